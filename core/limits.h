@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+namespace viewsmith {
+
+inline constexpr int kMaxRank = 32;
+inline constexpr int kMaxNesting = 64;
+inline constexpr int64_t kMaxStatements = 4'000'000;
+inline constexpr int64_t kMaxFileBytes = int64_t{512} << 20;
+inline constexpr int64_t kMaxListLength = 1'000'000;
+inline constexpr int64_t kDefaultByteLimit = int64_t{1} << 30;
+
+// Process-wide. Bounds the bytes that a run holds at once, and those that one call walks over.
+int64_t byte_limit();
+void set_byte_limit(int64_t bytes);
+
+// Throws LimitError, naming the flag that raises the limit.
+void check_byte_limit(int64_t bytes);
+
+// Size arithmetic. These throw EagerError on overflow, as PyTorch does.
+int64_t checked_add(int64_t a, int64_t b);
+int64_t checked_mul(int64_t a, int64_t b);
+
+}  // namespace viewsmith

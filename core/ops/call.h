@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "core/ops/operator.h"
+
+namespace viewsmith {
+
+// An operator with one argument for each of its parameters, defaults filled in. Slots are numbered
+// from 0 in order of appearance, and a tensor that is passed twice takes two.
+struct Call {
+  const Operator* op = nullptr;
+  std::vector<Argument> arguments;
+
+  // Null if the operator has no such parameter.
+  const Argument* find(std::string_view parameter) const;
+
+  // The argument, which must exist and hold a T.
+  template <class T>
+  const T& get(std::string_view parameter) const {
+    return std::get<T>(at(parameter));
+  }
+  int64_t integer(std::string_view parameter) const { return get<Scalar>(parameter).integer(); }
+  const Argument& at(std::string_view parameter) const;
+
+  bool operator==(const Call&) const = default;
+};
+
+// The slots that the schema marks as written, in order.
+SmallVector<Slot, 4> written_slots(const Call& call);
+
+// Gives the remaining parameters their defaults. One without a default is an InternalError.
+void fill_defaults(Call& call);
+
+template <class Handle>
+using Handles = SmallVector<Handle, 4>;
+
+// A call together with its tensors, for any kind of tensor handle:
+//   BoundCall<Tensor> slice(aten<"slice.Tensor">(), x, 0, 2, None{});
+// Arguments go in schema order, keyword-only ones too. A list of tensors is a Handles<Handle>, or a
+// std::vector<std::optional<Handle>> if it has gaps.
+template <class Handle>
+struct BoundCall {
+  Call call;
+  Handles<Handle> tensors;
+
+  BoundCall() = default;
+
+  template <class... Args>
+  explicit BoundCall(const Operator& op, Args&&... leading) {
+    start(op);
+    (append(std::forward<Args>(leading)), ...);
+    fill_defaults(call);
+  }
+
+  // For arguments that are known only at run time: start(), append() each, fill_defaults(call).
+  void start(const Operator& op) {
+    call.op = &op;
+    call.arguments.reserve(op.schema.parameters.size());
+  }
+
+  template <class T>
+  void append(T&& value) {
+    using Plain = std::remove_cvref_t<T>;
+    if constexpr (std::is_same_v<Plain, Handle>) {
+      call.arguments.emplace_back(TensorSlot{add(value)});
+    } else if constexpr (std::is_same_v<Plain, Handles<Handle>>) {
+      TensorSlots list;
+      for (const Handle& tensor : value) {
+        list.slots.push_back(add(tensor));
+      }
+      call.arguments.emplace_back(std::move(list));
+    } else if constexpr (std::is_same_v<Plain, std::vector<std::optional<Handle>>>) {
+      TensorSlots list;
+      for (const std::optional<Handle>& tensor : value) {
+        list.slots.push_back(tensor ? add(*tensor) : kNoSlot);
+      }
+      call.arguments.emplace_back(std::move(list));
+    } else if constexpr (std::is_arithmetic_v<Plain>) {
+      call.arguments.emplace_back(Scalar(value));
+    } else {
+      call.arguments.emplace_back(std::forward<T>(value));
+    }
+  }
+
+  // Sets a parameter that holds no tensor.
+  BoundCall& with(std::string_view parameter, Argument value) {
+    call.arguments[static_cast<size_t>(&call.at(parameter) - call.arguments.data())] =
+        std::move(value);
+    return *this;
+  }
+
+  Slot add(const Handle& tensor) {
+    tensors.push_back(tensor);
+    return static_cast<Slot>(tensors.size()) - 1;
+  }
+};
+
+}  // namespace viewsmith

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/ops/element.h"
+#include "core/ops/schema.h"
+
+namespace viewsmith {
+
+class Planner;
+
+enum class Family : uint8_t {
+  View,       // always a new alias: slice, permute, split
+  ViewCopy,   // slice_copy, and lift_fresh_copy
+  Composite,  // an alias, a copy or the argument itself: reshape, to, _unsafe_view
+  Metadata,   // changes the argument's layout or storage: t_, resize_, set_
+  Pointwise,  // also fill, zero, copy, clone and _to_copy
+  Foreach,
+  Indexed,      // index, gather, scatter and kin
+  ViewScatter,  // slice_scatter and kin
+  Rearrange,    // cat, stack, flip, roll, repeat, tril, triu
+  Reduction,    // also cumsum and mm
+  Factory,      // also the _like and new_ forms
+};
+
+// Where the result goes. Metadata operators are InPlace.
+enum class Form : uint8_t { Pure, InPlace, Out };
+
+// A row of the operator table: one overload.
+struct Operator {
+  uint16_t id = 0;        // its position in operators()
+  std::string full_name;  // "add_.Tensor", "neg.default"
+  std::string stem;       // what all its forms share: "add", "slice_copy", "_foreach_mul", "resize"
+  Schema schema;
+  Family family = Family::Pointwise;
+  Form form = Form::Pure;
+
+  // The overload that returns what this one writes, with the same parameter names. Itself if Pure.
+  // For Metadata, the view that makes the same change (t_ has t), or null.
+  const Operator* pure = nullptr;
+
+  // For ViewCopy and ViewScatter, the view that it copies or writes through.
+  const Operator* view = nullptr;
+
+  // For the Pointwise and Foreach operators that compute, what they compute.
+  std::optional<Element> element;
+
+  // Its result rule. Call it through plan_call().
+  void (*rule)(Planner&) = nullptr;
+};
+
+// Every ATen overload, and last the literal.
+std::span<const Operator> operators();
+
+// `torch.tensor(...)`, as `tensor(Scalar[] values, int[] size, ScalarType dtype) -> Tensor` with
+// the values in row-major order. Only the parser and the printer treat it specially.
+const Operator& literal_operator();
+
+// By full name; null if there is none.
+const Operator* find_operator(std::string_view full_name);
+
+// All overloads of a name such as "add_", in the order in which PyTorch tries them.
+std::span<const Operator* const> find_overloads(std::string_view name);
+
+// For names in our own code: throws InternalError if there is none.
+const Operator& operator_named(std::string_view full_name);
+
+template <size_t kLength>
+struct OperatorName {
+  char letters[kLength]{};  // NOLINT(*-avoid-c-arrays): deduced from a string literal
+  constexpr OperatorName(const char (&name)[kLength]) {  // NOLINT(*-avoid-c-arrays)
+    std::copy_n(name, kLength, letters);
+  }
+};
+
+// `aten<"slice.Tensor">()` looks the operator up once.
+template <OperatorName kName>
+const Operator& aten() {
+  static const Operator& found = operator_named(kName.letters);
+  return found;
+}
+
+}  // namespace viewsmith

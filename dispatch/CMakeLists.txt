@@ -1,0 +1,1 @@
+viewsmith_library(dispatch USES viewsmith_kernels)

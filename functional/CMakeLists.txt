@@ -1,0 +1,1 @@
+viewsmith_library(functional USES viewsmith_dispatch TESTS_USE viewsmith_oracle)

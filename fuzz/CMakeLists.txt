@@ -1,0 +1,1 @@
+viewsmith_library(fuzz USES viewsmith_targets viewsmith_reports)

@@ -1,0 +1,1 @@
+viewsmith_library(kernels USES viewsmith_core)

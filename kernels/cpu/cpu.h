@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "core/ops/plan.h"
+#include "kernels/buffer.h"
+
+namespace viewsmith::kernels::cpu {
+
+// Runs one loop, with the tensors by slot. Throws EagerError for an index out of range and for an
+// integer division by zero. On an undefined program it gives some answer and stays in bounds.
+void run(const steps::Compute& step, std::span<const Buffer> tensors);
+
+int64_t count_nonzero(const Buffer& tensor);
+
+}  // namespace viewsmith::kernels::cpu

@@ -1,0 +1,1 @@
+viewsmith_library(oracle USES viewsmith_reference)

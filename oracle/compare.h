@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "core/observation.h"
+#include "oracle/mismatch.h"
+
+namespace viewsmith {
+
+// Every way in which `actual` departs from `expected`, worst first. Both are Ok. Values must be
+// equal, unless `expected` is inexact: then PyTorch's default tolerances apply.
+std::vector<Mismatch> compare(const Observation& expected, const Observation& actual);
+
+}  // namespace viewsmith

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace viewsmith {
+
+// Worst first.
+enum class MismatchKind : uint8_t {
+  Crash,
+  Hang,
+  Shape,    // or dtype, or the number of tensors
+  Value,    // of an output
+  Input,    // a lost or wrong mutation
+  Storage,  // a byte outside every input
+  Alias,    // lost or invented
+  Impure,
+  Layout,
+  Exception,
+};
+
+inline constexpr int kMismatchKindCount = static_cast<int>(MismatchKind::Exception) + 1;
+
+std::string_view kind_name(MismatchKind kind);
+std::optional<MismatchKind> find_kind(std::string_view name);
+
+// A part of an Observation.
+struct Place {
+  enum class Part : uint8_t { Run, Input, Output, Storage };
+  Part part = Part::Run;
+  int32_t index = 0;
+  bool operator==(const Place&) const = default;
+};
+
+// One way in which a target departs from the reference.
+struct Mismatch {
+  MismatchKind kind = MismatchKind::Value;
+  Place place;
+
+  // The first wrong element by row-major position, or the first wrong byte of a storage.
+  std::optional<int64_t> position;
+
+  // For Alias: the tensor with which memory should, or should not, be shared.
+  std::optional<Place> other;
+
+  // As text, for people. For a crash, hang, exception or impurity, `actual` says what happened.
+  std::string expected;
+  std::string actual;
+};
+
+}  // namespace viewsmith

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/observation.h"
+#include "oracle/mismatch.h"
+
+namespace viewsmith {
+
+// The result of holding one program's run in a target against the reference.
+struct Verdict {
+  enum class Kind : uint8_t {
+    Pass,
+    Mismatch,
+    Refused,
+    Unsupported,
+    NotOk,  // the reference gave `status`, so nothing was compared
+  };
+
+  Kind kind = Kind::Pass;
+  Status status = Status::Ok;
+  std::vector<Mismatch> mismatches;  // worst first
+  std::string message;               // why it was refused, unsupported or not ok
+  bool with_tolerance = false;       // the program is inexact
+};
+
+// "pass", "mismatch", "refused", "unsupported", or the status.
+std::string_view verdict_name(const Verdict& verdict);
+
+}  // namespace viewsmith

@@ -1,0 +1,1 @@
+viewsmith_library(reference USES viewsmith_core)

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "reference/reference.h"
+
+namespace viewsmith::reference {
+
+// The reference, one call at a time, for building programs that are ok and exact by construction.
+class Session {
+ public:
+  Session();
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  // Runs the call and gives its results if it is ok and exact. Otherwise nothing changes.
+  std::optional<Handles<TensorId>> try_call(const Call& call, std::span<const TensorId> tensors);
+
+  // Valid until the next call.
+  const Layout& layout(TensorId tensor) const;
+  StorageId storage(TensorId tensor) const;
+  int64_t storage_bytes(TensorId tensor) const;
+
+  // Whether every element of the tensor, or every byte of its storage, may be observed.
+  bool is_initialised(TensorId tensor) const;
+  bool is_storage_initialised(TensorId tensor) const;
+
+  // An initialised element, by row-major position.
+  Scalar value(TensorId tensor, int64_t position) const;
+
+  // Ends `inputs()`: these tensors are the arguments of `forward`.
+  void begin_forward(std::span<const TensorId> arguments);
+
+  // What run() gives for the calls that were accepted, if `forward` returns these.
+  Observation observe(std::span<const TensorId> outputs) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace viewsmith::reference

@@ -1,0 +1,1 @@
+viewsmith_library(reports USES viewsmith_oracle nlohmann_json::nlohmann_json)

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "core/observation.h"
+#include "oracle/contract.h"
+
+namespace viewsmith {
+
+// The target itself cannot work, as when its worker does not start. Never a finding.
+class TargetError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// How a program's run in a target ended.
+struct Outcome {
+  enum class Kind : uint8_t { Finished, Raised, Crashed, Hung, Unsupported };
+
+  Kind kind = Kind::Finished;
+  Observation observation;  // if Finished
+  std::string message;      // otherwise
+  std::string impurity;     // from a target that yields a graph which should be pure and is not
+};
+
+// What a target can add to a finding, by running its program again.
+struct Diagnosis {
+  bool flaky = false;            // it did not fail again in a fresh process
+  bool reference_wrong = false;  // the framework's own eager mode disagrees with our reference
+  std::string layer;             // the first layer of the framework that fails
+  std::string versions;
+  std::string reproducer;  // a script that needs only the framework
+  std::string draft_report;
+};
+
+// A system under test.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  virtual std::string name() const = 0;
+  virtual Outcome run(const Program& program) = 0;
+  virtual const Contract& contract() const;
+
+  // A slow target takes several programs at once. A failure in a batch is confirmed with run().
+  virtual size_t batch_size() const { return 1; }
+  virtual std::vector<Outcome> run_batch(std::span<const Program* const> programs);
+
+  // True if programs run in a process of the target's own, whose crashes and hangs come back as
+  // outcomes. Such a target is slow next to the generator.
+  virtual bool is_external() const { return false; }
+
+  virtual Diagnosis diagnose(const Program& program, MismatchKind kind, bool strict);
+};
+
+}  // namespace viewsmith
