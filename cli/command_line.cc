@@ -1,0 +1,98 @@
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "cli/command.h"
+#include "core/errors.h"
+
+namespace viewsmith::cli {
+namespace {
+
+void add_option(CLI::App& app, const Option& option) {
+  if (option.value_name.empty()) {
+    app.add_flag_callback(option.names, [take = option.take] { take(""); }, option.help);
+    return;
+  }
+  const auto take_all = [option](const CLI::results_t& values) {
+    try {
+      for (const std::string& value : values) {
+        option.take(value);
+      }
+    } catch (const InputError& error) {
+      throw CLI::ValidationError(option.names, error.what());
+    }
+    return true;
+  };
+  CLI::Option* added = app.add_option(option.names, CLI::callback_t(take_all), option.help);
+  added->required(option.required);
+  const bool positional = added->get_positional();
+  added->option_text(positional && option.value_name == option.names ? " " : option.value_name);
+  if (option.repeatable) {
+    // `--fault A FILE` must leave FILE alone, so only a positional argument takes several values.
+    added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    if (positional) {
+      added->expected(1, -1);
+    }
+  }
+}
+
+void add_command(CLI::App& app, Command& command) {
+  const CommandHelp help = command.help();
+  CLI::App* added = app.add_subcommand(help.name, help.summary)->group("Commands");
+  std::string examples = help.examples.size() == 1 ? "Example:" : "Examples:";
+  for (const std::string& example : help.examples) {
+    examples += "\n  " + example;
+  }
+  added->footer(examples);
+  Options options;
+  command.declare(options);
+  for (const Option& option : options.all()) {
+    add_option(*added, option);
+  }
+}
+
+Command* find_command(const std::vector<std::unique_ptr<Command>>& commands,
+                      const std::string& name) {
+  for (const std::unique_ptr<Command>& command : commands) {
+    if (command->help().name == name) {
+      return command.get();
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Command* choose_command(const std::vector<std::unique_ptr<Command>>& commands, int argc,
+                        const char* const* argv) {
+  CLI::App app("Finds, explains and shrinks bugs in how tensor systems handle views and mutation.",
+               "viewsmith");
+  app.set_version_flag("--version", std::string("viewsmith ") + VIEWSMITH_VERSION);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.footer("`viewsmith COMMAND --help` shows a command's options and an example.");
+  for (const std::unique_ptr<Command>& command : commands) {
+    add_command(app, *command);
+  }
+  const std::string first = argc > 1 ? argv[1] : "";
+  Command* chosen = find_command(commands, first);
+  if (chosen == nullptr && !first.starts_with('-')) {
+    fail<InputError>("{}\n\n{}",
+                     first.empty() ? "no command given" : text("unknown command `{}`", first),
+                     app.help());
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    fail<InputError>("{}\nSee `viewsmith {}--help`.", error.what(), chosen ? first + " " : "");
+  }
+  if (chosen == nullptr) {
+    fail<InputError>("the command comes first\nSee `viewsmith --help`.");
+  }
+  return chosen;
+}
+
+}  // namespace viewsmith::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/command.h"
+
+namespace viewsmith::cli {
+
+std::unique_ptr<Command> make_run_command();
+std::unique_ptr<Command> make_functionalize_command();
+std::unique_ptr<Command> make_check_command();
+std::unique_ptr<Command> make_list_command();
+
+}  // namespace viewsmith::cli

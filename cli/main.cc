@@ -1,0 +1,51 @@
+#include <exception>
+#include <memory>
+#include <new>
+#include <vector>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "core/errors.h"
+
+namespace viewsmith::cli {
+namespace {
+
+// In the order in which --help lists them.
+std::vector<std::unique_ptr<Command>> make_commands() {
+  std::vector<std::unique_ptr<Command>> commands;
+  commands.push_back(make_run_command());
+  commands.push_back(make_functionalize_command());
+  commands.push_back(make_check_command());
+  commands.push_back(make_list_command());
+  return commands;
+}
+
+Exit give_up(Exit exit, std::string_view cause) {
+  print_error(text("viewsmith: {}\n", cause));
+  return exit;
+}
+
+Exit run_command_line(int argc, const char* const* argv) {
+  try {
+    const std::vector<std::unique_ptr<Command>> commands = make_commands();
+    Command* command = choose_command(commands, argc, argv);
+    return command == nullptr ? Exit::Clean : command->run();
+  } catch (const InputError& error) {
+    return give_up(Exit::BadInput, error.what());
+  } catch (const LimitError& error) {
+    return give_up(Exit::BadInput, error.what());
+  } catch (const InternalError& error) {
+    return give_up(Exit::Failure, text("internal error, please report it: {}", error.what()));
+  } catch (const std::bad_alloc&) {
+    return give_up(Exit::Failure, "out of memory");
+  } catch (const std::exception& error) {
+    return give_up(Exit::Failure, error.what());
+  }
+}
+
+}  // namespace
+}  // namespace viewsmith::cli
+
+int main(int argc, char** argv) {
+  return static_cast<int>(viewsmith::cli::run_command_line(argc, argv));
+}

@@ -1,0 +1,34 @@
+#include "cli/shared_options.h"
+
+#include "core/limits.h"
+#include "core/text.h"
+
+namespace viewsmith::cli {
+
+void declare_target(Options& options, TargetOptions& target) {
+  options.string("--target", "T",
+                 text("One of `viewsmith list targets` (default: {})", target.name), target.name);
+  options.strings("--fault", "NAME", "Plant one of `viewsmith list faults`; may be repeated",
+                  target.faults);
+  options.string("--python", "PATH",
+                 text("A Python that has PyTorch, for torch targets (default: {})", target.python),
+                 target.python);
+  options.string("--device", "DEVICE",
+                 text("Where torch targets put their tensors (default: {})", target.device),
+                 target.device);
+  options.flag("--dynamic", "Torch targets compile with dynamic shapes", target.dynamic);
+  options.seconds("--timeout", "How long one program may take before it counts as a hang",
+                  target.timeout_seconds);
+}
+
+void declare_strict(Options& options, bool& strict) {
+  options.flag("--strict", "Hold the target to everything, and not only to its contract", strict);
+}
+
+void declare_max_bytes(Options& options) {
+  options.add("--max-bytes", "SIZE",
+              text("The memory that one run may use (default: {}G)", kDefaultByteLimit >> 30),
+              [](const std::string& value) { set_byte_limit(parse_bytes(value)); });
+}
+
+}  // namespace viewsmith::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cli/options.h"
+#include "targets/registry.h"
+
+namespace viewsmith::cli {
+
+// --target, --fault, --python, --device, --dynamic and --timeout. The help shows `target.name` as
+// the default.
+void declare_target(Options& options, TargetOptions& target);
+
+// --strict
+void declare_strict(Options& options, bool& strict);
+
+// --max-bytes, which sets the process's byte limit.
+void declare_max_bytes(Options& options);
+
+}  // namespace viewsmith::cli
