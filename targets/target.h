@@ -26,6 +26,10 @@ struct Outcome {
   Observation observation;  // if Finished
   std::string message;      // otherwise
   std::string impurity;     // from a target that yields a graph which should be pure and is not
+
+  // From a target that calls its compiled function again, on fresh values: how that call departed
+  // from the reference. These count, under the same contract, if the first call has no mismatch.
+  std::vector<Mismatch> second_call;
 };
 
 // What a target can add to a finding, by running its program again.
@@ -54,6 +58,10 @@ class Target {
   // True if programs run in a process of the target's own, whose crashes and hangs come back as
   // outcomes. Such a target is slow next to the generator.
   virtual bool is_external() const { return false; }
+
+  // A much cheaper target that this one is built on, as Inductor is on aot_eager; or null. A
+  // program that fails there in the same way is best minimized there, and then confirmed here.
+  virtual Target* lower_layer() { return nullptr; }
 
   virtual Diagnosis diagnose(const Program& program, MismatchKind kind, bool strict);
 };
