@@ -4,20 +4,14 @@
 
 #include "core/observation.h"
 #include "core/program/program.h"
+#include "fuzz/generator/choices.h"
 
 namespace viewsmith {
 
-// Where the generator's decisions come from: a seed, a fuzzer's bytes or a property test.
-class Choices {
- public:
-  virtual ~Choices() = default;
-
-  // A number in [0, bound). Zero is always the plainest decision.
-  virtual uint32_t below(uint32_t bound) = 0;
-};
+inline constexpr int kMaxGeneratedOps = 100'000;
 
 struct GeneratorOptions {
-  int ops = 16;  // statements in `forward`
+  int ops = 16;  // statements in `forward`: about this many, and never more than four above
 };
 
 struct Generated {
@@ -25,6 +19,7 @@ struct Generated {
   Observation expected;  // ok and exact
 };
 
+// Throws InputError unless `ops` is between 1 and kMaxGeneratedOps.
 Generated generate(Choices& choices, const GeneratorOptions& options);
 
 // Program number `index` of a seed. It is the same on every machine.
