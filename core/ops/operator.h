@@ -47,8 +47,13 @@ struct Operator {
   // For ViewCopy and ViewScatter, the view that it copies or writes through.
   const Operator* view = nullptr;
 
-  // For the Pointwise and Foreach operators that compute, what they compute.
+  // For the Pointwise and Foreach operators that compute, what they compute. With a
+  // `rounding_mode` it is Div, and clamp is Clamp: the plan has the last word.
   std::optional<Element> element;
+
+  // A Python number may stand for a `Tensor` parameter, as in `add.Tensor(x, 1)`. With any other
+  // operator PyTorch raises, and so does plan_call().
+  bool takes_numbers = false;
 
   // Its result rule. Call it through plan_call().
   void (*rule)(Planner&) = nullptr;

@@ -1,0 +1,57 @@
+#include "core/ops/operator.h"
+
+#include <unordered_map>
+#include <vector>
+
+#include "core/errors.h"
+#include "core/ops/table_builder.h"
+
+namespace viewsmith {
+namespace {
+
+struct Index {
+  std::vector<Operator> all = build_operator_table();
+  std::unordered_map<std::string_view, const Operator*> by_full_name;
+  std::unordered_map<std::string_view, std::vector<const Operator*>> by_name;
+
+  Index() {
+    // The literal comes last, and is no ATen operator.
+    for (const Operator& op : std::span(all).first(all.size() - 1)) {
+      by_full_name.emplace(op.full_name, &op);
+      by_name[op.schema.name].push_back(&op);
+    }
+  }
+};
+
+const Index& operator_index() {
+  static const Index index;
+  return index;
+}
+
+}  // namespace
+
+std::span<const Operator> operators() { return operator_index().all; }
+
+const Operator& literal_operator() { return operators().back(); }
+
+const Operator* find_operator(std::string_view full_name) {
+  const auto& known = operator_index().by_full_name;
+  const auto found = known.find(full_name);
+  return found == known.end() ? nullptr : found->second;
+}
+
+std::span<const Operator* const> find_overloads(std::string_view name) {
+  const auto& known = operator_index().by_name;
+  const auto found = known.find(name);
+  return found == known.end() ? std::span<const Operator* const>() : found->second;
+}
+
+const Operator& operator_named(std::string_view full_name) {
+  const Operator* op = find_operator(full_name);
+  if (op == nullptr) {
+    fail<InternalError>("the operator table has no `{}`", full_name);
+  }
+  return *op;
+}
+
+}  // namespace viewsmith

@@ -1,0 +1,243 @@
+// The operator table, but for the pointwise operators that compute: see pointwise_table.cc.
+
+#include "core/ops/table_builder.h"
+
+namespace viewsmith {
+namespace {
+
+// clang-format off
+void add_views(TableBuilder& table) {
+  table.begin(Family::View);
+  table.add("alias(Tensor(a) self) -> Tensor(a)", nullptr).copy_form().copied_out("out");
+  table.add("detach(Tensor(a) self) -> Tensor(a)", nullptr)
+      .in_place().copy_form().copied_out("out");
+  table.add("view(Tensor(a) self, SymInt[] size) -> Tensor(a)", nullptr)
+      .copy_form().copied_out("out");
+  table.add("view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)", nullptr)
+      .copy_form().copied_out("dtype_out");
+  table.add("slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, "
+            "SymInt step=1) -> Tensor(a)", nullptr).copy_form().copied_out("Tensor_out");
+  table.add("select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)", nullptr)
+      .copy_form().copied_out("int_out");
+  table.add("permute(Tensor(a) self, int[] dims) -> Tensor(a)", nullptr)
+      .copy_form().copied_out("out");
+  table.add("transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)", nullptr)
+      .in_place("default").copy_form().copied_out("int_out");
+  table.add("t(Tensor(a) self) -> Tensor(a)", nullptr).in_place().copy_form().copied_out("out");
+  table.add("squeeze(Tensor(a) self) -> Tensor(a)", nullptr)
+      .in_place().copy_form().copied_out("out");
+  table.add("squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)", nullptr)
+      .in_place().copy_form().copied_out("dim_out");
+  table.add("squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)", nullptr)
+      .in_place().copy_form().copied_out("dims_out");
+  table.add("unsqueeze(Tensor(a) self, int dim) -> Tensor(a)", nullptr)
+      .in_place().copy_form().copied_out("out");
+  table.add("expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)",
+            nullptr).copy_form().copied_out("out");
+  table.add("diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)",
+            nullptr).copy_form().copied_out("out");
+  table.add("unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)", nullptr)
+      .copy_form().copied_out("out");
+  table.add("as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, "
+            "SymInt? storage_offset=None) -> Tensor(a)", nullptr)
+      .in_place().copy_form().copied_out("out");
+  table.add("split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]",
+            nullptr).copy_form().out("Tensor_out");
+  table.add("split.sizes(Tensor(a -> *) self, SymInt[] split_size, int dim=0) -> Tensor(a)[]",
+            nullptr);
+  table.add("split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]",
+            nullptr).copy_form().out("out");
+  table.add("unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]", nullptr)
+      .copy_form().out("int_out");
+}
+
+void add_composites(TableBuilder& table) {
+  table.begin(Family::Composite);
+  table.add("reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)", nullptr);
+  table.add("flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)",
+            nullptr);
+  table.add("contiguous(Tensor(a) self, *, MemoryFormat memory_format=0) -> Tensor(a)",
+            nullptr);
+  table.add("narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)",
+            nullptr);
+  table.add("movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)",
+            nullptr);
+  table.add("movedim.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)",
+            nullptr);
+  table.add("chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]", nullptr);
+  for (const char* head : {"to.device(Tensor(a) self, Device device, ScalarType dtype",
+                           "to.dtype(Tensor(a) self, ScalarType dtype",
+                           "to.other(Tensor(a) self, Tensor other",
+                           "to.dtype_layout(Tensor(a) self, *, OPTIONS"}) {
+    table.add(std::string(head) + ", bool non_blocking=False, bool copy=False, "
+              "MemoryFormat? memory_format=None) -> Tensor(a)", nullptr).takes_numbers();
+  }
+  table.add("dropout(Tensor input, float p, bool train) -> Tensor", nullptr);
+  table.add("_unsafe_view(Tensor self, SymInt[] size) -> Tensor", nullptr).copied_out("out");
+  table.add("unsafe_split.Tensor(Tensor self, SymInt split_size, int dim=0) -> Tensor[]",
+            nullptr).copied_out("Tensor_out");
+  table.add("lift_fresh(Tensor(a) self) -> Tensor(a)", nullptr)
+      .copy_form().copied_out("out");
+}
+
+// The other metadata operators are the in-place forms of views.
+void add_metadata_writes(TableBuilder& table) {
+  table.begin(Family::Metadata);
+  table.add("resize_(Tensor(a!) self, SymInt[] size, *, MemoryFormat? memory_format=None) "
+            "-> Tensor(a!)", nullptr);
+  table.add("resize_as_(Tensor(a!) self, Tensor the_template, *, MemoryFormat? memory_format=None) "
+            "-> Tensor(a!)", nullptr);
+  table.add("set_.source_Tensor(Tensor(a!) self, Tensor source) -> Tensor(a!)", nullptr);
+  table.add("set_(Tensor(a!) self) -> Tensor(a!)", nullptr);
+  table.add("set_.source_Tensor_storage_offset(Tensor(a!) self, Tensor source, "
+            "SymInt storage_offset, SymInt[] size, SymInt[] stride=[]) -> Tensor(a!)",
+            nullptr);
+}
+
+void add_copies_and_fills(TableBuilder& table) {
+  table.begin(Family::Pointwise);
+  table.add("masked_fill.Scalar(Tensor self, Tensor mask, Scalar value) -> Tensor",
+            nullptr).in_place().copied_out("Scalar_out");
+  table.add("masked_fill.Tensor(Tensor self, Tensor mask, Tensor value) -> Tensor",
+            nullptr).in_place().copied_out("Tensor_out");
+  table.add("fill.Scalar(Tensor self, Scalar value) -> Tensor", nullptr)
+      .in_place().copied_out("Scalar_out");
+  table.add("fill.Tensor(Tensor self, Tensor value) -> Tensor", nullptr)
+      .in_place().copied_out("Tensor_out");
+  table.add("zero(Tensor self) -> Tensor", nullptr).in_place().copied_out("out");
+  table.add("copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor", nullptr)
+      .takes_numbers().in_place().copied_out("out");
+  table.add("clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", nullptr)
+      .copied_out("out");
+  table.add("_to_copy(Tensor self, *, OPTIONS, bool non_blocking=False, "
+            "MemoryFormat? memory_format=None) -> Tensor", nullptr)
+      .takes_numbers().copied_out("out");
+  table.begin(Family::Foreach);
+  table.add("_foreach_copy(Tensor[] self, Tensor[] src, bool non_blocking=False) "
+            "-> Tensor[] self_out", nullptr).in_place().copied_out("out");
+}
+
+void add_indexed(TableBuilder& table) {
+  table.begin(Family::Indexed);
+  table.add("index.Tensor(Tensor self, Tensor?[] indices) -> Tensor", nullptr)
+      .out("Tensor_out");
+  table.add("index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) "
+            "-> Tensor", nullptr).in_place().copied_out("out");
+  table.add("index_select(Tensor self, int dim, Tensor index) -> Tensor", nullptr)
+      .out("out");
+  table.add("index_fill.int_Tensor(Tensor self, int dim, Tensor index, Tensor value) -> Tensor",
+            nullptr).in_place().copied_out("int_Tensor_out");
+  table.add("index_fill.int_Scalar(Tensor self, int dim, Tensor index, Scalar value) -> Tensor",
+            nullptr).in_place().copied_out("int_Scalar_out");
+  table.add("index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor",
+            nullptr).in_place().out("out");
+  table.add("index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) "
+            "-> Tensor", nullptr).in_place().out("out");
+  table.add("gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor",
+            nullptr).out("out");
+  table.add("scatter.value(Tensor self, int dim, Tensor index, Scalar value) -> Tensor",
+            nullptr).in_place().out("value_out");
+  table.add("scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor", nullptr)
+      .in_place().out("src_out");
+  table.add("scatter.reduce(Tensor self, int dim, Tensor index, Tensor src, *, str reduce) "
+            "-> Tensor", nullptr).in_place().out("reduce_out");
+  table.add("scatter.value_reduce(Tensor self, int dim, Tensor index, Scalar value, *, str reduce) "
+            "-> Tensor", nullptr).in_place().out("value_reduce_out");
+  table.add("scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
+            nullptr).in_place().out("out");
+}
+
+void add_view_scatters(TableBuilder& table) {
+  table.begin(Family::ViewScatter);
+  table.add("slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, "
+            "SymInt? end=None, SymInt step=1) -> Tensor", nullptr)
+      .through("slice.Tensor").copied_out("out");
+  table.add("select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor",
+            nullptr).through("select.int").copied_out("out");
+  table.add("diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) "
+            "-> Tensor", nullptr).through("diagonal.default").copied_out("out");
+  table.add("as_strided_scatter(Tensor self, Tensor src, SymInt[] size, SymInt[] stride, "
+            "SymInt? storage_offset=None) -> Tensor", nullptr)
+      .through("as_strided.default").copied_out("out");
+}
+
+void add_rearrangements(TableBuilder& table) {
+  table.begin(Family::Rearrange);
+  table.add("cat(Tensor[] tensors, int dim=0) -> Tensor", nullptr).out("out");
+  table.add("stack(Tensor[] tensors, int dim=0) -> Tensor", nullptr).out("out");
+  table.add("flip(Tensor self, int[] dims) -> Tensor", nullptr).copied_out("out");
+  table.add("roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor", nullptr)
+      .copied_out("out");
+  table.add("repeat(Tensor self, SymInt[] repeats) -> Tensor", nullptr).copied_out("out");
+  table.add("tril(Tensor self, SymInt diagonal=0) -> Tensor", nullptr).in_place().out("out");
+  table.add("triu(Tensor self, SymInt diagonal=0) -> Tensor", nullptr).in_place().out("out");
+}
+
+void add_reductions(TableBuilder& table) {
+  table.begin(Family::Reduction);
+  table.add("sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, "
+            "ScalarType? dtype=None) -> Tensor", nullptr).out("IntList_out");
+  table.add("sum(Tensor self, *, ScalarType? dtype=None) -> Tensor", nullptr).copied_out("out");
+  table.add("cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor", nullptr)
+      .in_place().out("out");
+  table.add("amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor", nullptr)
+      .out("out");
+  table.add("aminmax(Tensor self, *, int? dim=None, bool keepdim=False) "
+            "-> (Tensor min, Tensor max)", nullptr).out("out");
+  table.add("argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor", nullptr)
+      .out("out");
+  table.add("mm(Tensor self, Tensor mat2) -> Tensor", nullptr).out("out");
+}
+
+void add_factories(TableBuilder& table) {
+  table.begin(Family::Factory);
+  table.add("full(SymInt[] size, Scalar fill_value, *, OPTIONS) -> Tensor", nullptr).out("out");
+  table.add("zeros(SymInt[] size, *, OPTIONS) -> Tensor", nullptr).out("out");
+  table.add("ones(SymInt[] size, *, OPTIONS) -> Tensor", nullptr).out("out");
+  table.add("empty.memory_format(SymInt[] size, *, OPTIONS, MemoryFormat? memory_format=None) "
+            "-> Tensor", nullptr).out("out");
+  table.add("empty_strided(SymInt[] size, SymInt[] stride, *, OPTIONS) -> Tensor", nullptr)
+      .copied_out("out");
+  table.add("arange(Scalar end, *, OPTIONS) -> Tensor", nullptr).out("out");
+  table.add("arange.start(Scalar start, Scalar end, *, OPTIONS) -> Tensor", nullptr);
+  table.add("arange.start_step(Scalar start, Scalar end, Scalar step=1, *, OPTIONS) -> Tensor",
+            nullptr).out("start_out");
+
+  const std::string like = ", *, OPTIONS, MemoryFormat? memory_format=None) -> Tensor";
+  table.add("full_like(Tensor self, Scalar fill_value" + like, nullptr).copied_out("out");
+  table.add("zeros_like(Tensor self" + like, nullptr).copied_out("out");
+  table.add("ones_like(Tensor self" + like, nullptr).copied_out("out");
+  table.add("empty_like(Tensor self" + like, nullptr).copied_out("out");
+
+  table.add("new_full(Tensor self, SymInt[] size, Scalar fill_value, *, OPTIONS) -> Tensor",
+            nullptr).copied_out("out");
+  table.add("new_zeros(Tensor self, SymInt[] size, *, OPTIONS) -> Tensor", nullptr)
+      .copied_out("out");
+  table.add("new_ones(Tensor self, SymInt[] size, *, OPTIONS) -> Tensor", nullptr)
+      .copied_out("out");
+  table.add("new_empty(Tensor self, SymInt[] size, *, OPTIONS) -> Tensor", nullptr)
+      .copied_out("out");
+  table.add("new_empty_strided(Tensor self, SymInt[] size, SymInt[] stride, *, OPTIONS) -> Tensor",
+            nullptr).copied_out("out");
+  table.add("tensor(Scalar[] values, int[] size, ScalarType dtype) -> Tensor", nullptr);
+}
+// clang-format on
+
+}  // namespace
+
+std::vector<Operator> build_operator_table() {
+  TableBuilder table;
+  add_views(table);
+  add_composites(table);
+  add_metadata_writes(table);
+  add_pointwise_operators(table);
+  add_copies_and_fills(table);
+  add_indexed(table);
+  add_view_scatters(table);
+  add_rearrangements(table);
+  add_reductions(table);
+  add_factories(table);
+  return table.finish();
+}
+
+}  // namespace viewsmith

@@ -1,0 +1,153 @@
+#include "core/ops/table_builder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/errors.h"
+
+namespace viewsmith {
+namespace {
+
+constexpr std::string_view kOptions =
+    "ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None";
+
+std::string replaced(std::string source, std::string_view from, std::string_view to) {
+  for (size_t at = source.find(from); at != std::string::npos;
+       at = source.find(from, at + to.size())) {
+    source.replace(at, from.size(), to);
+  }
+  return source;
+}
+
+std::string qualified(std::string_view name, std::string_view overload) {
+  return overload == "default" ? std::string(name) : text("{}.{}", name, overload);
+}
+
+// What stands between a schema's outer parentheses.
+std::string parameter_text(const Schema& schema) {
+  const size_t start = schema.text.find('(') + 1;
+  return schema.text.substr(start, schema.text.rfind(") -> ") - start);
+}
+
+std::string without_aliases(std::string schema) {
+  return replaced(replaced(std::move(schema), "(a -> *)", ""), "(a)", "");
+}
+
+bool returns_list(const Schema& schema) {
+  return schema.returns.front().type == ParameterType::TensorList;
+}
+
+Operator described(const std::string& schema) {
+  Operator op;
+  op.schema = parse_schema(schema);
+  op.full_name = op.schema.name + "." + op.schema.overload;
+  op.stem = op.schema.name;
+  if (op.stem.ends_with('_')) {
+    op.stem.pop_back();
+  }
+  return op;
+}
+
+}  // namespace
+
+TableBuilder& TableBuilder::add(std::string_view schema, Rule rule) {
+  row_ = operators_.size();
+  Operator& op =
+      operators_.emplace_back(described(replaced(std::string(schema), "OPTIONS", kOptions)));
+  op.family = family_;
+  op.form = family_ == Family::Metadata ? Form::InPlace : Form::Pure;
+  op.rule = rule;
+  links_.push_back({op.form == Form::Pure ? std::optional(row_) : std::nullopt, std::nullopt});
+  return *this;
+}
+
+TableBuilder& TableBuilder::computes(Element element) {
+  operators_[row_].element = element;
+  return *this;
+}
+
+TableBuilder& TableBuilder::takes_numbers() {
+  operators_[row_].takes_numbers = true;
+  return *this;
+}
+
+TableBuilder& TableBuilder::through(std::string_view view) {
+  const auto found = std::find_if(operators_.begin(), operators_.end(),
+                                  [&](const Operator& op) { return op.full_name == view; });
+  ensure(found != operators_.end(), "a row names a view that is not in the table");
+  links_[row_].view = static_cast<size_t>(found - operators_.begin());
+  return *this;
+}
+
+Operator& TableBuilder::add_form(const std::string& schema, Form form) {
+  Operator op = described(schema);
+  const Operator& row = operators_[row_];
+  op.family = row.family;
+  op.form = form;
+  op.element = row.element;
+  op.takes_numbers = row.takes_numbers;
+  op.rule = row.rule;
+  links_.push_back({row_, links_[row_].view});
+  return operators_.emplace_back(std::move(op));
+}
+
+TableBuilder& TableBuilder::in_place(std::string_view overload) {
+  const Schema& pure = operators_[row_].schema;
+  const std::string parameters =
+      without_aliases(parameter_text(pure)).insert(std::string_view("Tensor").size(), "(a!)");
+  const std::string name = qualified(pure.name + "_", overload.empty() ? pure.overload : overload);
+  Operator& op =
+      add_form(text("{}({}) -> {}", name, parameters, returns_list(pure) ? "()" : "Tensor(a!)"),
+               Form::InPlace);
+  if (op.family == Family::View) {
+    op.family = Family::Metadata;
+    op.rule = nullptr;
+  }
+  return *this;
+}
+
+TableBuilder& TableBuilder::out(std::string_view overload) {
+  const Schema& pure = operators_[row_].schema;
+  std::string parameters = parameter_text(pure) + ", ";
+  parameters += parameters.find("*, ") == std::string::npos ? "*, " : "";
+  parameters = replaced(parameters, text("{}, ", kOptions), "");
+  std::string returns;
+  if (pure.returns.size() == 2) {
+    const std::string pair =
+        text("Tensor(a!) {}, Tensor(b!) {}", pure.returns[0].name, pure.returns[1].name);
+    parameters += pair;
+    returns = text("({})", pair);
+  } else {
+    parameters += returns_list(pure) ? "Tensor(a!)[] out" : "Tensor(a!) out";
+    returns = returns_list(pure) ? "()" : "Tensor(a!)";
+  }
+  add_form(text("{}.{}({}) -> {}", pure.name, overload, parameters, returns), Form::Out);
+  return *this;
+}
+
+TableBuilder& TableBuilder::copied_out(std::string_view overload) {
+  out(overload);
+  operators_.back().rule = nullptr;
+  return *this;
+}
+
+TableBuilder& TableBuilder::copy_form() {
+  const size_t view = row_;
+  const Schema& schema = operators_[view].schema;
+  add(without_aliases(schema.text).insert(schema.name.size(), "_copy"), nullptr);
+  operators_[row_].family = Family::ViewCopy;
+  links_[row_].view = view;
+  return *this;
+}
+
+std::vector<Operator> TableBuilder::finish() {
+  const auto linked = [&](std::optional<size_t> row) { return row ? &operators_[*row] : nullptr; };
+  for (size_t i = 0; i < operators_.size(); ++i) {
+    operators_[i].id = static_cast<uint16_t>(i);
+    operators_[i].pure = linked(links_[i].pure);
+    operators_[i].view = linked(links_[i].view);
+  }
+  return std::move(operators_);
+}
+
+}  // namespace viewsmith
