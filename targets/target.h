@@ -9,6 +9,7 @@
 
 #include "core/observation.h"
 #include "oracle/contract.h"
+#include "oracle/diagnosis.h"
 
 namespace viewsmith {
 
@@ -30,16 +31,6 @@ struct Outcome {
   // From a target that calls its compiled function again, on fresh values: how that call departed
   // from the reference. These count, under the same contract, if the first call has no mismatch.
   std::vector<Mismatch> second_call;
-};
-
-// What a target can add to a finding, by running its program again.
-struct Diagnosis {
-  bool flaky = false;            // it did not fail again in a fresh process
-  bool reference_wrong = false;  // the framework's own eager mode disagrees with our reference
-  std::string layer;             // the first layer of the framework that fails
-  std::string versions;
-  std::string reproducer;  // a script that needs only the framework
-  std::string draft_report;
 };
 
 // A system under test.
