@@ -1,0 +1,52 @@
+#pragma once
+
+#include <span>
+
+#include "core/ops/loops.h"
+#include "kernels/buffer.h"
+#include "kernels/strided.h"
+
+// One function for each loop of core/ops/loops.h.
+namespace viewsmith::kernels::cpu {
+
+class Tensors {
+ public:
+  explicit Tensors(std::span<const Buffer> buffers) : buffers_(buffers) {}
+  Strided operator[](Slot slot) const { return Strided(buffers_[slot]); }
+
+ private:
+  std::span<const Buffer> buffers_;
+};
+
+// Where a function is marked "not empty", `out` has at least one element.
+
+// pointwise.cc; not empty
+void run_loop(const loops::Pointwise& loop, const Strided& out, Tensors tensors);
+
+// move.cc; not empty
+void run_loop(const loops::Copy& loop, const Strided& out, Tensors tensors);
+void run_loop(const loops::Fill& loop, const Strided& out, Tensors tensors);
+void run_loop(const loops::Literal& loop, const Strided& out, Tensors tensors);
+void run_loop(const loops::Arange& loop, const Strided& out, Tensors tensors);
+void run_loop(const loops::Concat& loop, const Strided& out, Tensors tensors);
+void run_loop(const loops::Flip& loop, const Strided& out, Tensors tensors);
+void run_loop(const loops::Roll& loop, const Strided& out, Tensors tensors);
+void run_loop(const loops::Repeat& loop, const Strided& out, Tensors tensors);
+void run_loop(const loops::Triangle& loop, const Strided& out, Tensors tensors);
+
+// reduce.cc; not empty
+void run_loop(const loops::Reduce& loop, const Strided& out, Tensors tensors);
+void run_loop(const loops::Cumsum& loop, const Strided& out, Tensors tensors);
+void run_loop(const loops::Matmul& loop, const Strided& out, Tensors tensors);
+void run_loop(const loops::Nonzero& loop, const Strided& out, Tensors tensors);
+
+// indexed.cc; not empty
+void run_loop(const loops::CheckIndices& loop, const Strided& index, Tensors tensors);
+void run_loop(const loops::Gather& loop, const Strided& out, Tensors tensors);
+void run_loop(const loops::Index& loop, const Strided& out, Tensors tensors);
+
+// indexed.cc. Any index into an empty `out` is out of range, so these have work to do even then.
+void run_loop(const loops::Scatter& loop, const Strided& out, Tensors tensors);
+void run_loop(const loops::IndexPut& loop, const Strided& out, Tensors tensors);
+
+}  // namespace viewsmith::kernels::cpu
