@@ -34,7 +34,7 @@ class Bindings {
   Handles<Handle> results_of(const Statement& statement, Execute& execute) {
     const Call* call = statement.call();
     if (call == nullptr) {
-      return {item((*this)[statement.operands[0]], std::get<Item>(statement.action).index)};
+      return {item((*this)[statement.operands[0]], std::get<Item>(statement.action))};
     }
     for (const Argument& argument : call->arguments) {
       if (std::holds_alternative<ListSlot>(argument)) {
@@ -49,8 +49,12 @@ class Bindings {
     return execute(*call, span_of(tensors));
   }
 
-  static const Handle& item(const Bound& list, int64_t index) {
+  static const Handle& item(const Bound& list, const Item& wanted) {
+    const auto [index, unpacked] = wanted;
     const auto length = static_cast<int64_t>(list.size());
+    if (unpacked != 0 && unpacked != length) {
+      fail("cannot unpack {} tensors into {} names", length, unpacked);
+    }
     if (index < -length || index >= length) {
       fail("list index {} is out of range for {} tensors", index, length);
     }

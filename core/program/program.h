@@ -22,6 +22,7 @@ constexpr size_t index_of(ValueId value) { return static_cast<size_t>(value); }
 // `list[index]`, with the list as the only operand. A negative index counts from the end.
 struct Item {
   int64_t index = 0;
+  int64_t unpacked = 0;  // if it comes from `a, b = list`: the length that the list must have
   bool operator==(const Item&) const = default;
 };
 
