@@ -1,0 +1,312 @@
+#include "core/program/syntax/function_builder.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/program/syntax/binding.h"
+#include "core/program/syntax/literal.h"
+#include "core/program/syntax/names.h"
+#include "core/program/syntax/overloads.h"
+#include "core/spelling.h"
+
+namespace viewsmith::syntax {
+namespace {
+
+using Kind = Expression::Kind;
+
+// What follows the prefix, if the name starts with it.
+std::optional<std::string_view> after(std::string_view prefix, std::string_view name) {
+  return name.starts_with(prefix) ? std::optional(name.substr(prefix.size())) : std::nullopt;
+}
+
+std::optional<ValueId> id_of(const Value& value) {
+  if (const auto* list = value.as<ResultList>()) {
+    return list->id;
+  }
+  const auto* tensor = value.as<TensorValue>();
+  return tensor != nullptr ? std::optional(tensor->id) : std::nullopt;
+}
+
+Value torch_constant(const Source& source, size_t offset, std::string_view name) {
+  if (const std::optional<DType> dtype = find_dtype(name)) {
+    return {*dtype};
+  }
+  const auto* const format = std::ranges::find(kMemoryFormatNames, name);
+  if (format != kMemoryFormatNames.end()) {
+    return {static_cast<MemoryFormat>(format - kMemoryFormatNames.begin())};
+  }
+  if (name == "strided") {
+    return {StridedLayout{}};
+  }
+  std::string dtypes;
+  for (const DType dtype : kDTypes) {
+    dtypes += text("{}{}", dtypes.empty() ? "" : ", ", dtype_name(dtype));
+  }
+  source.fail(offset,
+              "{} is not a dtype, layout or memory format that viewsmith knows; its dtypes are {}",
+              quote(text("torch.{}", name)), dtypes);
+}
+
+Value torch_device(const Source& source, size_t offset, const Value::List& arguments) {
+  if (arguments.size() != 1 || !is_cpu_device(arguments[0]) ||
+      (!arguments[0].keyword.empty() && arguments[0].keyword != "type")) {
+    source.fail(offset, R"(a program may only name the device "cpu"; --device moves a whole run)");
+  }
+  return {CpuDevice{}};
+}
+
+}  // namespace
+
+FunctionBuilder::FunctionBuilder(const Source& source, Function& function)
+    : source_(source), function_(function) {}
+
+void FunctionBuilder::add_parameter(const Token& name) {
+  if (scope_.contains(std::string(name.text))) {
+    source_.fail(name.offset, "two parameters are named {}", quote(name.text));
+  }
+  const ValueId id = function_.add_value();
+  function_.parameters.push_back(id);
+  bind(name.text, name.offset, {TensorValue{id}});
+}
+
+void FunctionBuilder::add_statement(Location location, std::span<const Expression> targets,
+                                    const Expression& value) {
+  location_ = location;
+  has_call_ = false;
+  if (targets.empty() && value.kind == Kind::String) {
+    return;  // a docstring
+  }
+  const size_t length_before = function_.body.size();
+  const Value result = evaluate(value);
+  for (const Expression& target : targets) {
+    assign(target, result);
+  }
+  if (!targets.empty()) {
+    return;
+  }
+  if (function_.body.size() == length_before) {
+    source_.fail(value.offset, "this statement does nothing; expected a call or an assignment");
+  }
+  if (std::optional<ValueId>& unused = function_.body.back().result; unused) {
+    unused.reset();
+    function_.value_names.pop_back();
+  }
+}
+
+void FunctionBuilder::add_return(Location location, const Expression& value) {
+  location_ = location;
+  has_call_ = false;
+  if (value.kind != Kind::List) {
+    const Value result = evaluate(value);
+    if (!result.as<None>()) {
+      return_value(result, result.as<ResultList>() != nullptr);
+    }
+    return;
+  }
+  for (const Expression& item : value.items) {
+    const bool starred = item.kind == Kind::Starred;
+    return_value(evaluate(starred ? item.items.front() : item), starred);
+  }
+}
+
+void FunctionBuilder::return_value(const Value& value, bool whole_list) {
+  const std::optional<ValueId> id = id_of(value);
+  if (!id) {
+    source_.fail(value.offset, "a function returns only tensors, but this is {}", describe(value));
+  }
+  if (whole_list != (value.as<ResultList>() != nullptr)) {
+    source_.fail(value.offset, "{}",
+                 whole_list ? "`*` needs a list of tensors, but this is a tensor"
+                            : "this is a list of tensors; put `*` before it to return its items");
+  }
+  function_.returns.push_back(*id);
+}
+
+Value FunctionBuilder::evaluate(const Expression& expression) {
+  Value value;
+  switch (expression.kind) {
+    case Kind::None:
+      break;
+    case Kind::Number:
+      value.content = expression.number;
+      break;
+    case Kind::String:
+      value = evaluate_string(expression);
+      break;
+    case Kind::Name:
+      value = look_up(expression);
+      break;
+    case Kind::List:
+      value.content = evaluate_items(expression);
+      break;
+    case Kind::Call:
+      value = evaluate_call(expression);
+      break;
+    case Kind::Subscript:
+      value = evaluate_subscript(expression);
+      break;
+    case Kind::Starred:
+      source_.fail(expression.offset, "`*` may only stand in the tuple that a function returns");
+  }
+  value.offset = expression.offset;
+  value.keyword = expression.keyword;
+  return value;
+}
+
+Value::List FunctionBuilder::evaluate_items(const Expression& expression) {
+  Value::List values;
+  values.reserve(expression.items.size());
+  for (const Expression& item : expression.items) {
+    values.push_back(evaluate(item));
+  }
+  return values;
+}
+
+// Operators take only words, so no string needs an escape, here or in the printer.
+Value FunctionBuilder::evaluate_string(const Expression& string) const {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '\\' && c != '"'; };
+  if (!std::ranges::all_of(string.text, is_plain)) {
+    source_.fail(string.offset,
+                 R"(a string argument is a plain word such as "floor", with no escapes)");
+  }
+  return {string.text};
+}
+
+Value FunctionBuilder::look_up(const Expression& name) const {
+  if (const auto found = scope_.find(name.text); found != scope_.end()) {
+    return found->second;
+  }
+  if (name.text.starts_with("aten.") || name.text.starts_with("torch.ops.")) {
+    source_.fail(name.offset, "{} must be called, with its arguments in `()`", quote(name.text));
+  }
+  if (const std::optional<std::string_view> constant = after("torch.", name.text)) {
+    return torch_constant(source_, name.offset, *constant);
+  }
+  fail_unknown_name(name);
+}
+
+void FunctionBuilder::fail_unknown_name(const Expression& name) const {
+  if (scope_.contains(name.text.substr(0, name.text.find('.')))) {
+    source_.fail(name.offset, "attributes such as {} are not supported; write the value itself",
+                 quote(name.text));
+  }
+  std::vector<std::string_view> names{"True", "False", "None"};
+  for (const auto& binding : scope_) {
+    names.push_back(binding.first);
+  }
+  const std::string_view last = std::string_view(name.text).substr(name.text.rfind('.') + 1);
+  const std::string guess = last == "inf" || last == "nan" || find_dtype(last)
+                                ? text("; did you mean `torch.{}`?", last)
+                                : did_you_mean(name.text, names);
+  source_.fail(name.offset, "unknown name {}{}", quote(name.text),
+               guess.empty() ? text("; {}() has not defined it yet", function_.name) : guess);
+}
+
+Value FunctionBuilder::evaluate_call(const Expression& call) {
+  if (call.text == "torch.device") {
+    return torch_device(source_, call.offset, evaluate_items(call));
+  }
+  std::optional<std::string_view> name = after("aten.", call.text);
+  if (name && !first_use_of_aten_) {
+    first_use_of_aten_ = call.offset;
+  }
+  name = name ? name : after("torch.ops.aten.", call.text);
+  if (!name && call.text != "torch.tensor") {
+    fail_unknown_function(call);
+  }
+  if (std::exchange(has_call_, true)) {
+    source_.fail(call.offset,
+                 "a statement holds one call; give this one a line and a name of its own");
+  }
+  const Value::List arguments = evaluate_items(call);
+  return emit_call(name ? resolve_call(source_, call.offset, *name, arguments)
+                        : bind_literal(source_, call.offset, arguments));
+}
+
+void FunctionBuilder::fail_unknown_function(const Expression& call) const {
+  const std::string_view last = std::string_view(call.text).substr(call.text.rfind('.') + 1);
+  std::string advice = "a program calls only `aten` operators and `torch.tensor`";
+  if (last == "device" || last == "tensor") {
+    advice = text("did you mean `torch.{}`?", last);
+  } else if (!find_overloads(last).empty()) {
+    advice += text("; did you mean `aten.{}`?", last);
+  }
+  source_.fail(call.offset, "cannot call {}: {}", quote(call.text), advice);
+}
+
+Value FunctionBuilder::evaluate_subscript(const Expression& subscript) {
+  const Value list = evaluate(subscript.items.front());
+  if (!list.as<ResultList>()) {
+    source_.fail(subscript.offset,
+                 "a subscript picks from the list that a call gave, but this is {}{}",
+                 describe(list), list.as<TensorValue>() ? "; call aten.select instead" : "");
+  }
+  return emit_item(list.as<ResultList>()->id, {subscript.number.integer()});
+}
+
+Value FunctionBuilder::emit_call(BoundCall<ValueId> bound) {
+  const Schema& schema = bound.call.op->schema;
+  Value result;
+  if (schema.returns.empty()) {
+    function_.add_effect(std::move(bound));
+  } else if (schema.returns_many()) {
+    result.content = ResultList{function_.add_call(std::move(bound))};
+  } else {
+    result.content = TensorValue{function_.add_call(std::move(bound))};
+  }
+  function_.body.back().location = location_;
+  return result;
+}
+
+Value FunctionBuilder::emit_item(ValueId list, Item item) {
+  const ValueId result = function_.add_value();
+  function_.body.push_back({item, {list}, result, location_});
+  return {TensorValue{result}};
+}
+
+void FunctionBuilder::assign(const Expression& target, const Value& value) {
+  if (target.kind == Kind::List && !target.items.empty()) {
+    unpack(target, value);
+  } else if (target.kind == Kind::Name) {
+    bind(target.text, target.offset, value);
+  } else {
+    source_.fail(target.offset, "only names can be assigned to{}",
+                 target.kind == Kind::Subscript
+                     ? "; to write part of a tensor, take a view of it and call aten.copy_"
+                     : "");
+  }
+}
+
+void FunctionBuilder::unpack(const Expression& targets, const Value& value) {
+  const auto count = std::ssize(targets.items);
+  const auto* result = value.as<ResultList>();
+  const auto* written = value.as<Value::List>();
+  if (result == nullptr && (written == nullptr || std::ssize(*written) != count)) {
+    source_.fail(value.offset, "cannot unpack {} into {} names",
+                 written != nullptr ? text("{} values", written->size()) : describe(value), count);
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    Value item = result != nullptr ? emit_item(result->id, {i, count}) : (*written)[i];
+    item.offset = value.offset;
+    assign(targets.items[i], item);
+  }
+}
+
+void FunctionBuilder::bind(std::string_view name, size_t offset, const Value& value) {
+  if (!is_bindable(name)) {
+    source_.fail(offset, "{} cannot name a tensor; choose another name", quote(name));
+  }
+  const std::optional<ValueId> id = id_of(value);
+  if (!id && !value.as<None>()) {
+    source_.fail(value.offset,
+                 "a name stands for a tensor or a call's result; write {} where it is used",
+                 describe(value));
+  }
+  if (id && function_.value_names[index_of(*id)].empty()) {
+    function_.value_names[index_of(*id)] = name;
+  }
+  scope_.insert_or_assign(std::string(name), value);
+}
+
+}  // namespace viewsmith::syntax
