@@ -1,0 +1,191 @@
+#include <array>
+#include <unordered_map>
+#include <variant>
+
+#include "core/overlap.h"
+#include "reference/arithmetic.h"
+#include "reference/frame.h"
+#include "reference/loops.h"
+
+namespace viewsmith::reference {
+namespace {
+
+// The domain of Loops in which values are bytes.
+class Concrete {
+ public:
+  using Value = Number;
+
+  Concrete(Frame& frame, Slot destination)
+      : frame_(frame),
+        doubts_(frame.doubts),
+        destination_(destination),
+        out_(*frame[destination].tensor),
+        root_(frame[frame[destination].root]) {}
+
+  const Layout& layout(Slot slot) const { return frame_[slot].tensor->layout; }
+
+  Number load(Slot slot, int64_t offset) {
+    const Frame::Entry& entry = frame_[slot];
+    frame_[entry.root].read = true;
+    if (is_watched(slot)) {
+      frame_.hazards->read(access(slot, offset));
+    }
+    return entry.tensor->storage->load(entry.tensor->layout.dtype, offset);
+  }
+
+  void store(int64_t offset, const Number& number) {
+    root_.written_whole = true;
+    put(offset, cast(number, out_.layout.dtype));
+  }
+
+  void scatter(int64_t offset, loops::Combine combine, const Number& number) {
+    const DType dtype = out_.layout.dtype;
+    const Number before = out_.storage->load(dtype, offset);
+    const Number value = cast(number, dtype);
+    const auto [visit, first] = visits_.try_emplace(offset);
+    if (first && frame_.keeps_offsets) {
+      root_.scattered.push_back(offset);
+    }
+    if (combine == loops::Combine::Assign) {
+      put(offset, first ? value : assigned_again(offset, before, value));
+      return;
+    }
+    root_.read = true;
+    if (is_float(dtype)) {
+      check_order(visit->second, combine, first ? real_of(before) : 0, real_of(value));
+    }
+    put(offset, combine == loops::Combine::Add
+                    ? apply(Element::Add, dtype, std::array{before, value, constant(1, dtype)})
+                    : apply(Element::Mul, dtype, std::array{before, value}));
+  }
+
+  Number constant(const Scalar& scalar, DType dtype) {
+    return reference::cast(scalar, dtype, doubts_);
+  }
+
+  Number cast(const Number& number, DType dtype) { return reference::cast(number, dtype, doubts_); }
+
+  Number apply(Element element, DType compute, std::span<const Number> operands) {
+    return reference::apply(element, compute, operands, doubts_);
+  }
+
+  Number select(const Number& condition, const Number& a, const Number& b) {
+    doubts_.require_known(condition);
+    return condition.bits != 0 ? a : b;
+  }
+
+  Sum sum(DType dtype, DType running) { return {dtype, running, doubts_}; }
+
+  int64_t integer(const Number& number) {
+    if (!doubts_.require_known(number)) {
+      throw Stuck();
+    }
+    return integer_of(number);
+  }
+
+ private:
+  bool is_watched(Slot slot) const {
+    return frame_.hazards && frame_.is_argument(frame_[slot].root);
+  }
+
+  Access access(Slot slot, int64_t offset) const {
+    const Frame::Entry& entry = frame_[slot];
+    const int64_t width = item_size(entry.tensor->layout.dtype);
+    return {entry.root, entry.tensor->storage.get(), offset * width, width};
+  }
+
+  void put(int64_t offset, const Number& number) {
+    root_.written = true;
+    if (is_watched(destination_)) {
+      frame_.hazards->write(access(destination_, offset));
+    }
+    out_.storage->store(offset, number);
+  }
+
+  // Either value may win.
+  Number assigned_again(int64_t offset, const Number& before, const Number& value) {
+    if (!before.known() || !value.known()) {
+      return unknown_number(value.dtype);
+    }
+    if (before.bits != value.bits) {
+      doubts_.undefine("a repeated index writes both {} and {} to element {} of the storage",
+                       to_string(scalar_of(before)), to_string(scalar_of(value)), offset);
+    }
+    return value;
+  }
+
+  void check_order(OrderCheck& order, loops::Combine combine, double initial, double term) {
+    order.include(initial);
+    order.include(term);
+    const DType dtype = out_.layout.dtype;
+    doubts_.inexact |= combine == loops::Combine::Add ? order.sum_may_differ(dtype)
+                                                      : order.product_may_differ(dtype);
+  }
+
+  Frame& frame_;
+  Doubts& doubts_;
+  Slot destination_;
+  Tensor& out_;
+  Frame::Entry& root_;
+  std::unordered_map<int64_t, OrderCheck> visits_;  // by offset, of scatter()
+};
+
+template <class... Kinds>
+bool is_one_of(const loops::Loop& loop) {
+  return (std::holds_alternative<Kinds>(loop) || ...);
+}
+
+// Expanded tensors make a loop's length independent of the bytes held.
+void check_length(const Frame& frame, const steps::Compute& step) {
+  const auto layout = [&](Slot slot) -> const Layout& { return frame[slot].tensor->layout; };
+  if (const auto* scatter = std::get_if<loops::Scatter>(&step.loop)) {
+    check_walk(layout(scatter->index));
+    return;
+  }
+  if (const auto* put = std::get_if<loops::IndexPut>(&step.loop)) {
+    check_walk(layout(put->values));
+    return;
+  }
+  check_walk(layout(step.destination));
+  if (const auto* reduce = std::get_if<loops::Reduce>(&step.loop)) {
+    check_walk(layout(reduce->source));
+  } else if (const auto* matmul = std::get_if<loops::Matmul>(&step.loop)) {
+    check_walk(layout(step.destination), layout(matmul->left).size[1]);
+  }
+}
+
+void check_destination(Frame& frame, const steps::Compute& step) {
+  const Tensor& out = *frame[step.destination].tensor;
+  const bool plain_fill = is_one_of<loops::Fill>(step.loop) && frame.op->form != Form::Out;
+  if (!plain_fill && overlaps_itself(out.layout)) {
+    frame.doubts.undefine("writes through a view whose elements overlap: {}",
+                          to_string(out.layout));
+  }
+  if (is_one_of<loops::Scatter, loops::IndexPut>(step.loop) &&
+      out.storage->holds_bad_bool(out.layout)) {
+    frame.doubts.undefine("writes part of a bool tensor that holds a byte other than 0 and 1");
+  }
+}
+
+}  // namespace
+
+void compute(Frame& frame, const steps::Compute& step) {
+  check_length(frame, step);
+  const bool writes = !is_one_of<loops::CheckIndices>(step.loop);
+  if (writes) {
+    check_destination(frame, step);
+  }
+  const Frame::Entry& out = frame[step.destination];
+  if (frame.hazards) {
+    frame.hazards->begin_step(
+        out.root, writes ? out.tensor->storage.get() : nullptr,
+        is_one_of<loops::Copy, loops::Pointwise, loops::Cumsum, loops::Triangle>(step.loop));
+  }
+  Concrete domain(frame, step.destination);
+  std::visit(Loops<Concrete>(domain, step.destination), step.loop);
+  if (frame.hazards) {
+    frame.hazards->end_step();
+  }
+}
+
+}  // namespace viewsmith::reference

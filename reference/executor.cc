@@ -1,0 +1,155 @@
+#include "reference/executor.h"
+
+#include <algorithm>
+#include <new>
+#include <utility>
+
+#include "core/errors.h"
+#include "reference/positions.h"
+
+namespace viewsmith::reference {
+namespace {
+
+bool share_a_storage(std::span<const TensorPtr> tensors) {
+  SmallVector<const Storage*, 8> storages;
+  for (const TensorPtr& tensor : tensors) {
+    storages.push_back(tensor->storage.get());
+  }
+  std::sort(storages.begin(), storages.end(), std::less<>());
+  return std::adjacent_find(storages.begin(), storages.end()) != storages.end();
+}
+
+}  // namespace
+
+Outcome Executor::execute(const Call& call, std::span<const TensorPtr> tensors,
+                          std::optional<StatementRef> statement) {
+  statement_ = statement;
+  enter(call, tensors);
+  try {
+    run_plan(call);
+  } catch (const Stuck&) {
+    return {Status::Undefined, frame_.doubts.undefined};
+  } catch (const EagerError& error) {
+    return refused(error.what());
+  } catch (const LimitError& error) {
+    return {Status::Invalid, error.what()};
+  } catch (const std::bad_alloc&) {
+    return {Status::Invalid, "needs more memory than this machine gives"};
+  }
+  if (frame_.hazards && !frame_.hazards->found().empty()) {
+    frame_.doubts.undefine("{}", frame_.hazards->found());
+  }
+  const Doubts& doubts = frame_.doubts;
+  return {doubts.undefined.empty() ? Status::Ok : Status::Undefined, doubts.undefined,
+          doubts.inexact};
+}
+
+Handles<TensorPtr> Executor::commit() {
+  Handles<TensorPtr> results;
+  for (const Slot slot : plan_.results) {
+    const TensorPtr& tensor = frame_[slot].tensor;
+    if (tensor->id == kUnnamedTensor) {
+      tensor->id = TensorId{tensor_count_++};
+    }
+    if (tensor->storage->id == kUnnamedStorage) {
+      tensor->storage->id = StorageId{storage_count_++};
+    }
+    results.push_back(tensor);
+  }
+  return results;
+}
+
+int64_t Executor::count_nonzero(Slot argument) const {
+  const Tensor& mask = *frame_[argument].tensor;
+  check_walk(mask.layout);
+  int64_t count = 0;
+  for_each_position(mask.layout.size, [&](const Dims& position) {
+    const Number element = mask.at(position);
+    if (!frame_.doubts.require_known(element)) {
+      throw Stuck();
+    }
+    count += integer_of(cast(element, DType::Bool, frame_.doubts));
+  });
+  return count;
+}
+
+void Executor::enter(const Call& call, std::span<const TensorPtr> tensors) {
+  frame_.op = call.op;
+  frame_.doubts = {};
+  frame_.entries.clear();
+  frame_.argument_count = static_cast<Slot>(tensors.size());
+  for (const TensorPtr& tensor : tensors) {
+    add_entry(tensor);
+  }
+  frame_.hazards.reset();
+  if (call.op->form != Form::Pure && tensors.size() > 1 && share_a_storage(tensors)) {
+    frame_.hazards.emplace(call.op->family == Family::Foreach && call.op->form == Form::InPlace);
+  }
+}
+
+void Executor::run_plan(const Call& call) {
+  SmallVector<TensorFacts, 4> facts;
+  for (const Frame::Entry& entry : frame_.entries) {
+    const Tensor& tensor = *entry.tensor;
+    facts.push_back({&tensor.layout, &tensor, tensor.storage.get(), tensor.storage->size()});
+  }
+  plan_ = plan_call(call, span_of(facts), *this);
+  for (const Step& step : plan_.steps) {
+    std::visit([&](const auto& kind) { run(kind); }, step);
+  }
+}
+
+// An index or a divisor that the call has overwritten may be bad in our order of work alone.
+Outcome Executor::refused(const char* reason) const {
+  if (frame_.hazards && !frame_.hazards->found().empty()) {
+    return {Status::Undefined, frame_.hazards->found()};
+  }
+  return {Status::Error, reason};
+}
+
+void Executor::run(const steps::Allocate& step) {
+  add_tensor_on_new_storage(step.layout).resize(step.bytes);
+}
+
+void Executor::run(const steps::View& step) {
+  const Frame::Entry& base = frame_[step.base];
+  add_entry(std::make_shared<Tensor>(Tensor{base.tensor->storage, step.layout}), base.root);
+}
+
+void Executor::run(const steps::CloneStorage& step) {
+  const Tensor& source = *frame_[step.source].tensor;
+  frame_[frame_[step.source].root].read = true;
+  add_tensor_on_new_storage(source.layout).assign(*source.storage, source.layout.dtype);
+  Frame::Entry& clone = frame_.entries.back();
+  clone.written = clone.written_whole = true;
+}
+
+void Executor::run(const steps::Restride& step) {
+  Tensor& target = *frame_[step.target].tensor;
+  if (target.storage->size() < step.storage_bytes) {
+    target.storage->resize(step.storage_bytes);
+    target.storage->origin = statement_;
+  }
+  target.layout = step.layout;
+}
+
+void Executor::run(const steps::Rebind& step) {
+  Tensor& target = *frame_[step.target].tensor;
+  const Tensor& source = *frame_[step.source].tensor;
+  target.storage = source.storage;
+  target.layout = source.layout;
+}
+
+Storage& Executor::add_tensor_on_new_storage(const Layout& layout) {
+  add_entry(std::make_shared<Tensor>(Tensor{std::make_shared<Storage>(bytes_held_), layout}));
+  Storage& storage = *frame_.entries.back().tensor->storage;
+  storage.origin = statement_;
+  return storage;
+}
+
+void Executor::add_entry(TensorPtr tensor, std::optional<Slot> root) {
+  const auto slot = static_cast<Slot>(frame_.entries.size());
+  frame_.entries.push_back({std::move(tensor), root.value_or(slot)});
+}
+
+}  // namespace viewsmith::reference

@@ -1,0 +1,314 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <variant>
+
+#include "core/errors.h"
+#include "core/ops/loops.h"
+#include "reference/number.h"
+#include "reference/positions.h"
+
+namespace viewsmith::reference {
+
+// The loops of core/ops/loops.h, one element at a time. They decide which elements meet; what an
+// element is, is up to the Domain:
+//
+//   Value                             one element
+//   layout(slot)
+//   load(slot, offset)
+//   store(offset, value)              casts into the destination, as the next one does
+//   scatter(offset, combine, value)   for elements that a loop may skip, or reach twice
+//   constant(scalar, dtype), cast(value, dtype)
+//   apply(element, compute, values), select(condition, a, b)
+//   sum(dtype, running)               an object with add(), add_product() and total()
+//   integer(value)                    for a value that decides where the loop goes
+template <class Domain>
+class Loops {
+ public:
+  using Value = typename Domain::Value;
+
+  Loops(Domain& domain, Slot destination)
+      : domain_(domain), destination_(destination), out_(domain.layout(destination)) {}
+
+  void operator()(const loops::Copy& loop) {
+    generate([&](const Dims& position) { return read(loop.source, position); });
+  }
+
+  void operator()(const loops::Fill& loop) {
+    generate([&](const Dims&) { return domain_.constant(loop.value, out_.dtype); });
+  }
+
+  void operator()(const loops::Pointwise& loop) {
+    const bool chooses = loop.element == Element::Where;
+    SmallVector<Value, 4> values(loop.operands.size());
+    generate([&](const Dims& position) {
+      for (size_t i = 0; i < values.size(); ++i) {
+        const DType dtype = has_bit(loop.wide_operands, i) ? wide_type(loop.compute) : loop.compute;
+        values[i] = read_as(loop.operands[i], position, chooses && i == 0 ? DType::Bool : dtype);
+      }
+      return chooses ? domain_.select(values[0], values[1], values[2])
+                     : domain_.apply(loop.element, loop.compute, span_of(values));
+    });
+  }
+
+  void operator()(const loops::Literal& loop) {
+    auto next = loop.values->begin();
+    generate([&](const Dims&) { return domain_.constant(*next++, out_.dtype); });
+  }
+
+  void operator()(const loops::Arange& loop) {
+    const DType compute = is_float(out_.dtype) ? DType::Float64 : DType::Int64;
+    int64_t count = 0;
+    generate([&](const Dims&) {
+      return apply(Element::Add, compute, domain_.constant(loop.start, compute),
+                   domain_.constant(count++, compute), domain_.constant(loop.step, compute));
+    });
+  }
+
+  void operator()(const loops::Concat& loop) {
+    int64_t start = 0;
+    for (const Slot source : loop.sources) {
+      for_each_position(size_of(source), [&](const Dims& position) {
+        Dims to = position;
+        to[loop.dim] += start;
+        write(to, read(source, position));
+      });
+      start += size_of(source)[loop.dim];
+    }
+  }
+
+  void operator()(const loops::Flip& loop) {
+    rearrange(loop.source, [&](size_t dim, int64_t i) {
+      return has_bit(loop.dims, dim) ? out_.size[dim] - 1 - i : i;
+    });
+  }
+
+  void operator()(const loops::Roll& loop) {
+    rearrange(loop.source, [&](size_t dim, int64_t i) {
+      return (i - loop.shifts[dim] + out_.size[dim]) % out_.size[dim];
+    });
+  }
+
+  void operator()(const loops::Repeat& loop) {
+    rearrange(loop.source, [&](size_t dim, int64_t i) { return i % size_of(loop.source)[dim]; });
+  }
+
+  void operator()(const loops::Triangle& loop) {
+    generate([&](const Dims& position) {
+      const int64_t diagonal = position.back() - position[position.size() - 2];
+      const bool kept = loop.upper ? diagonal >= loop.diagonal : diagonal <= loop.diagonal;
+      return kept ? read(loop.source, position) : domain_.constant(0, out_.dtype);
+    });
+  }
+
+  void operator()(const loops::Reduce& loop) {
+    generate([&](const Dims& position) {
+      switch (loop.reducer) {
+        case loops::Reducer::Sum:
+          return sum(loop, position);
+        case loops::Reducer::ArgMax:
+          return argmax(loop, position);
+        default:
+          return extreme(loop, position);
+      }
+    });
+  }
+
+  void operator()(const loops::Cumsum& loop) {
+    if (out_.numel() == 0) {
+      return;
+    }
+    const DType running = out_.dtype == DType::Float32 ? DType::Float64 : wide_type(out_.dtype);
+    Dims lines = out_.size;
+    lines[loop.dim] = 1;
+    for_each_position(lines, [&](Dims position) {
+      auto sum = domain_.sum(out_.dtype, running);
+      for (; position[loop.dim] < out_.size[loop.dim]; ++position[loop.dim]) {
+        sum.add(read_as(loop.source, position, out_.dtype));
+        write(position, sum.total());
+      }
+    });
+  }
+
+  void operator()(const loops::Matmul& loop) {
+    generate([&](const Dims& position) {
+      auto sum = domain_.sum(out_.dtype, wide_type(out_.dtype));
+      for (int64_t k = 0; k < size_of(loop.left)[1]; ++k) {
+        sum.add_product(read(loop.left, {position[0], k}), read(loop.right, {k, position[1]}));
+      }
+      return sum.total();
+    });
+  }
+
+  void operator()(const loops::Nonzero& loop) {
+    int64_t row = 0;
+    for_each_position(size_of(loop.source), [&](const Dims& position) {
+      if (domain_.integer(read_as(loop.source, position, DType::Bool)) != 0) {
+        for (int64_t dim = 0; dim < std::ssize(position); ++dim) {
+          write({row, dim}, domain_.constant(position[dim], out_.dtype));
+        }
+        ++row;
+      }
+    });
+  }
+
+  void operator()(const loops::CheckIndices& loop) {
+    for_each_position(out_.size, [&](const Dims& position) {
+      index(destination_, position, loop.size, loop.wrap_negative);
+    });
+  }
+
+  void operator()(const loops::Gather& loop) {
+    generate([&](Dims position) {
+      position[loop.dim] = index(loop.index, position, size_of(loop.source)[loop.dim], false);
+      return read(loop.source, position);
+    });
+  }
+
+  void operator()(const loops::Scatter& loop) {
+    const bool scales = loop.combine == loops::Combine::Add && loop.alpha.real() != 1;
+    for_each_position(size_of(loop.index), [&](const Dims& position) {
+      Dims to = position;
+      to[loop.dim] = index(loop.index, position, out_.size[loop.dim], loop.wrap_negative);
+      Value value = read_as(loop.source, position, out_.dtype);
+      if (scales) {
+        value = apply(Element::Mul, out_.dtype, value, domain_.constant(loop.alpha, out_.dtype));
+      }
+      domain_.scatter(offset_of(out_, to), loop.combine, value);
+    });
+  }
+
+  void operator()(const loops::Index& loop) {
+    generate([&](const Dims& position) {
+      return read(loop.source, indexed(loop.indices, position, size_of(loop.source)));
+    });
+  }
+
+  void operator()(const loops::IndexPut& loop) {
+    const loops::Combine combine = loop.accumulate ? loops::Combine::Add : loops::Combine::Assign;
+    for_each_position(size_of(loop.values), [&](const Dims& position) {
+      const int64_t offset = offset_of(out_, indexed(loop.indices, position, out_.size));
+      domain_.scatter(offset, combine, read(loop.values, position));
+    });
+  }
+
+ private:
+  static bool has_bit(uint64_t bits, size_t bit) { return ((bits >> bit) & 1) != 0; }
+
+  const Dims& size_of(Slot slot) const { return domain_.layout(slot).size; }
+
+  Value read(Slot slot, const Dims& position) {
+    return domain_.load(slot, offset_of(domain_.layout(slot), position));
+  }
+
+  Value read_as(const loops::Operand& operand, const Dims& position, DType dtype) {
+    const Slot* slot = std::get_if<Slot>(&operand);
+    return slot != nullptr ? domain_.cast(read(*slot, position), dtype)
+                           : domain_.constant(std::get<Scalar>(operand), dtype);
+  }
+
+  void write(const Dims& position, const Value& value) {
+    domain_.store(offset_of(out_, position), value);
+  }
+
+  template <class... Values>
+  Value apply(Element element, DType compute, const Values&... values) {
+    return domain_.apply(element, compute, std::array{values...});
+  }
+
+  // Stores `value_at(position)` at each position of the destination.
+  template <class ValueAt>
+  void generate(ValueAt value_at) {
+    for_each_position(out_.size,
+                      [&](const Dims& position) { write(position, value_at(position)); });
+  }
+
+  // Index i of a dimension comes from the source's `origin(dim, i)`.
+  template <class Origin>
+  void rearrange(Slot source, Origin origin) {
+    generate([&](Dims position) {
+      for (size_t dim = 0; dim < position.size(); ++dim) {
+        position[dim] = origin(dim, position[dim]);
+      }
+      return read(source, position);
+    });
+  }
+
+  // Calls `visit(value)` for the elements that reduce into the destination's `kept`.
+  template <class Visit>
+  void for_each_reduced(const loops::Reduce& loop, const Dims& kept, Visit visit) {
+    Dims block = size_of(loop.source);
+    for (size_t dim = 0; dim < block.size(); ++dim) {
+      block[dim] = has_bit(loop.dims, dim) ? block[dim] : 1;
+    }
+    for_each_position(block, [&](Dims position) {
+      for (size_t dim = 0; dim < position.size(); ++dim) {
+        position[dim] += kept[dim];
+      }
+      visit(read(loop.source, position));
+    });
+  }
+
+  Value sum(const loops::Reduce& loop, const Dims& kept) {
+    auto sum = domain_.sum(out_.dtype, wide_type(out_.dtype));
+    for_each_reduced(loop, kept,
+                     [&](const Value& value) { sum.add(domain_.cast(value, out_.dtype)); });
+    return sum.total();
+  }
+
+  Value extreme(const loops::Reduce& loop, const Dims& kept) {
+    const DType dtype = domain_.layout(loop.source).dtype;
+    const Element pick = loop.reducer == loops::Reducer::Max ? Element::Maximum : Element::Minimum;
+    Value best = read(loop.source, kept);
+    for_each_reduced(loop, kept,
+                     [&](const Value& value) { best = apply(pick, dtype, best, value); });
+    return best;
+  }
+
+  Value argmax(const loops::Reduce& loop, const Dims& kept) {
+    const DType dtype = domain_.layout(loop.source).dtype;
+    Value best = read(loop.source, kept);
+    Value winner = domain_.constant(0, DType::Int64);
+    int64_t count = 0;
+    for_each_reduced(loop, kept, [&](const Value& value) {
+      // A NaN is not at most the best, and once it is the best, that does not equal itself.
+      const Value ahead =
+          apply(Element::BitwiseNot, DType::Bool, apply(Element::Le, dtype, value, best));
+      const Value wins =
+          apply(Element::BitwiseAnd, DType::Bool, ahead, apply(Element::Eq, dtype, best, best));
+      best = domain_.select(wins, value, best);
+      winner = domain_.select(wins, domain_.constant(count++, DType::Int64), winner);
+    });
+    return winner;
+  }
+
+  int64_t index(Slot indices, const Dims& position, int64_t size, bool wrap_negative) {
+    const int64_t index = domain_.integer(read(indices, position));
+    if (index >= size || index < (wrap_negative ? -size : 0)) {
+      fail("index {} is out of bounds for a dimension of size {}", index, size);
+    }
+    return index < 0 ? index + size : index;
+  }
+
+  // Turns a position [before, B, after] into [before, indexed, after], within `size`.
+  Dims indexed(const loops::Indices& indices, const Dims& position, const Dims& size) {
+    const auto batch = position.begin() + indices.first_dim;
+    const auto after = batch + std::ssize(size_of(indices.tensors.front()));
+    const Dims within(batch, after);
+    Dims result(position.begin(), batch);
+    for (const Slot tensor : indices.tensors) {
+      result.push_back(index(tensor, within, size[result.size()], true));
+    }
+    result.insert(result.end(), after, position.end());
+    return result;
+  }
+
+  Domain& domain_;
+  Slot destination_;
+  const Layout& out_;
+};
+
+}  // namespace viewsmith::reference

@@ -1,0 +1,152 @@
+#include "reference/observer.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "core/errors.h"
+#include "core/limits.h"
+#include "reference/positions.h"
+
+namespace viewsmith::reference {
+namespace {
+
+// Numbers storages in order of first appearance.
+class Numbering {
+ public:
+  int32_t number(const Storage& storage) {
+    const auto [found, is_new] = numbers_.try_emplace(&storage, static_cast<int32_t>(ids_.size()));
+    if (is_new) {
+      ids_.push_back(storage.id);
+    }
+    return found->second;
+  }
+
+  const std::vector<StorageId>& ids() const { return ids_; }
+
+ private:
+  std::unordered_map<const Storage*, int32_t> numbers_;
+  std::vector<StorageId> ids_;
+};
+
+// Collects an observation, up to the first thing that may not be observed.
+class Recorder {
+ public:
+  void add_storage(const Storage& storage, int64_t length) {
+    const int32_t number = numbering_.number(storage);
+    if (const std::optional<int64_t> byte = storage.find_uninitialised(length)) {
+      undefine(storage, text("byte {} of the inputs' storage {} is uninitialised", *byte, number));
+    }
+    Bytes& bytes = observation_.storages.emplace_back(static_cast<size_t>(length));
+    std::transform(storage.cells().begin(), storage.cells().begin() + length, bytes.begin(),
+                   [](const Cell& cell) { return std::byte{cell.byte}; });
+  }
+
+  void add_inputs(std::span<const TensorPtr> tensors) {
+    add_tensors(tensors, "input", observation_.inputs);
+  }
+
+  void add_outputs(std::span<const TensorPtr> tensors) {
+    add_tensors(tensors, "output", observation_.outputs);
+  }
+
+  const Numbering& numbering() const { return numbering_; }
+  Observation take() { return std::move(undefined_ ? *undefined_ : observation_); }
+
+ private:
+  void add_tensors(std::span<const TensorPtr> tensors, const char* role,
+                   std::vector<ObservedTensor>& observed) {
+    observed.reserve(tensors.size());
+    for (const TensorPtr& tensor : tensors) {
+      Bytes elements = elements_of(*tensor, role, observed.size());
+      observed.push_back(
+          {tensor->layout, numbering_.number(*tensor->storage), std::move(elements)});
+    }
+  }
+
+  Bytes elements_of(const Tensor& tensor, const char* role, size_t index) {
+    const int64_t length = check_walk(tensor.layout);
+    bytes_ = checked_add(bytes_, length);
+    check_byte_limit(bytes_);
+    Bytes elements;
+    elements.reserve(static_cast<size_t>(length));
+    for_each_position(tensor.layout.size, [&](const Dims& position) {
+      const Number number = tensor.at(position);
+      if (!number.known() && !undefined_) {
+        undefine(*tensor.storage,
+                 text("element {} of {} {} is uninitialised{}", to_string(position), role, index,
+                      number.dtype == DType::Bool ? ", or is neither 0 nor 1" : ""));
+      }
+      for (int64_t i = 0; i < item_size(number.dtype); ++i) {
+        elements.push_back(static_cast<std::byte>(number.bits >> (8 * i)));
+      }
+    });
+    return elements;
+  }
+
+  void undefine(const Storage& storage, std::string reason) {
+    if (!undefined_) {
+      undefined_ = {Status::Undefined, std::move(reason), storage.origin};
+    }
+  }
+
+  Observation observation_;
+  std::optional<Observation> undefined_;
+  Numbering numbering_;
+  int64_t bytes_ = 0;
+};
+
+Observation too_large(const LimitError& error) {
+  return {Status::Invalid, text("observing the inputs and outputs {}", error.what())};
+}
+
+std::optional<Observation> check_arguments(std::span<const TensorPtr> arguments) {
+  try {
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const Storage& storage = *arguments[i]->storage;
+      if (storage.holds_bad_bool(arguments[i]->layout)) {
+        return Observation{Status::Undefined,
+                           text("input {} is a bool tensor with a byte other than 0 and 1", i),
+                           storage.origin};
+      }
+    }
+  } catch (const LimitError& error) {
+    return too_large(error);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Observer::Observer(std::vector<TensorPtr> arguments)
+    : arguments_(std::move(arguments)), refusal_(check_arguments(arguments_)) {
+  Numbering numbering;
+  for (const TensorPtr& argument : arguments_) {
+    if (numbering.number(*argument->storage) == std::ssize(storages_)) {
+      storages_.push_back({argument->storage, argument->storage->size()});
+    }
+  }
+}
+
+Observation Observer::observe(std::span<const TensorPtr> outputs,
+                              std::vector<StorageId>* numbered) const {
+  if (refusal_) {
+    return *refusal_;
+  }
+  Recorder recorder;
+  try {
+    for (const Held& held : storages_) {
+      recorder.add_storage(*held.storage, held.bytes);
+    }
+    recorder.add_inputs(arguments_);
+    recorder.add_outputs(outputs);
+  } catch (const LimitError& error) {
+    return too_large(error);
+  }
+  if (numbered != nullptr) {
+    *numbered = recorder.numbering().ids();
+  }
+  return recorder.take();
+}
+
+}  // namespace viewsmith::reference
