@@ -26,6 +26,7 @@ if(VIEWSMITH_TESTS)
   enable_testing()
 endif()
 
+include(cmake/instrument.cmake)
 include(cmake/library.cmake)
 
 foreach(folder core reference kernels dispatch functional oracle targets reports fuzz cli)

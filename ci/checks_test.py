@@ -1,0 +1,61 @@
+"""The checks that CI relies on must be able to fail."""
+
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+
+
+def run_on(script, name, source):
+    with tempfile.TemporaryDirectory() as root:
+        path = Path(root, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(source)
+        command = [sys.executable, HERE / script, name]
+        return subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
+
+
+class CheckIncludesTest(unittest.TestCase):
+    def test_accepts(self):
+        for name, source in [
+            ("kernels/cpu/a.cc", '#include "kernels/a.h"\n#include "core/a.h"'),
+            ("core/a.h", "#include <functional>"),
+            ("kernels/a_test.cc", '#include "reference/a.h"'),
+            ("core/a.h", '// #include "cli/a.h"'),
+        ]:
+            with self.subTest(source):
+                self.assertEqual(run_on("check_includes.py", name, source).returncode, 0)
+
+    def test_refuses(self):
+        for name, source, message in [
+            ("kernels/a.cc", '\n#include "reference/a.h"', "kernels/a.cc:2: kernels/ may not"),
+            ("reference/a.h", " # include <kernels/a.h>", "may not include kernels/a.h"),
+            ("core/a.h", '#include "core/../cli/a.h"', "by its path from the root"),
+            ("core/a.h", '#include "b.h"', "by its path from the root"),
+            ("core/a.h", '#include "core/test_support.h"', "only tests may include"),
+            ("util/a.h", "", "util/ has no row"),
+        ]:
+            with self.subTest(source):
+                result = run_on("check_includes.py", name, source)
+                self.assertEqual(result.returncode, 1)
+                self.assertIn(message, result.stdout)
+
+
+class RunUnittestTest(unittest.TestCase):
+    def test_passes_only_a_file_whose_tests_all_run_and_pass(self):
+        for member, status in [
+            ("def test(self): pass", 0),
+            ("def test(self): self.fail()", 1),
+            ("def test(self): self.skipTest('later')", 1),
+            ("pass", 1),
+        ]:
+            with self.subTest(member):
+                source = f"import unittest\nclass Case(unittest.TestCase):\n    {member}\n"
+                self.assertEqual(run_on("run_unittest.py", "a_test.py", source).returncode, status)
+
+
+if __name__ == "__main__":
+    unittest.main()

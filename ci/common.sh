@@ -1,0 +1,159 @@
+# shellcheck shell=bash disable=SC2034
+# What the jobs share: installing what is missing, and building. Sourced, never run.
+# Everything but a job's own result goes to stderr.
+
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+readonly root
+readonly torch_version=2.14.1
+readonly build_packages=(
+  g++ cmake ninja-build libboost-graph-dev libboost-container-dev libcli11-dev libfmt-dev
+  nlohmann-json3-dev libtomlplusplus-dev libgtest-dev libgmock-dev librapidcheck-dev
+)
+
+say() { printf '== %s\n' "$*" >&2; }
+
+die() {
+  printf '%s: %s\n' "$0" "$*" >&2
+  exit 3
+}
+
+have() { command -v "$1" >/dev/null; }
+
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+apt_get() {
+  local as_root=()
+  if ((EUID != 0)); then
+    have sudo || die "cannot run 'apt-get $*': this is not root, and there is no sudo"
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q "$@" >&2
+}
+
+refresh_package_lists() {
+  if [[ -z ${package_lists_are_fresh:-} ]]; then
+    # One unreachable source should not stop us: the install says if something is really missing.
+    apt_get update || true
+    package_lists_are_fresh=yes
+  fi
+}
+
+install_packages() {
+  if ! have dpkg-query; then
+    say "This is not Debian or Ubuntu, so these are taken to be installed: $*"
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  if ((${#missing[@]} > 0)); then
+    say "Installing ${missing[*]}"
+    refresh_package_lists
+    apt_get install -y --no-install-recommends "${missing[@]}"
+  fi
+}
+
+# Sets `clang` to a major version. 19 comes first, because it defines the project's formatting.
+choose_clang() {
+  for clang in 19 18 17 16 20 21 22; do
+    have "clang++-$clang" && return
+    refresh_package_lists
+    [[ $(LC_ALL=C apt-cache policy "clang-$clang") =~ Candidate:\ [0-9] ]] && return
+  done
+  die "found no Clang 16 or newer, installed or installable"
+}
+
+# configure PRESET: `release` takes the default compiler, and the others Clang.
+configure() {
+  local options=()
+  install_packages "${build_packages[@]}"
+  if [[ $1 != release ]]; then
+    choose_clang
+    install_packages "clang-$clang" "libclang-rt-$clang-dev" "llvm-$clang"
+    options=("-DCMAKE_CXX_COMPILER=clang++-$clang")
+  elif [[ -z ${CXX:-} ]] && (($(g++ -dumpversion | cut -d. -f1) < 12)); then
+    install_packages g++-12
+    options=(-DCMAKE_CXX_COMPILER=g++-12)
+  fi
+  cmake -S "$root" --preset "$1" --log-level=WARNING "${options[@]}" >&2
+}
+
+# build PRESET [TARGET...]
+build() {
+  local preset=$1
+  shift
+  say "Building ${*:-everything} in build/$preset"
+  configure "$preset"
+  cmake --build "$root/build/$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
+    --target "${@:-all}" >&2
+}
+
+# Prints the name of a program that makes conda environments, or fails.
+conda_tool() {
+  local tool
+  for tool in micromamba mamba conda; do
+    have "$tool" && echo "$tool" && return
+  done
+  return 1
+}
+
+# conda_install DIR SPEC...
+conda_install() {
+  say "Installing ${*:2} from conda-forge into $1"
+  rm -rf "$1"
+  "$(conda_tool)" create --yes --quiet --override-channels --channel conda-forge --prefix "$@" >&2
+}
+
+# pip_install DIR REQUIREMENT...
+pip_install() {
+  say "Installing ${*:2} with pip into $1"
+  install_packages python3-venv
+  python3 -m venv --clear "$1"
+  "$1/bin/python" -m pip install --quiet --disable-pip-version-check "${@:2}" >&2
+}
+
+has_torch() { "$1" -c 'import numpy, torch' 2>/dev/null; }
+
+# Exports VIEWSMITH_PYTHON: an interpreter that has PyTorch and NumPy.
+provide_torch() {
+  local own=$root/build/torch
+  if [[ -n ${VIEWSMITH_PYTHON:-} ]]; then
+    has_torch "$VIEWSMITH_PYTHON" ||
+      die "VIEWSMITH_PYTHON is $VIEWSMITH_PYTHON, which cannot import torch and numpy"
+  elif has_torch python3; then
+    VIEWSMITH_PYTHON=$(command -v python3)
+  else
+    VIEWSMITH_PYTHON=$own/bin/python
+    has_torch "$VIEWSMITH_PYTHON" || install_torch "$own"
+  fi
+  export VIEWSMITH_PYTHON
+}
+
+install_torch() {
+  if conda_tool >/dev/null; then
+    conda_install "$1" "pytorch=$torch_version=cpu*" numpy
+  else
+    install_packages python3-dev # Inductor compiles against Python.h
+    pip_install "$1" "torch==$torch_version" numpy
+  fi
+}
+
+# sources PATTERN: the project's files of that name, from the root, each ended by a NUL.
+sources() {
+  (cd "$root" && find . -mindepth 1 \( -name '.?*' -o -name build -o -name viewsmith-out \
+    -o -name testdata \) -prune -o -type f -name "$1" -printf '%P\0' | sort -z)
+}
+
+# Runs the C++ tests of a tree.
+run_ctest() {
+  say "Running the C++ tests in build/$1"
+  ctest --test-dir "$root/build/$1" --output-on-failure --no-tests=error --parallel "$(nproc)"
+}
+
+# Where the jobs leave what they find, and where libFuzzer's corpora grow.
+findings_dir=$root/viewsmith-out
+corpus_dir=${VIEWSMITH_CORPUS:-$root/build/corpus}
+libfuzzer_targets=(differential parser)
