@@ -1,0 +1,1 @@
+"""The Python side of viewsmith, which finds bugs in how tensor systems handle aliasing."""

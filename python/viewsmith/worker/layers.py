@@ -1,0 +1,78 @@
+"""The ways in which PyTorch can run a function. targets/torch/layer.cc has the same names."""
+
+from __future__ import annotations
+
+import importlib
+import operator
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+Function = Callable[..., Any]
+MakeInputs = Callable[[], Sequence[torch.Tensor]]
+
+_REMOVES = {"functionalize": "mutations", "functionalize-copy": "mutations_and_views"}
+_BACKENDS = {"dynamo": "eager", "aot-eager": "aot_eager", "inductor": "inductor"}
+
+
+class NothingCompiledError(Exception):
+    """torch.compile ran the function eagerly, so the run says nothing about the backend."""
+
+
+def is_traced(layer: str) -> bool:
+    return layer != "eager" and layer not in _REMOVES
+
+
+def import_backend(module: str, name: str) -> Function:
+    """Finds a user's backend. The working directory is searched first, as `python -m` does."""
+    sys.path.insert(0, os.getcwd())
+    backend: Function = operator.attrgetter(name)(importlib.import_module(module))
+    if not callable(backend):
+        raise TypeError(f"{module}:{name} is a {type(backend).__name__}, and cannot be called")
+    return backend
+
+
+class Layers:
+    def __init__(self, dynamic: bool, custom_backend: Function | None = None) -> None:
+        self._dynamic = dynamic
+        self._custom_backend = custom_backend
+
+    def wrap(self, layer: str, function: Function, make_inputs: MakeInputs) -> Function:
+        if layer == "eager":
+            return function
+        if layer in _REMOVES:
+            functional: Function = torch.func.functionalize(function, remove=_REMOVES[layer])
+            return functional
+        # Otherwise shape history leaks from one function into the next of the same name.
+        torch.compiler.reset()
+        if layer in ("export-trace", "export"):
+            return _export(function, make_inputs(), decompose=layer == "export")
+        backend = self._custom_backend if layer == "custom" else _BACKENDS[layer]
+        compiled = torch.compile(function, backend=backend, fullgraph=True, dynamic=self._dynamic)
+        return _require_graph(compiled)
+
+
+def _require_graph(compiled: Function) -> Function:
+    statistics = torch._dynamo.utils.counters["stats"]
+    graphs_before = statistics["unique_graphs"]
+
+    def call(*arguments: torch.Tensor) -> object:
+        result = compiled(*arguments)
+        if statistics["unique_graphs"] == graphs_before:
+            raise NothingCompiledError("torch.compile gave the backend no graph, and ran eagerly")
+        return result
+
+    return call
+
+
+def _export(function: Function, example: Sequence[torch.Tensor], decompose: bool) -> Function:
+    class Model(torch.nn.Module):
+        def forward(self, *arguments: torch.Tensor) -> object:
+            return function(*arguments)
+
+    exported = torch.export.export(Model(), tuple(example))
+    module: Function = (exported.run_decompositions() if decompose else exported).module()
+    return module

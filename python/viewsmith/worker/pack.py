@@ -1,0 +1,97 @@
+"""Runs several programs as one function, because most of a compile's cost is fixed."""
+
+from __future__ import annotations
+
+import contextlib
+import linecache
+import re
+import sys
+import types
+from collections.abc import Iterator, Sequence
+
+import torch
+
+from viewsmith.worker.channel import Message
+from viewsmith.worker.layers import Function, Layers, NothingCompiledError
+from viewsmith.worker.observation import Watch, flatten
+
+_PROGRAM_IN_TRACEBACK = re.compile(r'File "<viewsmith_program_(\d+)>"')
+# PyTorch appends the graph, the user's stack and advice on logging to the cause.
+_AFTER_THE_CAUSE = re.compile(
+    r"\n\s*(While executing %|from user code|Set TORCH|Original traceback|Hint:|GraphModule:)"
+)
+_MAX_MESSAGE = 2000
+
+
+def run_pack(layers: Layers, layer: str, programs: Sequence[str]) -> Message:
+    """Observes each program's calls. An exception is the answer for the whole pack."""
+    with contextlib.ExitStack() as loaded:
+        modules = [
+            loaded.enter_context(_load(f"viewsmith_program_{i}", program))
+            for i, program in enumerate(programs)
+        ]
+        try:
+            return {"status": "ok", "calls": _call_pack(layers, layer, modules, loaded)}
+        except NothingCompiledError as fallback:
+            return {"status": "unsupported", "message": str(fallback)}
+        except Exception as error:
+            return _describe_error(error)
+
+
+def _call_pack(
+    layers: Layers, layer: str, modules: Sequence[types.ModuleType], loaded: contextlib.ExitStack
+) -> list[list[Message]]:
+    watches = [Watch(flatten(module.inputs())) for module in modules]
+    alone = len(modules) == 1
+    function = modules[0].forward if alone else _join(modules, watches, loaded)
+    function = layers.wrap(layer, function, lambda: flatten([each.inputs() for each in modules]))
+
+    def call(watches: Sequence[Watch]) -> list[Message]:
+        result = function(*[tensor for watch in watches for tensor in watch.arguments])
+        results = [result] if alone else result
+        return [watch.observe(part) for watch, part in zip(watches, results, strict=True)]
+
+    calls = [call(watches)]
+    if all(hasattr(module, "fresh_inputs") for module in modules):
+        calls.append(call([Watch(flatten(module.fresh_inputs())) for module in modules]))
+    return calls
+
+
+def _join(
+    modules: Sequence[types.ModuleType], watches: Sequence[Watch], loaded: contextlib.ExitStack
+) -> Function:
+    groups = [[f"x{i}_{j}" for j in range(len(w.arguments))] for i, w in enumerate(watches)]
+    parameters = ", ".join(name for group in groups for name in group)
+    calls = ", ".join(f"forward_{i}({', '.join(group)})" for i, group in enumerate(groups))
+    pack = loaded.enter_context(_load("viewsmith_pack", f"def pack({parameters}): return {calls}"))
+    vars(pack).update({f"forward_{i}": module.forward for i, module in enumerate(modules)})
+    joined: Function = pack.pack
+    return joined
+
+
+@contextlib.contextmanager
+def _load(name: str, source: str) -> Iterator[types.ModuleType]:
+    """Dynamo imports a function's module by name, and reads its lines."""
+    file = f"<{name}>"
+    module = sys.modules[name] = types.ModuleType(name)
+    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    try:
+        exec(compile(source, file, "exec", dont_inherit=True), vars(module))
+        yield module
+    finally:
+        del sys.modules[name]
+        linecache.cache.pop(file, None)
+
+
+def _describe_error(error: BaseException) -> Message:
+    blamed = _PROGRAM_IN_TRACEBACK.search(str(error))
+    while isinstance(inner := getattr(error, "inner_exception", None), BaseException):
+        error = inner
+    kind = type(error).__name__
+    if "torch._dynamo" in sys.modules and isinstance(error, torch._dynamo.exc.Unsupported):
+        kind = "Dynamo graph break"
+    cause = _AFTER_THE_CAUSE.split(str(error), maxsplit=1)[0].strip()[:_MAX_MESSAGE]
+    answer: Message = {"status": "error", "message": f"{kind}: {cause}"}
+    if blamed:
+        answer["blamed"] = int(blamed[1])
+    return answer

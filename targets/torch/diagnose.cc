@@ -1,0 +1,89 @@
+#include "targets/torch/diagnose.h"
+
+#include <algorithm>
+
+#include "reference/reference.h"
+#include "targets/check.h"
+#include "targets/torch/contracts.h"
+#include "targets/torch/fresh_values.h"
+#include "targets/torch/reproducer.h"
+
+namespace viewsmith::pytorch {
+namespace {
+
+class Examiner {
+ public:
+  Examiner(Session& session, Layer layer, const Program& program, MismatchKind kind, bool strict)
+      : session_(session),
+        contract_(make_contract(layer)),
+        program_(program),
+        expected_(reference::run(program)),
+        kind_(kind),
+        strict_(strict) {}
+
+  const Observation& expected() const { return expected_; }
+
+  // The mismatch of our kind that the program shows at a layer, under the target's contract.
+  std::optional<Mismatch> failure_at(Layer layer, Session::Calls calls) {
+    const Outcome outcome = session_.run(program_, layer, calls);
+    const Verdict verdict = judge(contract_, program_, expected_, outcome, strict_);
+    const auto found = std::ranges::find(verdict.mismatches, kind_, &Mismatch::kind);
+    return found == verdict.mismatches.end() ? std::nullopt : std::optional(*found);
+  }
+
+ private:
+  Session& session_;
+  Contract contract_;
+  const Program& program_;
+  Observation expected_;
+  MismatchKind kind_;
+  bool strict_;
+};
+
+bool eager_agrees(Session& session, const Program& program, const Observation& expected) {
+  const Outcome eager = session.run(program, Layer::Eager);
+  return judge({}, program, expected, eager, true).kind == Verdict::Kind::Pass;
+}
+
+}  // namespace
+
+Diagnosis diagnose_finding(Session& session, Layer layer, const Program& program, MismatchKind kind,
+                           bool strict) {
+  Examiner examiner(session, layer, program, kind, strict);
+  Diagnosis diagnosis{.versions = session.versions()};
+
+  auto calls = Session::Calls::First;
+  session.refresh();
+  std::optional<Mismatch> mismatch = examiner.failure_at(layer, calls);
+  std::optional<FreshValues> fresh;
+  if (!mismatch && is_traced(layer)) {
+    calls = Session::Calls::Both;
+    fresh = with_fresh_values(program);
+    session.refresh();
+    mismatch = examiner.failure_at(layer, calls);
+  }
+  if (!mismatch) {
+    diagnosis.flaky = true;
+    return diagnosis;
+  }
+
+  if (!eager_agrees(session, program, examiner.expected()) ||
+      (fresh && !eager_agrees(session, fresh->program, fresh->expected))) {
+    diagnosis.reference_wrong = true;
+    diagnosis.layer = "viewsmith's reference, which PyTorch eager contradicts";
+    return diagnosis;
+  }
+
+  const std::vector<Layer> below = layers_below(layer);
+  const auto first = std::ranges::find_if(
+      below, [&](Layer lower) { return examiner.failure_at(lower, calls).has_value(); });
+  diagnosis.layer = component_name(first == below.end() ? layer : *first, session.settings());
+
+  const Evidence evidence{session.settings(),  layer,    program, fresh ? &fresh->program : nullptr,
+                          examiner.expected(), *mismatch};
+  diagnosis.reproducer = write_reproducer(evidence);
+  diagnosis.draft_report = write_draft_report(evidence, diagnosis);
+  return diagnosis;
+}
+
+}  // namespace viewsmith::pytorch

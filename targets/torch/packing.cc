@@ -1,0 +1,114 @@
+#include "targets/torch/packing.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "targets/torch/traits.h"
+
+namespace viewsmith::pytorch {
+namespace {
+
+// Positions in the batch.
+using Members = std::vector<size_t>;
+
+class Packer {
+ public:
+  Packer(Session& session, Layer layer, std::span<const Program* const> programs)
+      : session_(session),
+        layer_(layer),
+        screen_(layer == Layer::Inductor ? Layer::AotEager : layer),
+        programs_(programs),
+        outcomes_(programs.size()) {}
+
+  std::vector<Outcome> run() {
+    Members pack;
+    for (size_t i = 0; i < programs_.size(); ++i) {
+      if (programs_.size() == 1 || !is_likely_to_raise(*programs_[i]) || passes_screen_alone(i)) {
+        pack.push_back(i);
+      }
+      if (pack.size() == kPackSize || i + 1 == programs_.size()) {
+        solve(std::exchange(pack, {}), layer_, screen_ == layer_);
+      }
+    }
+    return std::move(outcomes_);
+  }
+
+ private:
+  // functionalize takes a millisecond, and refuses much of what the traced layers do.
+  bool is_likely_to_raise(const Program& program) {
+    const Traits traits = find_traits(program);
+    return traits.writes_shared_input || traits.changes_input_metadata ||
+           traits.writes_strided_out || traits.sees_input_memory ||
+           session_.run(program, Layer::Functionalize).kind != Outcome::Kind::Finished;
+  }
+
+  // False if that run has settled the program's outcome.
+  bool passes_screen_alone(size_t member) {
+    outcomes_[member] = session_.run(*programs_[member], screen_);
+    return screen_ != layer_ && has_finished(member);
+  }
+
+  bool has_finished(size_t member) const {
+    return outcomes_[member].kind == Outcome::Kind::Finished;
+  }
+
+  void solve(Members members, Layer layer, bool screened) {
+    if (members.empty()) {
+      return;
+    }
+    Session::PackResult result = run_members(members, layer);
+    if (!result.outcomes.empty()) {
+      for (size_t i = 0; i < members.size(); ++i) {
+        outcomes_[members[i]] = std::move(result.outcomes[i]);
+      }
+    } else if (members.size() == 1) {
+      outcomes_[members.front()] = std::move(result.failure);
+    } else if (result.failure.kind == Outcome::Kind::Hung) {
+      // Halving would wait out a long deadline at every level.
+      for (const size_t member : members) {
+        solve({member}, layer, screened);
+      }
+    } else if (result.blamed && *result.blamed < members.size()) {
+      const auto blamed = members.begin() + static_cast<ptrdiff_t>(*result.blamed);
+      solve({*blamed}, layer, screened);
+      members.erase(blamed);
+      solve(std::move(members), layer, screened);
+    } else if (!screened) {
+      // Halving on the screen finds most culprits without compiling any C++ for the innocent.
+      halve(members, screen_);
+      std::erase_if(members, [&](size_t member) { return !has_finished(member); });
+      solve(std::move(members), layer, true);
+    } else {
+      halve(members, layer);
+    }
+  }
+
+  void halve(const Members& members, Layer layer) {
+    const auto middle = members.begin() + static_cast<ptrdiff_t>(members.size() / 2);
+    solve({members.begin(), middle}, layer, true);
+    solve({middle, members.end()}, layer, true);
+  }
+
+  Session::PackResult run_members(const Members& members, Layer layer) {
+    std::vector<const Program*> programs;
+    for (const size_t member : members) {
+      programs.push_back(programs_[member]);
+    }
+    return session_.run_pack(programs, layer);
+  }
+
+  Session& session_;
+  Layer layer_;
+  Layer screen_;
+  std::span<const Program* const> programs_;
+  std::vector<Outcome> outcomes_;
+};
+
+}  // namespace
+
+std::vector<Outcome> run_packed(Session& session, Layer layer,
+                                std::span<const Program* const> programs) {
+  return Packer(session, layer, programs).run();
+}
+
+}  // namespace viewsmith::pytorch

@@ -1,0 +1,116 @@
+#include "targets/torch/session.h"
+
+#include <sys/stat.h>
+
+#include <fstream>
+#include <utility>
+
+#include "oracle/compare.h"
+#include "targets/torch/fresh_values.h"
+#include "targets/torch/package.h"
+#include "targets/torch/source.h"
+
+namespace viewsmith::pytorch {
+namespace {
+
+// Inductor's very first start precompiles its headers.
+constexpr double kStartSeconds = 600;
+
+// Of one program's time, the share that each further program in a pack is given.
+constexpr double kPackShare = 0.25;
+
+void write_package_file(const std::string& folder, const PackageFile& file) {
+  const std::string path = text("{}/{}", folder, file.path);
+  for (size_t end = folder.size(); (end = path.find('/', end + 1)) != std::string::npos;) {
+    mkdir(path.substr(0, end).c_str(), S_IRWXU);
+  }
+  if (!(std::ofstream(path) << file.content << std::flush)) {
+    fail<TargetError>("cannot write {}; set TMPDIR to another place", path);
+  }
+}
+
+std::vector<std::string> prepare_command(const Settings& settings, const std::string& scratch) {
+  // Running a folder puts it first on the module path, ahead of any installed viewsmith.
+  const std::string folder = scratch + "/python";
+  mkdir(folder.c_str(), S_IRWXU);
+  write_package_file(folder, {"__main__.py", "from viewsmith.worker.main import main\nmain()\n"});
+  write_package_file(folder, {"viewsmith/__init__.py", ""});
+  for (const PackageFile& file : package_files()) {
+    write_package_file(folder, file);
+  }
+  std::vector<std::string> command{settings.python,
+                                   "-u",
+                                   folder,
+                                   "--scratch=" + scratch,
+                                   text("--layer={}", layer_name(settings.layer)),
+                                   "--device=" + settings.device};
+  if (settings.dynamic) {
+    command.emplace_back("--dynamic");
+  }
+  if (settings.layer == Layer::Custom) {
+    command.insert(command.end(),
+                   {"--backend", settings.backend_module, settings.backend_callable});
+  }
+  return command;
+}
+
+std::vector<Mismatch> compare_second_call(const Observation& expected, const Observation& actual) {
+  if (expected.status != Status::Ok) {
+    return {};
+  }
+  std::vector<Mismatch> mismatches = compare(expected, actual);
+  for (Mismatch& mismatch : mismatches) {
+    mismatch.actual += " (in a second call, on fresh values)";
+  }
+  return mismatches;
+}
+
+}  // namespace
+
+Session::Session(Settings settings)
+    : settings_(std::move(settings)),
+      worker_(
+          [copy = settings_](const std::string& scratch) { return prepare_command(copy, scratch); },
+          kStartSeconds) {}
+
+Outcome Session::run(const Program& program, Layer layer, Calls calls) {
+  const Program* const alone = &program;
+  PackResult result = run_pack({&alone, 1}, layer, calls);
+  return std::move(result.outcomes.empty() ? result.failure : result.outcomes.front());
+}
+
+Session::PackResult Session::run_pack(std::span<const Program* const> programs, Layer layer,
+                                      Calls calls) {
+  const bool twice = is_traced(layer) && calls == Calls::Both;
+  Request request{.layer = std::string(layer_name(layer))};
+  std::vector<FreshValues> fresh;
+  for (const Program* program : programs) {
+    const Program* second =
+        twice ? &fresh.emplace_back(with_fresh_values(*program)).program : nullptr;
+    request.programs.push_back(print_source(*program, second, settings_.device));
+  }
+  const double share = 1 + kPackShare * static_cast<double>(programs.size() - 1);
+  Answer answer = worker_.ask(request, settings_.timeout_seconds * share);
+
+  PackResult result;
+  if (answer.kind != Outcome::Kind::Finished) {
+    result.failure = take_outcome(answer, 0);
+    result.blamed = answer.blamed;
+    return result;
+  }
+  for (size_t i = 0; i < programs.size(); ++i) {
+    Outcome& outcome = result.outcomes.emplace_back(take_outcome(answer, i));
+    if (twice) {
+      outcome.second_call = compare_second_call(fresh[i].expected, answer.calls.at(1).at(i));
+    }
+  }
+  return result;
+}
+
+void Session::refresh() {
+  if (worker_.ask({.retire = true}, kStartSeconds).kind != Outcome::Kind::Finished) {
+    worker_.stop();
+  }
+}
+
+}  // namespace viewsmith::pytorch

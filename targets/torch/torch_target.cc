@@ -1,0 +1,57 @@
+#include "targets/torch/torch_target.h"
+
+#include <utility>
+
+#include "targets/torch/contracts.h"
+#include "targets/torch/diagnose.h"
+#include "targets/torch/packing.h"
+
+namespace viewsmith::pytorch {
+namespace {
+
+class TorchTarget final : public Target {
+ public:
+  TorchTarget(std::string name, Layer layer, std::shared_ptr<Session> session)
+      : name_(std::move(name)),
+        layer_(layer),
+        contract_(make_contract(layer)),
+        session_(std::move(session)) {
+    if (layer == Layer::Inductor) {
+      lower_ = std::make_unique<TorchTarget>("torch-aot-eager", Layer::AotEager, session_);
+    }
+  }
+
+  std::string name() const override { return name_; }
+  const Contract& contract() const override { return contract_; }
+  bool is_external() const override { return true; }
+  Target* lower_layer() override { return lower_.get(); }
+  size_t batch_size() const override { return is_traced(layer_) ? kPackSize : 1; }
+
+  Outcome run(const Program& program) override { return session_->run(program, layer_); }
+
+  std::vector<Outcome> run_batch(std::span<const Program* const> programs) override {
+    return is_traced(layer_) ? run_packed(*session_, layer_, programs)
+                             : Target::run_batch(programs);
+  }
+
+  Diagnosis diagnose(const Program& program, MismatchKind kind, bool strict) override {
+    return diagnose_finding(*session_, layer_, program, kind, strict);
+  }
+
+ private:
+  std::string name_;
+  Layer layer_;
+  Contract contract_;
+  std::shared_ptr<Session> session_;
+  std::unique_ptr<Target> lower_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> make_torch_target(std::string name, Settings settings) {
+  const Layer layer = settings.layer;
+  return std::make_unique<TorchTarget>(std::move(name), layer,
+                                       std::make_shared<Session>(std::move(settings)));
+}
+
+}  // namespace viewsmith::pytorch

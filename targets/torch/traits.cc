@@ -1,0 +1,169 @@
+#include "targets/torch/traits.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "core/overlap.h"
+#include "reference/reference.h"
+
+namespace viewsmith::pytorch {
+namespace {
+
+using reference::Event;
+using reference::StorageId;
+using reference::TensorId;
+
+struct TensorState {
+  StorageId storage{};
+  Layout layout;
+  bool is_input = false;
+  bool is_view = false;
+  bool is_literal = false;
+  bool is_overlapping_window = false;  // or a view of one
+};
+
+struct StorageState {
+  Layout first_layout;
+  int inputs = 0;
+  bool written = false;
+};
+
+// Follows the reference's log of one run.
+class TraitFinder {
+ public:
+  explicit TraitFinder(const Program& program)
+      : forward_(program.forward()),
+        forward_index_(static_cast<int32_t>(program.functions.size()) - 1) {
+    reference::run(program, &log_);
+  }
+
+  Traits find() {
+    auto event = log_.events.begin();
+    for (; event != log_.events.end() && event->statement.function != forward_index_; ++event) {
+      track(*event);
+    }
+    begin_forward();
+    for (int32_t position = -1; event != log_.events.end(); ++event) {
+      const auto index = static_cast<size_t>(event->statement.statement);
+      if (index >= forward_.body.size()) {
+        continue;
+      }
+      const Statement& statement = forward_.body[index];
+      if (std::exchange(position, event->statement.statement) != event->statement.statement) {
+        note_operands(statement);
+      }
+      note_event(*event, statement);
+    }
+    for (const StorageId id : log_.observed_storages) {
+      traits_.is_written_input_storage.push_back(storages_[id].inputs > 0 && storages_[id].written);
+    }
+    return std::move(traits_);
+  }
+
+ private:
+  void track(const Event& event) {
+    TensorState& tensor = tensors_[event.tensor];
+    tensor.storage = event.storage;
+    tensor.layout = event.layout;
+    if (event.kind == Event::Kind::View) {
+      tensor.is_view = true;
+      tensor.is_overlapping_window = tensors_[event.source].is_overlapping_window;
+    }
+    storages_.try_emplace(event.storage, StorageState{event.layout});
+  }
+
+  void begin_forward() {
+    for (size_t i = 0; i < log_.inputs.size() && i < forward_.parameters.size(); ++i) {
+      TensorState& tensor = tensors_[log_.inputs[i]];
+      tensor.is_input = true;
+      tensor.is_overlapping_window =
+          !has_broadcast_dim(tensor.layout) && overlaps_itself(tensor.layout);
+      ++storages_[tensor.storage].inputs;
+      bound_[forward_.parameters[i]] = log_.inputs[i];
+    }
+  }
+
+  // Called before the statement has changed anything.
+  void note_operands(const Statement& statement) {
+    const Call* call = statement.call();
+    if (call == nullptr || statement.operands.empty()) {
+      return;
+    }
+    const std::string& stem = call->op->stem;
+    const TensorState& self = tensors_[bound_[statement.operands.front()]];
+    if (stem.starts_with("as_strided")) {
+      note_memory_seen(self);
+    } else if (stem == "set" && call->find("storage_offset") != nullptr) {
+      note_memory_seen(tensors_[bound_[statement.operands.back()]]);
+    } else if (stem == "lift_fresh") {
+      traits_.lifts_stale_tensor |= !self.is_literal;
+    }
+  }
+
+  void note_memory_seen(const TensorState& tensor) {
+    const StorageState& storage = storages_[tensor.storage];
+    const bool fills_storage =
+        is_contiguous(tensor.layout) && is_contiguous(storage.first_layout) &&
+        tensor.layout.offset == 0 &&
+        required_bytes(tensor.layout) == required_bytes(storage.first_layout);
+    if (!fills_storage) {
+      (storage.inputs > 0 ? traits_.sees_input_memory : traits_.sees_intermediate_memory) = true;
+    }
+  }
+
+  void note_event(const Event& event, const Statement& statement) {
+    const Operator* op = statement.call() != nullptr ? statement.call()->op : nullptr;
+    TensorState& tensor = tensors_[event.tensor];
+    const bool moves = event.kind == Event::Kind::Restride || event.kind == Event::Kind::Rebind;
+    if (moves && op != nullptr) {
+      note_move(event, *op, tensor);
+    }
+    track(event);
+    if (event.kind == Event::Kind::Bind && statement.result) {
+      bound_[*statement.result] = event.tensor;
+    } else if (op == nullptr) {
+      return;
+    } else if (event.kind == Event::Kind::Create) {
+      tensor.is_literal = op == &literal_operator();
+    } else if (event.kind == Event::Kind::Write) {
+      note_write(*op, tensor);
+    } else if (op->stem == "as_strided" && (moves || event.kind == Event::Kind::View)) {
+      tensor.is_overlapping_window |= overlaps_itself(event.layout);
+    }
+  }
+
+  void note_move(const Event& event, const Operator& op, const TensorState& before) {
+    if (event.layout == before.layout && event.storage == before.storage) {
+      return;
+    }
+    traits_.changes_input_metadata |= before.is_input;
+    if (op.form == Form::Out || op.stem.starts_with("resize")) {
+      traits_.resizes_view |= before.is_view;
+      traits_.writes_strided_out |= op.form == Form::Out;
+      note_memory_seen(before);
+    }
+  }
+
+  void note_write(const Operator& op, const TensorState& tensor) {
+    StorageState& storage = storages_[tensor.storage];
+    storage.written = true;
+    traits_.writes_shared_input |= storage.inputs > 1;
+    traits_.writes_overlapping_window |= tensor.is_overlapping_window;
+    traits_.writes_strided_out |= op.form == Form::Out && !is_contiguous(tensor.layout);
+  }
+
+  const Function& forward_;
+  int32_t forward_index_;
+  reference::RunLog log_;
+  std::unordered_map<TensorId, TensorState> tensors_;
+  std::unordered_map<StorageId, StorageState> storages_;
+  std::unordered_map<ValueId, TensorId> bound_;
+  Traits traits_;
+};
+
+}  // namespace
+
+Traits find_traits(const Program& program) { return TraitFinder(program).find(); }
+
+}  // namespace viewsmith::pytorch

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "core/program/program.h"
+
+namespace viewsmith::pytorch {
+
+// The things that an ok program does and that PyTorch's promises hang on.
+struct Traits {
+  // By the number that the reference's observation gives each storage.
+  std::vector<bool> is_written_input_storage;
+
+  bool writes_shared_input = false;  // a storage that two arguments have
+  bool changes_input_metadata = false;
+  bool resizes_view = false;
+  bool writes_strided_out = false;  // an `out=` that is resized or not contiguous
+
+  // Through a self-overlapping as_strided, or to an argument that overlaps itself without a stride
+  // of 0. PyTorch's documentation calls these undefined, whichever elements are written.
+  bool writes_overlapping_window = false;
+
+  // as_strided, resize_ and their kin see memory and not elements. That is the same thing only for
+  // a contiguous tensor that fills its storage.
+  bool sees_input_memory = false;
+  bool sees_intermediate_memory = false;
+
+  bool lifts_stale_tensor = false;  // lift_fresh of anything but a literal
+};
+
+Traits find_traits(const Program& program);
+
+}  // namespace viewsmith::pytorch

@@ -1,0 +1,247 @@
+#include "targets/worker/protocol.h"
+
+#include <charconv>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <unordered_map>
+
+#include "core/errors.h"
+#include "core/limits.h"
+
+namespace viewsmith {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr size_t kQuotedBytes = 200;
+
+const Json& field(const Json& object, const char* name) {
+  if (!object.contains(name)) {
+    fail<TargetError>("\"{}\" is missing", name);
+  }
+  return object[name];
+}
+
+const Json& list_field(const Json& object, const char* name) {
+  const Json& value = field(object, name);
+  if (!value.is_array()) {
+    fail<TargetError>("\"{}\" is not a list", name);
+  }
+  return value;
+}
+
+int64_t read_integer(const Json& value, const char* name) {
+  if (!value.is_number_integer()) {
+    fail<TargetError>("\"{}\" holds a {} where an integer belongs", name, value.type_name());
+  }
+  return value.get<int64_t>();
+}
+
+int64_t integer_field(const Json& object, const char* name) {
+  return read_integer(field(object, name), name);
+}
+
+Dims dims_field(const Json& object, const char* name) {
+  Dims dims;
+  for (const Json& value : list_field(object, name)) {
+    dims.push_back(read_integer(value, name));
+  }
+  return dims;
+}
+
+Layout read_layout(const Json& tensor) {
+  const std::string name = field(tensor, "dtype");
+  const std::optional<DType> dtype = find_dtype(name);
+  if (!dtype) {
+    fail<TargetError>("\"{}\" is not a dtype that viewsmith knows", name);
+  }
+  Layout layout{*dtype, dims_field(tensor, "size"), dims_field(tensor, "stride"),
+                integer_field(tensor, "offset")};
+  if (layout.size.size() != layout.stride.size()) {
+    fail<TargetError>(R"("size" and "stride" differ in length)");
+  }
+  return layout;
+}
+
+Scalar read_value(const Json& value, DType dtype) {
+  if (value.is_boolean()) {
+    return value.get<bool>();
+  }
+  if (!is_float(dtype) || value.is_number_integer()) {
+    return read_integer(value, "values");
+  }
+  if (value == "nan") {
+    return std::numeric_limits<double>::quiet_NaN();
+  }
+  if (value == "inf" || value == "-inf") {
+    return (value == "inf" ? 1 : -1) * std::numeric_limits<double>::infinity();
+  }
+  return value.get<double>();
+}
+
+Bytes read_elements(const Json& values, const Layout& layout) {
+  int64_t count = 1;
+  for (const int64_t size : layout.size) {
+    count = size < 0 || count < 0 ? -1 : checked_mul(count, size);
+  }
+  if (count != static_cast<int64_t>(values.size())) {
+    fail<TargetError>("{} values cannot fill size {}", values.size(), to_string(layout.size));
+  }
+  const auto width = static_cast<size_t>(item_size(layout.dtype));
+  Bytes elements(values.size() * width);
+  for (size_t i = 0; i < values.size(); ++i) {
+    encode_element(layout.dtype, read_value(values[i], layout.dtype), &elements[i * width]);
+  }
+  return elements;
+}
+
+Bytes read_hex(const std::string& hex) {
+  Bytes bytes;
+  bytes.reserve(hex.size() / 2);
+  for (size_t i = 0; i < hex.size(); i += 2) {
+    uint8_t byte = 0;
+    const char* end = hex.data() + i + 2;
+    if (i + 2 > hex.size() || std::from_chars(hex.data() + i, end, byte, 16).ptr != end) {
+      fail<TargetError>("\"storages\" must hold two hex digits for each byte");
+    }
+    bytes.push_back(std::byte{byte});
+  }
+  return bytes;
+}
+
+Observation read_observation(const Json& record) {
+  Observation observation;
+  // A worker may give new storages any numbers; ours count up.
+  std::unordered_map<int64_t, int32_t> numbers;
+  const auto renumber = [&](int64_t theirs) {
+    return numbers.try_emplace(theirs, static_cast<int32_t>(numbers.size())).first->second;
+  };
+  for (const Json& hex : list_field(record, "storages")) {
+    renumber(static_cast<int64_t>(observation.storages.size()));
+    observation.storages.push_back(read_hex(hex.get<std::string>()));
+  }
+  const auto read_tensors = [&](const char* name) {
+    std::vector<ObservedTensor> tensors;
+    for (const Json& tensor : list_field(record, name)) {
+      Layout layout = read_layout(tensor);
+      Bytes elements = read_elements(list_field(tensor, "values"), layout);
+      tensors.push_back(
+          {std::move(layout), renumber(integer_field(tensor, "storage")), std::move(elements)});
+    }
+    return tensors;
+  };
+  observation.inputs = read_tensors("inputs");
+  observation.outputs = read_tensors("outputs");
+  return observation;
+}
+
+Outcome::Kind read_status(const std::string& status) {
+  if (status == "ok") {
+    return Outcome::Kind::Finished;
+  }
+  if (status == "error" || status == "undefined" || status == "invalid") {
+    return Outcome::Kind::Raised;
+  }
+  if (status == "unsupported") {
+    return Outcome::Kind::Unsupported;
+  }
+  if (status == "crash") {
+    return Outcome::Kind::Crashed;
+  }
+  fail<TargetError>("the status \"{}\" is not ok, error, unsupported or crash", status);
+}
+
+Answer read_answer(const Json& message) {
+  Answer answer;
+  answer.kind = read_status(field(message, "status").get<std::string>());
+  if (message.contains("id")) {
+    answer.id = integer_field(message, "id");
+  }
+  if (message.contains("blamed")) {
+    answer.blamed = integer_field(message, "blamed");
+  }
+  if (answer.kind != Outcome::Kind::Finished) {
+    answer.message = field(message, "message");
+  } else if (!message.contains("calls")) {
+    answer.calls.push_back({read_observation(message)});
+  } else {
+    for (const Json& call : list_field(message, "calls")) {
+      std::vector<Observation>& observations = answer.calls.emplace_back();
+      for (const Json& record : call) {
+        observations.push_back(read_observation(record));
+      }
+    }
+  }
+  return answer;
+}
+
+Hello read_hello(const Json& message) {
+  const int64_t version = integer_field(message, "protocol");
+  if (version != kProtocolVersion) {
+    fail<TargetError>("it speaks protocol {}, and this viewsmith speaks {}", version,
+                      kProtocolVersion);
+  }
+  Hello hello;
+  hello.versions = message.value("versions", "");
+  hello.lifetime = message.value("lifetime", hello.lifetime);
+  if (message.contains("skips")) {
+    for (const Json& item : list_field(message, "skips")) {
+      const std::string name = item;
+      const std::optional<MismatchKind> kind = find_kind(name);
+      if (!kind) {
+        fail<TargetError>(R"("skips" holds "{}", which is no kind of mismatch)", name);
+      }
+      hello.skips.push_back(*kind);
+    }
+  }
+  return hello;
+}
+
+template <class Read>
+auto parse(std::string_view line, const char* what, Read read) {
+  try {
+    return read(Json::parse(line));
+  } catch (const std::exception& error) {
+    fail<TargetError>("the worker's {} is not valid: {}\nit began: {}", what, error.what(),
+                      line.substr(0, kQuotedBytes));
+  }
+}
+
+}  // namespace
+
+Hello parse_hello(std::string_view line) {
+  if (const Json notice = Json::parse(line, nullptr, false);
+      notice.contains("status") && notice["status"] == "crash") {
+    fail<TargetError>("it {}", parse_answer(line).message);
+  }
+  return parse(line, "greeting", read_hello);
+}
+
+Answer parse_answer(std::string_view line) { return parse(line, "answer", read_answer); }
+
+Outcome take_outcome(Answer& answer, size_t program) {
+  Outcome outcome{.kind = answer.kind, .message = answer.message};
+  if (answer.kind == Outcome::Kind::Finished) {
+    if (answer.calls.empty() || answer.calls[0].size() <= program) {
+      fail<TargetError>("the worker's answer has no observation for program {}", program);
+    }
+    outcome.observation = std::move(answer.calls[0][program]);
+  }
+  return outcome;
+}
+
+std::string request_line(int64_t id, const Request& request) {
+  Json message = Json::object();
+  message["id"] = id;
+  if (request.retire) {
+    message["retire"] = true;
+  } else if (request.layer.empty()) {
+    message["program"] = request.programs.at(0);
+  } else {
+    message["layer"] = request.layer;
+    message["programs"] = request.programs;
+  }
+  return message.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace viewsmith

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "targets/target.h"
+
+// The messages of docs/workers.md. The parsers throw TargetError, saying what is wrong.
+namespace viewsmith {
+
+inline constexpr int kProtocolVersion = 1;
+
+// A worker's first line.
+struct Hello {
+  std::string versions;
+  int64_t lifetime = 500;           // requests before a restart; 0 for no limit
+  std::vector<MismatchKind> skips;  // what the framework makes no promise about
+};
+
+struct Request {
+  std::vector<std::string> programs;  // their text
+
+  // For the PyTorch worker. Any other takes exactly one program.
+  std::string layer;
+  bool retire = false;
+};
+
+struct Answer {
+  std::optional<int64_t> id;
+  Outcome::Kind kind = Outcome::Kind::Finished;
+  std::string message;
+  std::vector<std::vector<Observation>> calls;  // if Finished: by call, then by program
+  std::optional<size_t> blamed;                 // the program that a traceback names
+};
+
+Hello parse_hello(std::string_view line);
+std::string request_line(int64_t id, const Request& request);
+Answer parse_answer(std::string_view line);
+
+// Moves out one program's first call. A failure is every program's outcome.
+Outcome take_outcome(Answer& answer, size_t program);
+
+}  // namespace viewsmith

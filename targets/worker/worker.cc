@@ -1,0 +1,106 @@
+#include "targets/worker/worker.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/errors.h"
+
+namespace viewsmith {
+namespace {
+
+Process::Deadline after(double seconds) {
+  constexpr double kYear = 365.0 * 24 * 3600;  // a longer wait could overflow the clock
+  return std::chrono::steady_clock::now() +
+         std::chrono::milliseconds(static_cast<int64_t>(std::min(seconds, kYear) * 1000));
+}
+
+std::string with_output(std::string message, Process& process) {
+  const std::string output = process.take_output();
+  return output.empty() ? std::move(message) : text("{}\nits last output:\n{}", message, output);
+}
+
+Answer ended_by(Outcome::Kind kind, std::string message) {
+  return {.kind = kind, .message = std::move(message)};
+}
+
+}  // namespace
+
+Worker::Worker(Process::Command command, double start_seconds)
+    : command_(std::move(command)), start_seconds_(start_seconds) {}
+
+const Hello& Worker::hello() {
+  if (!process_ || !process_->is_ours()) {
+    start();
+  }
+  return hello_;
+}
+
+void Worker::start() {
+  stop();
+  auto process = std::make_unique<Process>(command_);
+  std::string line;
+  std::string cause;
+  switch (process->exchange({}, line, after(start_seconds_))) {
+    case Process::Result::Ended:
+      cause = "it " + process->stop();
+      break;
+    case Process::Result::TimedOut:
+      cause = text("no greeting came on descriptor 3 within {} s", start_seconds_);
+      break;
+    case Process::Result::Answered:
+      try {
+        hello_ = parse_hello(line);
+        process_ = std::move(process);
+        requests_ = 0;
+        return;
+      } catch (const TargetError& error) {
+        cause = error.what();
+      }
+  }
+  throw TargetError(with_output("the worker did not start: " + cause, *process));
+}
+
+Answer Worker::ask(const Request& request, double seconds) {
+  if (const int64_t lifetime = hello().lifetime; lifetime > 0 && requests_ >= lifetime) {
+    start();
+  }
+  process_->take_output();
+  try {
+    return await(request_line(++requests_, request), seconds);
+  } catch (const TargetError& error) {
+    const std::string message = with_output(error.what(), *process_);
+    stop();
+    throw TargetError(message);
+  }
+}
+
+Answer Worker::await(std::string request, double seconds) {
+  const Process::Deadline deadline = after(seconds);
+  std::string line;
+  Process::Result result{};
+  while ((result = process_->exchange(request, line, deadline)) == Process::Result::Answered) {
+    request.clear();
+    Answer answer = parse_answer(line);
+    // A notice of a crash between two requests is taken as the answer to the second, whose real
+    // answer then comes late.
+    if (answer.id && *answer.id < requests_) {
+      continue;
+    }
+    if (answer.id && *answer.id > requests_) {
+      fail<TargetError>("the worker answered request {} when asked {}", *answer.id, requests_);
+    }
+    if (answer.kind == Outcome::Kind::Crashed) {
+      answer.message = with_output("the worker " + answer.message, *process_);
+    }
+    return answer;
+  }
+  const std::unique_ptr<Process> process = std::move(process_);
+  if (result == Process::Result::TimedOut) {
+    return ended_by(Outcome::Kind::Hung,
+                    with_output(text("the worker gave no answer within {} s", seconds), *process));
+  }
+  const std::string end = process->stop();
+  return ended_by(Outcome::Kind::Crashed, with_output("the worker " + end, *process));
+}
+
+}  // namespace viewsmith
