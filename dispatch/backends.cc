@@ -1,0 +1,121 @@
+#include "dispatch/backends.h"
+
+#include <algorithm>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "core/errors.h"
+#include "kernels/cpu/cpu.h"
+
+namespace viewsmith::dispatch {
+namespace {
+
+// New bytes are zero, so that a faulty run is at least repeatable.
+class HostStorage final : public Storage {
+ public:
+  explicit HostStorage(int64_t bytes) : Storage(bytes), data_(static_cast<size_t>(bytes)) {}
+
+  std::byte* data() override { return data_.data(); }
+
+ private:
+  void extend(int64_t bytes) override { data_.resize(static_cast<size_t>(bytes)); }
+
+  std::vector<std::byte> data_;
+};
+
+class PlanRunner {
+ public:
+  PlanRunner(TensorSpan tensors, Key backend)
+      : slots_(tensors.begin(), tensors.end()), backend_(backend) {}
+
+  const Tensor& slot(Slot slot) const { return slots_[slot]; }
+
+  void operator()(steps::Allocate& step) { add(allocate(step.bytes), std::move(step.layout)); }
+
+  void operator()(steps::View& step) {
+    add(slot(step.base).impl().storage, std::move(step.layout));
+  }
+
+  void operator()(const steps::CloneStorage& step) {
+    Storage& source = slot(step.source).storage();
+    std::shared_ptr<Storage> copy = allocate(source.bytes());
+    if (backend_ == Key::CPU) {
+      std::copy_n(source.data(), source.bytes(), copy->data());
+    }
+    add(std::move(copy), slot(step.source).layout());
+  }
+
+  void operator()(steps::Restride& step) const {
+    TensorImpl& target = slot(step.target).impl();
+    target.storage->grow_to(step.storage_bytes);
+    target.layout = std::move(step.layout);
+  }
+
+  void operator()(const steps::Rebind& step) const {
+    TensorImpl& target = slot(step.target).impl();
+    target.storage = slot(step.source).impl().storage;
+    target.layout = slot(step.source).layout();
+  }
+
+  void operator()(const steps::Compute& step) const {
+    if (backend_ != Key::CPU) {
+      return;
+    }
+    SmallVector<kernels::Buffer, 8> buffers;
+    for (const Tensor& tensor : slots_) {
+      buffers.push_back({tensor.storage().data(), &tensor.layout()});
+    }
+    kernels::cpu::run(step, span_of(buffers));
+  }
+
+ private:
+  std::shared_ptr<Storage> allocate(int64_t bytes) const {
+    if (backend_ == Key::CPU) {
+      return std::make_shared<HostStorage>(bytes);
+    }
+    return std::make_shared<Storage>(bytes);
+  }
+
+  void add(std::shared_ptr<Storage> storage, Layout layout) {
+    slots_.emplace_back(
+        std::make_shared<TensorImpl>(KeySet{backend_}, std::move(storage), std::move(layout)));
+  }
+
+  SmallVector<Tensor, 8> slots_;
+  Key backend_;
+};
+
+Tensors run_on(Key backend, const Call& call, TensorSpan tensors) {
+  for (const Tensor& tensor : tensors) {
+    if (tensor.keys() != KeySet{backend}) {
+      fail("{} runs on {}, but was given a {} tensor", call.op->full_name, key_name(backend),
+           key_name(tensor.keys().highest()));
+    }
+  }
+  return execute(plan_for(call, tensors), tensors, backend);
+}
+
+}  // namespace
+
+Tensors execute(Plan plan, TensorSpan tensors, Key backend) {
+  PlanRunner runner(tensors, backend);
+  for (Step& step : plan.steps) {
+    std::visit(runner, step);
+  }
+  Tensors results;
+  for (const Slot result : plan.results) {
+    results.push_back(runner.slot(result));
+  }
+  return results;
+}
+
+Tensors run_on_cpu(const Call& call, TensorSpan tensors, KeySet /*below*/) {
+  return run_on(Key::CPU, call, tensors);
+}
+
+Tensors run_on_meta(const Call& call, TensorSpan tensors, KeySet /*below*/) {
+  return run_on(Key::Meta, call, tensors);
+}
+
+}  // namespace viewsmith::dispatch

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "core/ops/plan.h"
+#include "dispatch/keys.h"
+
+namespace viewsmith::dispatch {
+
+// What aliases share. This base is only a length, which is all that Meta tensors have.
+class Storage {
+ public:
+  explicit Storage(int64_t bytes) : bytes_(bytes) {}
+  virtual ~Storage() = default;
+  Storage& operator=(const Storage&) = delete;
+
+  int64_t bytes() const { return bytes_; }
+
+  // Null unless the bytes exist.
+  virtual std::byte* data() { return nullptr; }
+
+  // A storage never shrinks.
+  void grow_to(int64_t bytes) {
+    if (bytes > bytes_) {
+      extend(bytes);
+      bytes_ = bytes;
+    }
+  }
+
+ protected:
+  Storage(const Storage&) = default;
+
+ private:
+  virtual void extend(int64_t /*bytes*/) {}
+
+  int64_t bytes_;
+};
+
+// A tensor object. A layer that wraps tensors derives from it.
+class TensorImpl {
+ public:
+  TensorImpl(KeySet keys, std::shared_ptr<Storage> storage, Layout layout);
+  virtual ~TensorImpl() = default;
+  TensorImpl(const TensorImpl&) = delete;
+  TensorImpl& operator=(const TensorImpl&) = delete;
+
+  // For sizing the result of indexing by a mask. Throws EagerError if there are no values.
+  virtual int64_t count_nonzero();
+
+  const uint64_t serial;  // never reused, unlike an address
+  const KeySet keys;
+  std::shared_ptr<Storage> storage;
+  Layout layout;
+};
+
+// A name for a tensor object: copies see each other's changes of layout and storage.
+class Tensor {
+ public:
+  Tensor() = default;
+  explicit Tensor(std::shared_ptr<TensorImpl> impl) : impl_(std::move(impl)) {}
+
+  explicit operator bool() const { return impl_ != nullptr; }
+  TensorImpl& impl() const { return *impl_; }
+
+  const Layout& layout() const { return impl_->layout; }
+  DType dtype() const { return impl_->layout.dtype; }
+  const Dims& size() const { return impl_->layout.size; }
+  KeySet keys() const { return impl_->keys; }
+  Storage& storage() const { return *impl_->storage; }
+
+  // The very same object.
+  bool operator==(const Tensor&) const = default;
+
+ private:
+  std::shared_ptr<TensorImpl> impl_;
+};
+
+using Tensors = Handles<Tensor>;
+using TensorSpan = std::span<const Tensor>;
+
+// What eager does for this call, at these tensors' layouts and aliasing.
+Plan plan_for(const Call& call, TensorSpan tensors);
+
+}  // namespace viewsmith::dispatch
