@@ -1,0 +1,134 @@
+#include <unordered_map>
+#include <utility>
+#include <variant>
+
+#include "core/errors.h"
+#include "functional/handlers.h"
+#include "functional/plan_summary.h"
+
+namespace viewsmith::functional {
+namespace {
+
+// The call of the pure overload that gives what this one stores in a tensor of dtype `stored`.
+BoundCall<Tensor> pure_counterpart(const Call& call, TensorSpan tensors, DType stored) {
+  BoundCall<Tensor> pure;
+  pure.start(*call.op->pure);
+  const auto renumber = [&](Slot& slot) {
+    slot = slot == kNoSlot ? slot : pure.add(tensors[slot]);
+  };
+  for (const Parameter& parameter : call.op->pure->schema.parameters) {
+    const Argument* given = call.find(parameter.name);
+    Argument argument = given != nullptr ? *given : parameter.default_value.value();
+    if (auto* tensor = std::get_if<TensorSlot>(&argument)) {
+      renumber(tensor->slot);
+    } else if (auto* list = std::get_if<TensorSlots>(&argument)) {
+      for (Slot& slot : list->slots) {
+        renumber(slot);
+      }
+    } else if (parameter.type == ParameterType::DType && std::holds_alternative<None>(argument)) {
+      // sum, cumsum and the factories compute in the dtype that they store.
+      argument = stored;
+    }
+    pure.call.arguments.push_back(std::move(argument));
+  }
+  return pure;
+}
+
+// The values that an out= call stores, before they are cast.
+Tensors out_values(const Call& call, TensorSpan tensors, DType stored) {
+  BoundCall<Tensor> pure = pure_counterpart(call, tensors, stored);
+  if (call.op->stem == "cat" || call.op->stem == "stack") {
+    // These cast each source straight to the destination, and not by way of a common dtype.
+    for (Tensor& source : pure.tensors) {
+      source = cast_value(sync(source), stored);
+    }
+    return dispatch::call(pure);
+  }
+  Tensors values = handle(pure.call, span_of(pure.tensors));
+  for (Tensor& value : values) {
+    value = sync(value);
+  }
+  return values;
+}
+
+Tensors in_place_values(const Call& call, TensorSpan tensors, DType stored) {
+  const BoundCall<Tensor> pure = pure_counterpart(call, tensors, stored);
+  return call_on_values(pure.call, span_of(pure.tensors));
+}
+
+// Whether a foreach call could read or overwrite for one tensor what it wrote for another.
+bool order_matters(TensorSpan tensors, const SmallVector<Slot, 4>& written) {
+  if (written.size() == 1) {
+    return false;
+  }
+  std::unordered_map<const dispatch::Storage*, int> uses;
+  for (const Tensor& tensor : tensors) {
+    ++uses[&tensor.storage()];
+  }
+  for (const Slot slot : written) {
+    if (uses[&tensors[slot].storage()] > 1) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// Eager goes through a foreach call's tensors in order, so each sees the writes before it.
+void handle_one_by_one(const Call& call, TensorSpan tensors, size_t length) {
+  for (size_t i = 0; i < length; ++i) {
+    BoundCall<Tensor> single;
+    single.start(*call.op);
+    for (const Argument& argument : call.arguments) {
+      if (const auto* list = std::get_if<TensorSlots>(&argument)) {
+        single.append(Tensors{tensors[list->slots[i]]});
+      } else if (const auto* tensor = std::get_if<TensorSlot>(&argument)) {
+        single.append(tensors[tensor->slot]);
+      } else if (const auto* scalars = std::get_if<std::vector<Scalar>>(&argument)) {
+        single.append(std::vector{(*scalars)[i]});
+      } else {
+        single.append(argument);
+      }
+    }
+    handle(single.call, span_of(single.tensors));
+  }
+}
+
+// Resizes each destination as the plan does, and commits its value.
+void store(const Plan& plan, TensorSpan tensors, const SmallVector<Slot, 4>& written,
+           const Tensors& values) {
+  ensure(values.size() == written.size(), "a pure overload gives another number of results");
+  const PlanSummary summary(plan, tensors);
+  for (size_t i = 0; i < written.size(); ++i) {
+    const Slot slot = written[i];
+    const Tensor& destination = tensors[slot];
+    restride(destination, {slot, summary.layout(slot), summary.storage_bytes(slot)});
+    if (summary.is_written(slot)) {
+      commit(destination, cast_value(values[i], destination.dtype()));
+    }
+  }
+}
+
+}  // namespace
+
+Tensors handle_write(const Call& call, TensorSpan tensors, const Plan& plan) {
+  const Operator& op = *call.op;
+  const bool in_place = op.form == Form::InPlace;
+  if (in_place && (op.stem == "copy" || op.stem == "_foreach_copy")) {
+    return follow_plan(plan, tensors);
+  }
+  const SmallVector<Slot, 4> written = written_slots(call);
+  if (in_place && op.family == Family::Foreach && order_matters(tensors, written)) {
+    handle_one_by_one(call, tensors, written.size());
+  } else if (!written.empty()) {
+    const DType stored = tensors[written.front()].dtype();
+    store(plan, tensors, written,
+          in_place ? in_place_values(call, tensors, stored) : out_values(call, tensors, stored));
+  }
+  Tensors results;
+  for (const Slot result : plan.results) {
+    results.push_back(tensors[result]);
+  }
+  return results;
+}
+
+}  // namespace viewsmith::functional

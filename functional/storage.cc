@@ -1,0 +1,112 @@
+#include "functional/storage.h"
+
+#include <utility>
+
+#include "core/errors.h"
+#include "functional/flat_buffer.h"
+
+namespace viewsmith::functional {
+
+FunctionalStorage::FunctionalStorage(const Layout& layout, Tensor base)
+    : Storage(required_bytes(layout)),
+      base_layout_(layout),
+      base_(std::move(base)),
+      base_covers_(true) {}
+
+FunctionalStorage::FunctionalStorage(Tensor flat)
+    : Storage(required_bytes(flat.layout())), flat_(std::move(flat)) {}
+
+Tensor FunctionalStorage::read(const Chain& chain) {
+  if (chain && chain->is_current(generation_)) {
+    return chain->value;
+  }
+  apply_updates();
+  return replay(chain);
+}
+
+void FunctionalStorage::write(const Chain& chain, const Tensor& edited) {
+  ++generation_;
+  if (chain) {
+    chain->remember(edited, generation_);
+  }
+  // An update replaces all of its tensor, so it hides one just before it through the same chain.
+  if (!updates_.empty() && updates_.back().chain == chain) {
+    updates_.pop_back();
+  }
+  updates_.push_back({chain, edited, generation_});
+}
+
+const Layout* FunctionalStorage::covering_base() const {
+  return base_covers_ && base_layout_ ? &*base_layout_ : nullptr;
+}
+
+Tensor FunctionalStorage::flat() {
+  apply_updates();
+  return applied_flat();
+}
+
+std::shared_ptr<FunctionalStorage> FunctionalStorage::clone() {
+  apply_updates();
+  return std::shared_ptr<FunctionalStorage>(new FunctionalStorage(*this));
+}
+
+void FunctionalStorage::extend(int64_t bytes) {
+  flat_ = grow_flat(flat(), bytes);
+  base_covers_ = false;
+}
+
+void FunctionalStorage::apply_updates() {
+  for (const Update& update : std::exchange(updates_, {})) {
+    apply(update);
+    applied_generation_ = update.generation;
+  }
+}
+
+void FunctionalStorage::apply(const Update& update) {
+  if (base_covers_ && (!update.chain || update.chain->invertible)) {
+    Tensor edited = update.edited;
+    for (const Link* link = update.chain.get(); link != nullptr; link = link->parent.get()) {
+      const ViewStep& step = link->step.value();
+      edited = inverse_of(*step.op)(step, replay(link->parent), edited);
+      if (link->parent) {
+        link->parent->remember(edited, update.generation);
+      }
+    }
+    base_ = std::move(edited);
+    flat_ = {};
+    return;
+  }
+  const Layout& layout = update.chain ? update.chain->layout : base_layout_.value();
+  flat_ = write_absolute(applied_flat(), layout, update.edited);
+  base_ = {};
+  base_covers_ = base_covers_ && flat_.dtype() == base_layout_.value().dtype;
+}
+
+Tensor FunctionalStorage::replay(const Chain& chain) {
+  if (!chain) {
+    return applied_base();
+  }
+  if (chain->is_current(applied_generation_)) {
+    return chain->value;
+  }
+  Tensor value = chain->step ? read_through(*chain->step, replay(chain->parent))
+                             : read_absolute(applied_flat(), chain->layout);
+  chain->remember(value, applied_generation_);
+  return value;
+}
+
+const Tensor& FunctionalStorage::applied_base() {
+  if (!base_) {
+    base_ = read_absolute(flat_, base_layout_.value());
+  }
+  return base_;
+}
+
+const Tensor& FunctionalStorage::applied_flat() {
+  if (!flat_) {
+    flat_ = flatten_value(base_, base_layout_.value());
+  }
+  return flat_;
+}
+
+}  // namespace viewsmith::functional

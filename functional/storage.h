@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "functional/view_chain.h"
+
+namespace viewsmith::functional {
+
+// What aliases share under the pass: a value for all of the storage's bytes, and the writes that
+// have not been folded into it yet.
+//
+// The value has two forms, each made from the other on demand. The base is shaped like the tensor
+// that the storage began with, and view chains start from it. The flat buffer serves absolute reads
+// and writes. When there is no base, or it stops covering the storage, every write is absolute.
+class FunctionalStorage final : public dispatch::Storage {
+ public:
+  // `layout` covers the storage.
+  FunctionalStorage(const Layout& layout, Tensor base);
+  explicit FunctionalStorage(Tensor flat);
+
+  // Counts the writes.
+  uint64_t generation() const { return generation_; }
+
+  // The current value of the tensor at the end of a chain.
+  Tensor read(const Chain& chain);
+
+  // Queues a write, which leaves every other chain stale until it is read.
+  void write(const Chain& chain, const Tensor& edited);
+
+  // Folds the queued writes into the value, oldest first. Reading does so too.
+  void apply_updates();
+
+  // The base's layout, for as long as the base stands for all of the storage.
+  const Layout* covering_base() const;
+
+  Tensor flat();
+
+  std::shared_ptr<FunctionalStorage> clone();
+
+ private:
+  struct Update {
+    Chain chain;
+    Tensor edited;
+    uint64_t generation = 0;
+  };
+
+  FunctionalStorage(const FunctionalStorage&) = default;
+
+  void extend(int64_t bytes) override;
+  void apply(const Update& update);
+
+  // These see the updates that have been applied, and none that is queued.
+  Tensor replay(const Chain& chain);
+  const Tensor& applied_base();
+  const Tensor& applied_flat();
+
+  std::optional<Layout> base_layout_;
+  Tensor base_;
+  Tensor flat_;
+  bool base_covers_ = false;
+
+  std::vector<Update> updates_;
+  uint64_t generation_ = 0;
+  uint64_t applied_generation_ = 0;
+};
+
+}  // namespace viewsmith::functional

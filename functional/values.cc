@@ -1,0 +1,67 @@
+#include "functional/values.h"
+
+#include <vector>
+
+#include "core/errors.h"
+#include "core/overlap.h"
+
+namespace viewsmith::functional {
+namespace {
+
+thread_local Remove current_remove = Remove::Mutations;
+
+const Operator& copy_form_of(const Operator& view) {
+  static const std::vector<const Operator*> by_view = [] {
+    std::vector<const Operator*> table(operators().size());
+    for (const Operator& op : operators()) {
+      if (op.family == Family::ViewCopy && op.form == Form::Pure && op.view != nullptr) {
+        table[op.view->id] = &op;
+      }
+    }
+    return table;
+  }();
+  ensure(by_view[view.id] != nullptr, "a view operator has no _copy form");
+  return *by_view[view.id];
+}
+
+}  // namespace
+
+RemoveScope::RemoveScope(Remove remove) : previous_(std::exchange(current_remove, remove)) {}
+
+RemoveScope::~RemoveScope() { current_remove = previous_; }
+
+Tensor view_value(const Call& view, const Tensor& value) {
+  if (current_remove == Remove::Mutations) {
+    return dispatch::call(view, {&value, 1}).front();
+  }
+  return dispatch::call({&copy_form_of(*view.op), view.arguments}, {&value, 1}).front();
+}
+
+Tensor reshape_value(const Tensor& value, const Dims& size) {
+  if (value.size() == size) {
+    return value;
+  }
+  // Unlike `view`, these two take any strides.
+  if (current_remove == Remove::Mutations) {
+    return invoke<"reshape.default">(value, size);
+  }
+  return invoke<"view_copy.default">(value, size);
+}
+
+Tensor cast_value(const Tensor& value, DType dtype) {
+  return value.dtype() == dtype ? value : invoke<"_to_copy.default">(value, dtype);
+}
+
+Tensor copy_value(const Tensor& destination, const Tensor& source) {
+  // The scatter operators keep their argument's strides, so a value that may become the argument of
+  // one must not overlap itself.
+  if (source.dtype() == destination.dtype() && source.size() == destination.size() &&
+      !overlaps_itself(source.layout())) {
+    return source;
+  }
+  return invoke<"copy.default">(destination, source);
+}
+
+Tensor zeros_value(DType dtype, const Dims& size) { return invoke<"zeros.default">(size, dtype); }
+
+}  // namespace viewsmith::functional

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <utility>
+
+#include "dispatch/dispatcher.h"
+#include "functional/remove.h"
+
+// A value is a plain tensor that the pass has computed and will never write. Only its dtype, size
+// and elements mean anything: eager's strides are on the wrapper.
+namespace viewsmith::functional {
+
+using dispatch::invoke;
+using dispatch::Tensor;
+using dispatch::Tensors;
+using dispatch::TensorSpan;
+
+// Sets what this thread's pass removes, until the scope ends.
+class RemoveScope {
+ public:
+  explicit RemoveScope(Remove remove);
+  ~RemoveScope();
+  RemoveScope(const RemoveScope&) = delete;
+  RemoveScope& operator=(const RemoveScope&) = delete;
+
+ private:
+  Remove previous_;
+};
+
+// Applies a view operator to a value, or its _copy form if views are removed too.
+Tensor view_value(const Call& view, const Tensor& value);
+
+template <OperatorName kName, class... Args>
+Tensor view_value(const Tensor& value, Args&&... arguments) {
+  return view_value(BoundCall<Tensor>(aten<kName>(), value, std::forward<Args>(arguments)...).call,
+                    value);
+}
+
+// These two give the value itself if there is nothing to do.
+Tensor reshape_value(const Tensor& value, const Dims& size);
+Tensor cast_value(const Tensor& value, DType dtype);
+
+// What a tensor whose value is `destination` holds after `copy_(source)`.
+Tensor copy_value(const Tensor& destination, const Tensor& source);
+
+Tensor zeros_value(DType dtype, const Dims& size);
+
+}  // namespace viewsmith::functional
