@@ -1,0 +1,417 @@
+"""Arguments that must fit one another, for each operator that has such.
+
+A recipe may offer more than an overload takes, and what it leaves out is chosen by type, in
+cases.py. A callable is called with the parameter's type, and only if the overload has it.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable
+
+import torch
+from operands import DTYPES, FLOATS, INTEGERS, Operand, Operands, reach
+
+Arguments = dict[str, object]
+Recipe = Callable[[Operands], Arguments]
+RECIPES: dict[str, Recipe] = {}
+MATRICES = (2, 2, 2, 3, 4)
+NOT_SCALARS = (1, 1, 2, 2, 3, 4)
+
+
+def recipe(*stems: str) -> Callable[[Recipe], Recipe]:
+    def register(function: Recipe) -> Recipe:
+        RECIPES.update(dict.fromkeys(stems, function))
+        return function
+
+    return register
+
+
+def replaced(size: list[int], dim: int, by: list[int]) -> list[int]:
+    if not -len(size) <= dim < len(size):
+        return size
+    return [*size[: dim % len(size)], *by, *size[dim % len(size) + 1 :]]
+
+
+def same_count(o: Operands, size: list[int]) -> list[int]:
+    """Another size with as many elements."""
+    result: list[int] = []
+    for n in o.rng.sample(size, len(size)) if o.chance(0.2) else size:
+        if result and o.chance(0.4):
+            result[-1] *= n
+        else:
+            result += [2, 2] if n == 4 and o.chance(0.5) else [n]
+        result += [1] * o.chance(0.15)
+    for _ in range(o.chance(0.3) + o.slips() if result else 0):
+        result[o.rng.randrange(len(result))] = o.integer(-1, -1)
+    return o.about(result)
+
+
+def new_size(o: Operands) -> list[int]:
+    return [-1 if o.slips() and o.chance(0.3) else n for n in o.size()]
+
+
+def indices(o: Operands, size: list[int], extent: int, may_be_negative: bool = False) -> Operand:
+    """Mostly without repeats, as those make many writes undefined."""
+    dtype = o.usually(torch.int32 if o.chance(0.2) else torch.int64)
+    if dtype not in (torch.int32, torch.int64):
+        return o.tensor(size, dtype)
+    distinct = itertools.cycle(o.rng.sample(range(extent), extent) or [0])
+    repeats, wraps, strays = (
+        o.chance(0.25),
+        o.chance(0.4) and (may_be_negative or o.slips()),
+        o.slips(),
+    )
+
+    def index() -> int:
+        if strays and o.chance(0.4):
+            return o.pick([extent, -extent - 1, -1])
+        return (o.between(0, extent - 1) if repeats else next(distinct)) - extent * (
+            wraps and o.chance(0.5)
+        )
+
+    return o.tensor(size, dtype, index)
+
+
+def lone_value(o: Operands) -> Callable[[str], object]:
+    return lambda kind: o.tensor(o.about([])) if kind == "Tensor" else o.scalar()
+
+
+@recipe("view", "reshape", "_unsafe_view")
+def reshaping(o: Operands) -> Arguments:
+    x = o.tensor(o.size())
+    size = same_count(o, x.size)
+    return {"self": x, "size": size, "shape": size, "dtype": o.pick(DTYPES)}
+
+
+@recipe("slice", "slice_scatter")
+def slicing(o: Operands) -> Arguments:
+    x = o.tensor(o.size(NOT_SCALARS))
+    dim, step = o.dim(x.rank), o.integer(1, o.pick([1, 3]))
+    start, end = (
+        o.pick([None, 0, 1, o.between(-6, 6)]),
+        o.pick([None, 2**63 - 1, -1, o.between(-6, 6)]),
+    )
+    size = replaced(x.size, dim, [len(range(x.extent(dim))[start : end : max(step, 1)])])
+    return {
+        "self": x,
+        "dim": dim,
+        "start": start,
+        "end": end,
+        "step": step,
+        "src": lambda _: o.tensor(o.about(size)),
+    }
+
+
+@recipe("select", "select_scatter")
+def selecting(o: Operands) -> Arguments:
+    x = o.tensor(o.size(NOT_SCALARS))
+    dim = o.dim(x.rank)
+    index = o.integer(-x.extent(dim), x.extent(dim) - 1)
+    return {
+        "self": x,
+        "dim": dim,
+        "index": index,
+        "src": lambda _: o.tensor(o.about(replaced(x.size, dim, []))),
+    }
+
+
+@recipe("diagonal", "diagonal_scatter")
+def diagonals(o: Operands) -> Arguments:
+    x = o.tensor(o.size(MATRICES))
+    first, second, *_ = [*o.dims(x.rank, 2), 1]
+    offset = o.pick([0, 0, 1, -1, o.between(-5, 5)])
+    length = max(0, min(x.extent(first) + min(offset, 0), x.extent(second) - max(offset, 0)))
+    size = [n for dim, n in enumerate(x.size) if not {dim, dim - x.rank} & {first, second}] + [
+        length
+    ]
+    return {
+        "self": x,
+        "offset": offset,
+        "dim1": first,
+        "dim2": second,
+        "src": lambda _: o.tensor(o.about(size)),
+    }
+
+
+def window(o: Operands, length: int) -> tuple[list[int], list[int], int]:
+    """A size, strides and an offset, which mostly fit a storage of that length."""
+    for _ in range(5):
+        size = o.size((0, 1, 1, 2, 2, 3))
+        stride = o.strides(size)
+        if reach(size, stride) <= length:
+            break
+    stride = [-1 if o.slips() and o.chance(0.3) else step for step in o.about(stride)]
+    return size, stride, o.integer(0, length - reach(size, stride))
+
+
+@recipe("as_strided", "as_strided_scatter")
+def absolute(o: Operands) -> Arguments:
+    x = o.tensor(o.size())
+    size, stride, offset = window(o, x.pool.length)
+    return {
+        "self": x,
+        "size": size,
+        "stride": stride,
+        "storage_offset": None if o.chance(0.3) else offset,
+        "src": lambda _: o.tensor(o.about(size)),
+    }
+
+
+@recipe("set")
+def rebinding(o: Operands) -> Arguments:
+    source = o.tensor(o.size())
+    size, stride, offset = window(o, source.pool.length - source.offset + 2 * o.chance(0.3))
+    stride = [] if o.chance(0.2) else stride
+    return {
+        "self": o.tensor(o.size()),
+        "source": source,
+        "storage_offset": offset,
+        "size": size,
+        "stride": stride,
+    }
+
+
+@recipe("permute", "movedim")
+def permuting(o: Operands) -> Arguments:
+    x = o.tensor(o.size())
+    count = o.between(0, x.rank)
+
+    def moved(kind: str) -> object:
+        return o.dim(x.rank) if kind == "int" else o.dims(x.rank, count)
+
+    return {"self": x, "dims": o.dims(x.rank, x.rank), "source": moved, "destination": moved}
+
+
+@recipe("t")
+def matrix_or_less(o: Operands) -> Arguments:
+    return {"self": o.tensor(o.size((0, 1, 2, 2, 2)))}
+
+
+@recipe("unsqueeze")
+def unsqueezing(o: Operands) -> Arguments:
+    x = o.tensor(o.size())
+    return {"self": x, "dim": o.dim(x.rank + 1)}
+
+
+@recipe("expand")
+def expanding(o: Operands) -> Arguments:
+    x = o.tensor(o.size((0, 1, 2, 2, 3)))
+    leading = [-1 if o.slips() else o.length() for _ in range(o.pick([0, 0, 1, 2]))]
+    return {
+        "self": x,
+        "size": o.about(leading + [o.pick([-1, o.length() if n == 1 else n]) for n in x.size]),
+    }
+
+
+@recipe("unfold")
+def unfolding(o: Operands) -> Arguments:
+    x = o.tensor(o.size())
+    dim = o.dim(x.rank)
+    return {
+        "self": x,
+        "dimension": dim,
+        "size": o.integer(0, x.extent(dim)),
+        "step": o.integer(1, 3),
+    }
+
+
+@recipe("split", "unsafe_split", "split_with_sizes", "chunk")
+def splitting(o: Operands) -> Arguments:
+    x = o.tensor(o.size(NOT_SCALARS))
+    dim = o.dim(x.rank)
+    cuts = [0, *sorted(o.integer(0, x.extent(dim)) for _ in range(o.between(0, 2))), x.extent(dim)]
+    sizes = o.about([end - start for start, end in itertools.pairwise(cuts)])
+    return {
+        "self": x,
+        "dim": dim,
+        "chunks": o.integer(1, 5),
+        "split_sizes": sizes,
+        "split_size": lambda kind: o.integer(1, 4) if kind == "int" else sizes,
+    }
+
+
+@recipe("narrow")
+def narrowing(o: Operands) -> Arguments:
+    x = o.tensor(o.size(NOT_SCALARS))
+    dim = o.dim(x.rank)
+    extent = x.extent(dim)
+    start = o.integer(-extent, extent)
+    return {
+        "self": x,
+        "dim": dim,
+        "start": lambda kind: (
+            start if kind == "int" else o.tensor(o.about([]), torch.int64, lambda: start)
+        ),
+        "length": o.integer(0, -start if start < 0 else extent - start),
+    }
+
+
+@recipe("dropout")
+def evaluating(o: Operands) -> Arguments:
+    return {
+        "input": o.tensor(o.size()),
+        "p": o.pick([-0.5, 1.5] if o.slips() else [0.0, 0.5, 1.0]),
+        "train": False,
+    }
+
+
+@recipe("resize", "resize_as")
+def resizing(o: Operands) -> Arguments:
+    x = o.tensor(o.size())
+    size = o.pick([x.size, new_size(o), [math.prod(x.size)]])
+    return {"self": x, "size": size, "the_template": lambda _: o.tensor([abs(n) for n in size])}
+
+
+@recipe("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not")
+def bitwise(o: Operands) -> Arguments:
+    o.prefer([torch.bool, *INTEGERS])
+    return {}
+
+
+@recipe("lerp", "_foreach_lerp", "addcdiv")
+def fractional(o: Operands) -> Arguments:
+    o.prefer(FLOATS)
+    return {}
+
+
+@recipe("div")
+def dividing(o: Operands) -> Arguments:
+    return {
+        "rounding_mode": "round"
+        if o.slips()
+        else o.pick([None, "trunc", "trunc", "floor", "floor"])
+    }
+
+
+@recipe("masked_fill", "fill")
+def filling(o: Operands) -> Arguments:
+    return {"value": lone_value(o)}
+
+
+@recipe("index", "index_put")
+def indexing(o: Operands) -> Arguments:
+    x = o.tensor(o.size(NOT_SCALARS))
+    batch = o.size((0, 1, 1, 1, 2))
+    chosen: list[Operand | None] = []
+    dim, end = 0, o.integer(1, x.rank)
+    while dim < end:
+        if o.chance(0.3) and (dim + 1 < end or any(chosen) or o.slips()):
+            chosen.append(None)
+        elif o.chance(0.1 if any(chosen) else 0.3):
+            mask = o.about(x.size[dim : dim + o.pick([0, 1, 1, 1, 2, 2])])
+            chosen.append(o.tensor(mask, torch.uint8 if o.chance(0.15) else torch.bool))
+            dim += max(len(mask), 1) - 1
+        else:
+            chosen.append(indices(o, o.broadcastable(batch), x.extent(dim), may_be_negative=True))
+        dim += 1
+
+    def values(_: str) -> Operand:
+        size, _ = o.result_of("index", {"self": x, "indices": chosen})[0]
+        return o.tensor(o.broadcastable(size), o.usually(x.dtype))
+
+    return {"self": x, "indices": chosen, "values": values}
+
+
+@recipe("index_select", "index_fill", "index_copy", "index_add")
+def along_a_dimension(o: Operands) -> Arguments:
+    x = o.tensor(o.size())
+    dim = o.dim(x.rank)
+    count = o.between(0, x.extent(dim) + o.chance(0.2)) or o.between(0, 1)
+    index = indices(
+        o, [] if count == 1 and o.chance(0.3) else o.about([count]), x.extent(dim), o.chance(0.4)
+    )
+    return {
+        "self": x,
+        "dim": dim,
+        "index": index,
+        "value": lone_value(o),
+        "source": lambda _: o.tensor(o.about(replaced(x.size, dim, [count])), o.usually(x.dtype)),
+    }
+
+
+@recipe("gather", "scatter", "scatter_add")
+def scattering(o: Operands) -> Arguments:
+    x = o.tensor(o.size())
+    dim = o.dim(x.rank)
+    size = [n if o.chance(0.6) else o.integer(min(n, 1), n) for n in x.size]
+    size = o.about([max(n, 0) for n in replaced(size, dim, [o.pick([1, 1, o.length()])])])
+    return {
+        "self": x,
+        "dim": dim,
+        "index": indices(o, size, x.extent(dim)),
+        "src": lambda _: o.tensor(o.about([n + o.chance(0.2) for n in size]), o.usually(x.dtype)),
+        "reduce": "mean" if o.slips() else o.pick(["add", "multiply"]),
+    }
+
+
+@recipe("cat")
+def concatenating(o: Operands) -> Arguments:
+    size = o.size((*NOT_SCALARS, 4, 5))
+    dim = o.dim(len(size))
+    sizes = [
+        [0] if o.chance(0.1) else replaced(size, dim, [o.length()]) for _ in range(o.integer(1, 3))
+    ]
+    return {"tensors": [o.tensor(o.about(each)) for each in sizes], "dim": dim}
+
+
+@recipe("stack")
+def stacking(o: Operands) -> Arguments:
+    size = o.size()
+    return {
+        "tensors": [o.tensor(o.about(size)) for _ in range(o.integer(1, 3))],
+        "dim": o.dim(len(size) + 1),
+    }
+
+
+@recipe("roll")
+def rolling(o: Operands) -> Arguments:
+    x = o.tensor(o.size())
+    dims = [o.dim(x.rank) for _ in range(o.between(0, 3))]
+    return {"self": x, "dims": dims, "shifts": o.about([o.between(-5, 5) for _ in dims or [0]])}
+
+
+@recipe("repeat")
+def repeating(o: Operands) -> Arguments:
+    x = o.tensor(o.size((0, 1, 2, 2, 3)))
+    return {
+        "self": x,
+        "repeats": o.about([o.integer(o.chance(0.8), 2) for _ in range(x.rank + o.chance(0.3))]),
+    }
+
+
+@recipe("tril", "triu")
+def triangles(o: Operands) -> Arguments:
+    return {"self": o.tensor(o.size(MATRICES)), "diagonal": o.integer(-2, 2)}
+
+
+@recipe("mm")
+def multiplying(o: Operands) -> Arguments:
+    rows, inner, columns = o.length(), o.length(), o.length()
+    left = o.tensor(o.about([rows, inner]))
+    return {"self": left, "mat2": o.tensor(o.about([inner, columns]), o.usually(left.dtype))}
+
+
+@recipe("full", "zeros", "ones", "empty", "empty_strided")
+@recipe("new_full", "new_zeros", "new_ones", "new_empty", "new_empty_strided")
+def making(o: Operands) -> Arguments:
+    size = new_size(o)
+    return {
+        "size": size,
+        "stride": [-1 if o.slips() else step for step in o.about(o.strides(size))],
+    }
+
+
+@recipe("arange")
+def counting(o: Operands) -> Arguments:
+    unit = o.pick([1, 1, 1, 1.0, 0.5])
+    start, step = (
+        o.between(-3, 3) * o.pick([1, unit]),
+        o.integer(1, 3) * o.pick([1, 1, -1]) * o.pick([1, unit]),
+    )
+    return {
+        "start": start,
+        "end": start + o.integer(0, 9) * unit * (1 if step > 0 else -1),
+        "step": step,
+    }
