@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <variant>
 
@@ -15,6 +16,7 @@ struct TensorFacts {
   const void* object = nullptr;
   const void* storage = nullptr;
   int64_t storage_bytes = 0;
+  bool is_view = false;  // a tracked View step made the object; this never changes
 };
 
 // The one way in which a result's size depends on values: indexing by a mask.
@@ -22,6 +24,10 @@ class MaskCounter {
  public:
   virtual ~MaskCounter() = default;
   virtual int64_t count_nonzero(Slot argument) const = 0;
+
+  // The value of a one-element tensor, if it is known. It only ever decides an error: masked_fill,
+  // index_fill and index_put refuse a value that their destination's dtype cannot hold.
+  virtual std::optional<Scalar> item(Slot /*argument*/) const { return std::nullopt; }
 };
 
 namespace steps {
@@ -38,6 +44,7 @@ struct Allocate {
 struct View {
   Slot base = kNoSlot;
   Layout layout;
+  bool tracked = false;  // PyTorch counts it as a view, and so refuses to detach_ it
 };
 
 // With the layout of `source`, on a copy of its whole storage.

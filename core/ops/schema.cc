@@ -111,7 +111,7 @@ class SchemaParser {
       parameter.type = ParameterType::OptionalTensorList;
     } else if (known->list && accept("[")) {
       parameter.type = *known->list;
-      parameter.takes_lone_int = optional_word() == "1";
+      parameter.takes_lone_int = optional_word() == "1" && name == "int";  // but not SymInt[1]
       expect("]");
     }
     parameter.optional = accept("?");
