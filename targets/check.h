@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "oracle/verdict.h"
 #include "targets/target.h"
 
@@ -7,6 +9,10 @@ namespace viewsmith {
 
 // `expected` is the reference's observation of the program. `strict` sets the contract aside, and
 // holds the target to everything.
+
+// The verdict on a program that is not ok or not supported, which the target need not run.
+std::optional<Verdict> verdict_without_run(const Contract& contract, const Program& program,
+                                           const Observation& expected, bool strict);
 
 // Judges a run that has been made.
 Verdict judge(const Contract& contract, const Program& program, const Observation& expected,

@@ -1,0 +1,131 @@
+#include "targets/check.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <span>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/program_files.h"
+#include "cli/shared_options.h"
+#include "core/spelling.h"
+#include "reports/json.h"
+#include "reports/verdict_text.h"
+#include "targets/isolation/isolate.h"
+
+namespace viewsmith::cli {
+namespace {
+
+// With no fault planted, a built-in target that takes long most likely has a large program.
+constexpr double kPatientSeconds = 600;
+
+class CheckCommand : public Command {
+ public:
+  CommandHelp help() const override {
+    return {"check",
+            "Compare a target with the reference on given programs, and explain each mismatch",
+            {"viewsmith check program.py",
+             "viewsmith check --target torch-inductor --python .venv/bin/python programs/"}};
+  }
+
+  void declare(Options& options) override {
+    options.strings("PATH", "PATH", "Programs, or folders of them", paths_).required = true;
+    options.flag("--json", "Print one line of JSON for each file", json_);
+    declare_target(options, target_options_);
+    declare_strict(options, strict_);
+    declare_max_bytes(options);
+  }
+
+  Exit run() override {
+    const bool patient = target_options_.timeout_seconds == 0 && target_options_.faults.empty();
+    target_ = isolate(make_target(target_options_),
+                      patient ? kPatientSeconds : target_options_.timeout_seconds);
+    const std::vector<std::string> paths = expand_folders(paths_);
+    std::vector<ProgramFile> batch;
+    for (size_t i = 0; i < paths.size(); ++i) {
+      batch.push_back(open_program(paths[i]));
+      if (batch.size() >= target_->batch_size() || i + 1 == paths.size()) {
+        check_batch(batch);
+        batch.clear();
+      }
+    }
+    if (paths.size() > 1 && !json_) {
+      print(text("{} programs on {}: {}\n", paths.size(), target_->name(), tally()));
+    }
+    return exit_code();
+  }
+
+ private:
+  // Only a pass counts from a batch. Any other program gets its verdict from a run of its own.
+  void check_batch(std::span<const ProgramFile> files) {
+    const Contract& contract = target_->contract();
+    std::vector<const Program*> programs;
+    for (const ProgramFile& file : files) {
+      if (files.size() > 1 &&
+          !verdict_without_run(contract, file.program, file.expected, strict_)) {
+        programs.push_back(&file.program);
+      }
+    }
+    const std::vector<Outcome> outcomes =
+        programs.size() > 1 ? target_->run_batch(programs) : std::vector<Outcome>();
+    size_t next = 0;
+    for (const ProgramFile& file : files) {
+      std::optional<Verdict> verdict;
+      if (next < outcomes.size() && programs[next] == &file.program) {
+        verdict = judge(contract, file.program, file.expected, outcomes[next++], strict_);
+      }
+      if (!verdict || verdict->kind != Verdict::Kind::Pass) {
+        verdict = check(*target_, file.program, file.expected, strict_);
+      }
+      report(file, *verdict);
+    }
+  }
+
+  void report(const ProgramFile& file, const Verdict& verdict) {
+    ++counts_[verdict_name(verdict)];
+    if (json_) {
+      print(verdict_json(file.path, file.program, verdict));
+    }
+    if (verdict.kind == Verdict::Kind::NotOk) {
+      print_error(verdict.message + "\n");
+    } else if (!json_) {
+      print(text("{}: {}", printable(file.path), render_verdict(file.program, verdict)));
+    }
+  }
+
+  std::string tally() const {
+    std::string parts;
+    for (const auto& [name, count] : counts_) {
+      parts += text("{}{} {}", parts.empty() ? "" : ", ", count, name);
+    }
+    return parts;
+  }
+
+  Exit exit_code() const {
+    if (counts_.contains("mismatch")) {
+      return Exit::Finding;
+    }
+    if (counts_.contains("invalid")) {
+      return Exit::BadInput;
+    }
+    if (!counts_.contains("pass")) {
+      print_error("viewsmith: no program could be compared\n");
+      return Exit::BadInput;
+    }
+    return Exit::Clean;
+  }
+
+  std::vector<std::string> paths_;
+  bool json_ = false;
+  bool strict_ = false;
+  TargetOptions target_options_;
+  std::shared_ptr<Target> target_;
+  std::map<std::string_view, int64_t> counts_;  // by verdict_name()
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_check_command() { return std::make_unique<CheckCommand>(); }
+
+}  // namespace viewsmith::cli

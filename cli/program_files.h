@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/observation.h"
+#include "core/program/program.h"
+
+namespace viewsmith::cli {
+
+// A file, and what the reference makes of it.
+struct ProgramFile {
+  std::string path;
+  Program program;       // empty if the file could not be read
+  Observation expected;  // unless ok, its message starts with the path and the place
+};
+
+// A bad file is Invalid, and no exception, so that the files after it still run.
+ProgramFile open_program(const std::string& path);
+
+// Replaces each folder by the *.py files in and below it, in order of their paths. Hidden entries
+// and a finding's repro.py are left out. Throws InputError for a folder that has none.
+std::vector<std::string> expand_folders(const std::vector<std::string>& paths);
+
+}  // namespace viewsmith::cli

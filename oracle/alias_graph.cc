@@ -1,0 +1,212 @@
+#include "oracle/alias_graph.h"
+
+#include <algorithm>
+#include <boost/graph/adjacency_list.hpp>
+#include <boost/range/iterator_range.hpp>
+#include <utility>
+
+#include "core/overlap.h"
+
+namespace viewsmith {
+namespace {
+
+using reference::Event;
+using reference::StorageId;
+using reference::TensorId;
+
+struct Link {
+  enum class Kind : uint8_t {
+    StepFrom,  // a tensor to the one that it is a view of
+    LivesIn,   // a tensor to its storage
+    Wrote,     // a tensor to its storage, once for each write through it
+  };
+  Kind kind = Kind::StepFrom;
+  const Event* event = nullptr;
+};
+
+// A storage's vertex carries an unused Tensor. Edges keep the order in which they were added.
+using Graph = boost::adjacency_list<boost::vecS, boost::vecS, boost::bidirectionalS,
+                                    AliasGraph::Tensor, Link>;
+using Vertex = Graph::vertex_descriptor;
+
+constexpr Vertex kNoVertex = ~Vertex{0};
+
+template <class Id>
+Vertex& vertex_slot(std::vector<Vertex>& vertices, Id id) {
+  const auto index = static_cast<size_t>(id);
+  vertices.resize(std::max(vertices.size(), index + 1), kNoVertex);
+  return vertices[index];
+}
+
+template <class Id>
+Vertex known_vertex(const std::vector<Vertex>& vertices, Id id) {
+  const auto index = static_cast<size_t>(id);
+  ensure(index < vertices.size() && vertices[index] != kNoVertex, "the run's log has a gap");
+  return vertices[index];
+}
+
+AliasGraph::Access access_of(Vertex through, const Event& event) {
+  return {static_cast<AliasGraph::Node>(through), event.statement,
+          event.partial ? &event.offsets : nullptr};
+}
+
+Layout as_bytes(ByteRange bytes) {
+  return {DType::UInt8, {bytes.end - bytes.begin}, {1}, bytes.begin};
+}
+
+// Whether an access through `layout` reaches a byte of `other`.
+bool reaches(const AliasGraph::Access& access, const Layout& layout, const Layout& other) {
+  if (!share_bytes(layout, other)) {
+    return false;
+  }
+  return access.offsets == nullptr || std::ranges::any_of(*access.offsets, [&](int64_t offset) {
+           return share_bytes({layout.dtype, {}, {}, offset}, other);
+         });
+}
+
+}  // namespace
+
+struct AliasGraph::State {
+  reference::RunLog log;
+  Graph graph;
+  std::vector<Vertex> objects;   // by TensorId: its newest node
+  std::vector<Vertex> storages;  // by StorageId
+  std::vector<Access> reads;     // in the order of the run
+
+  void add(const Event& event) {
+    switch (event.kind) {
+      case Event::Kind::Create:
+        return add_tensor(event, kNoVertex);
+      case Event::Kind::View:
+      case Event::Kind::Rebind:
+        return add_tensor(event, node_on(event.source, event.storage));
+      case Event::Kind::Restride:
+        return add_tensor(event, node_on(event.tensor, event.storage));
+      case Event::Kind::Read:
+        return reads.push_back(access_of(known_vertex(objects, event.tensor), event));
+      case Event::Kind::Write:
+        boost::add_edge(known_vertex(objects, event.tensor), known_vertex(storages, event.storage),
+                        Link{Link::Kind::Wrote, &event}, graph);
+        return;
+      case Event::Kind::Bind:
+        return;
+    }
+  }
+
+  // The object's node, unless it is on another storage or is an operator's temporary.
+  Vertex node_on(TensorId object, StorageId storage) {
+    const Vertex node = vertex_slot(objects, object);
+    return node != kNoVertex && graph[node].storage == storage ? node : kNoVertex;
+  }
+
+  void add_tensor(const Event& event, Vertex source) {
+    const Vertex node = boost::add_vertex(
+        Tensor{event.tensor, event.storage, event.layout, event.statement}, graph);
+    vertex_slot(objects, event.tensor) = node;
+    if (source != kNoVertex) {
+      boost::add_edge(node, source, Link{Link::Kind::StepFrom, &event}, graph);
+    }
+    Vertex& storage = vertex_slot(storages, event.storage);
+    storage = storage == kNoVertex ? boost::add_vertex(graph) : storage;
+    boost::add_edge(node, storage, Link{Link::Kind::LivesIn, &event}, graph);
+  }
+
+  std::vector<Access> links_to(StorageId storage, Link::Kind kind) const {
+    std::vector<Access> links;
+    for (const auto edge :
+         boost::make_iterator_range(boost::in_edges(known_vertex(storages, storage), graph))) {
+      if (graph[edge].kind == kind) {
+        links.push_back(access_of(boost::source(edge, graph), *graph[edge].event));
+      }
+    }
+    return links;
+  }
+
+  template <class Wanted>
+  std::optional<Access> last_write(StorageId storage, const Layout& place, Wanted wanted) const {
+    const std::vector<Access> writes = links_to(storage, Link::Kind::Wrote);
+    const auto found = std::find_if(writes.rbegin(), writes.rend(), [&](const Access& write) {
+      return wanted(write) &&
+             reaches(write, graph[static_cast<Vertex>(write.through)].layout, place);
+    });
+    return found == writes.rend() ? std::nullopt : std::optional(*found);
+  }
+};
+
+AliasGraph::AliasGraph(reference::RunLog log) : state_(std::make_unique<State>()) {
+  state_->log = std::move(log);
+  for (const Event& event : state_->log.events) {
+    state_->add(event);
+  }
+}
+
+AliasGraph::~AliasGraph() = default;
+
+const reference::RunLog& AliasGraph::log() const { return state_->log; }
+
+const AliasGraph::Tensor& AliasGraph::operator[](Node node) const {
+  return state_->graph[static_cast<Vertex>(node)];
+}
+
+AliasGraph::Node AliasGraph::last(TensorId object) const {
+  return static_cast<Node>(known_vertex(state_->objects, object));
+}
+
+std::optional<AliasGraph::Node> AliasGraph::source(Node node) const {
+  const Graph& graph = state_->graph;
+  const auto first = *boost::out_edges(static_cast<Vertex>(node), graph).first;
+  if (graph[first].kind != Link::Kind::StepFrom) {
+    return std::nullopt;
+  }
+  return static_cast<Node>(boost::target(first, graph));
+}
+
+std::vector<AliasGraph::Node> AliasGraph::chain(Node node) const {
+  std::vector<Node> nodes;
+  for (std::optional<Node> next = node; next; next = source(*next)) {
+    nodes.push_back(*next);
+  }
+  std::ranges::reverse(nodes);
+  return nodes;
+}
+
+std::vector<AliasGraph::Node> AliasGraph::tensors_on(StorageId storage) const {
+  std::vector<Node> nodes;
+  for (const Access& link : state_->links_to(storage, Link::Kind::LivesIn)) {
+    nodes.push_back(link.through);
+  }
+  return nodes;
+}
+
+bool AliasGraph::overlap(Node a, Node b) const {
+  const Tensor& first = (*this)[a];
+  const Tensor& second = (*this)[b];
+  return first.storage == second.storage && share_bytes(first.layout, second.layout);
+}
+
+std::vector<AliasGraph::Access> AliasGraph::writes_to(StorageId storage) const {
+  return state_->links_to(storage, Link::Kind::Wrote);
+}
+
+std::vector<AliasGraph::Access> AliasGraph::reads_by(StatementRef statement) const {
+  const auto reads =
+      std::ranges::equal_range(state_->reads, statement, runs_before, &Access::statement);
+  return {reads.begin(), reads.end()};
+}
+
+std::optional<AliasGraph::Access> AliasGraph::last_write(StorageId storage, ByteRange bytes) const {
+  return state_->last_write(storage, as_bytes(bytes), [](const Access&) { return true; });
+}
+
+std::optional<AliasGraph::Access> AliasGraph::write_seen_by(const Access& read) const {
+  const Tensor& tensor = (*this)[read.through];
+  return state_->last_write(tensor.storage, tensor.layout, [&](const Access& write) {
+    return runs_before(write.statement, read.statement);
+  });
+}
+
+bool runs_before(StatementRef a, StatementRef b) {
+  return std::pair(a.function, a.statement) < std::pair(b.function, b.statement);
+}
+
+}  // namespace viewsmith

@@ -1,0 +1,47 @@
+#include "oracle/elements.h"
+
+#include <cmath>
+
+namespace viewsmith {
+
+Dims element_index(const Dims& size, int64_t position) {
+  Dims index(size.size());
+  for (size_t dim = size.size(); dim-- > 0;) {
+    index[dim] = position % size[dim];
+    position /= size[dim];
+  }
+  return index;
+}
+
+ByteRange element_bytes(const Layout& layout, int64_t position) {
+  const Dims index = element_index(layout.size, position);
+  int64_t offset = layout.offset;
+  for (size_t dim = 0; dim < index.size(); ++dim) {
+    offset += index[dim] * layout.stride[dim];
+  }
+  const int64_t width = item_size(layout.dtype);
+  return {offset * width, (offset + 1) * width};
+}
+
+std::string show_element(DType dtype, const Scalar& value) {
+  if (!value.is_float() || dtype == DType::Float64) {
+    return std::isfinite(value.real()) ? to_string(value) : text("{}", value.real());
+  }
+  const std::string digits = text("{}", static_cast<float>(value.real()));
+  return digits.find_first_of(".en") == std::string::npos ? digits + ".0" : digits;
+}
+
+std::vector<DType> storage_dtypes(const Observation& observation) {
+  std::vector<DType> dtypes(observation.storages.size(), DType::UInt8);
+  // Backwards, so that the first tensor has the last word.
+  for (const auto* side : {&observation.outputs, &observation.inputs}) {
+    for (auto tensor = side->rbegin(); tensor != side->rend(); ++tensor) {
+      if (static_cast<size_t>(tensor->storage) < dtypes.size()) {
+        dtypes[tensor->storage] = tensor->layout.dtype;
+      }
+    }
+  }
+  return dtypes;
+}
+
+}  // namespace viewsmith

@@ -1,0 +1,307 @@
+#include "oracle/explain.h"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "oracle/alias_graph.h"
+#include "oracle/tensor_names.h"
+
+namespace viewsmith {
+namespace {
+
+using Node = AliasGraph::Node;
+using Access = AliasGraph::Access;
+
+constexpr size_t kMostStepsNamed = 4;
+constexpr size_t kMostLinesCited = 12;
+constexpr size_t kMostStatementsTraced = 32;
+
+std::string place_text(Place place) {
+  if (place.part == Place::Part::Run) {
+    return "the run";
+  }
+  return text("{} {}",
+              place.part == Place::Part::Input    ? "input"
+              : place.part == Place::Part::Output ? "output"
+                                                  : "input storage",
+              place.index);
+}
+
+std::string index_text(const Dims& index) {
+  std::string joined;
+  for (const int64_t each : index) {
+    joined += text("{}{}", joined.empty() ? "" : ",", each);
+  }
+  return index.empty() ? "" : "[" + joined + "]";
+}
+
+std::string contrast(const Mismatch& mismatch) {
+  return text("expected {}, got {}", mismatch.expected, mismatch.actual);
+}
+
+// For a mismatch of the whole run, or one whose place the alias graph does not have.
+std::string plain_sentence(const Mismatch& mismatch) {
+  switch (mismatch.kind) {
+    case MismatchKind::Crash:
+      return "the target crashed: " + mismatch.actual;
+    case MismatchKind::Hang:
+      return "the target did not finish: " + mismatch.actual;
+    case MismatchKind::Exception:
+      return "eager runs this program, but the target raised: " + mismatch.actual;
+    case MismatchKind::Impure:
+      return "the target's graph is not pure: " + mismatch.actual;
+    default:
+      return text("{}: {}", place_text(mismatch.place), contrast(mismatch));
+  }
+}
+
+// A program, and what its run in the reference did.
+struct RunFacts {
+  Listing listing;
+  std::vector<DType> storage_dtypes;
+  AliasGraph graph;
+  std::vector<std::string> names;
+
+  RunFacts(const Program& program, const Observation& observation, reference::RunLog log)
+      : listing(program),
+        storage_dtypes(viewsmith::storage_dtypes(observation)),
+        graph(std::move(log)),
+        names(name_tensors(listing, graph.log())) {}
+};
+
+// Words one mismatch, and gathers the statements that its sentence rests on.
+class Explanation {
+ public:
+  Explanation(const RunFacts& run, const Mismatch& mismatch)
+      : run_(run), graph_(run.graph), mismatch_(mismatch) {}
+
+  std::string render() {
+    const std::string opening = sentence();
+    return opening + cited_lines();
+  }
+
+ private:
+  std::string sentence() {
+    const Place place = mismatch_.place;
+    if (place.part == Place::Part::Storage && mismatch_.position &&
+        static_cast<size_t>(place.index) < run_.storage_dtypes.size()) {
+      return hidden_byte(*mismatch_.position);
+    }
+    const std::optional<Node> node = node_at(place);
+    if (!node) {
+      return plain_sentence(mismatch_);
+    }
+    if (const std::optional<Node> other = node_at(mismatch_.other.value_or(Place{}))) {
+      return sharing(*node, *other);
+    }
+    if (mismatch_.position && *mismatch_.position < graph_[*node].layout.numel()) {
+      return element(*node, *mismatch_.position);
+    }
+    cite_chain(*node);
+    return text("{} has its {} from line {}; {}", subject(*node, place),
+                mismatch_.kind == MismatchKind::Layout ? "layout" : "dtype and size",
+                line(graph_[*node].origin), contrast(mismatch_));
+  }
+
+  std::optional<Node> node_at(Place place) const {
+    const auto& side =
+        place.part == Place::Part::Input ? graph_.log().inputs : graph_.log().outputs;
+    if ((place.part != Place::Part::Input && place.part != Place::Part::Output) ||
+        static_cast<size_t>(place.index) >= side.size()) {
+      return std::nullopt;
+    }
+    return graph_.last(side[place.index]);
+  }
+
+  std::string element(Node node, int64_t position) {
+    const AliasGraph::Tensor& tensor = graph_[node];
+    const ByteRange bytes = element_bytes(tensor.layout, position);
+    const Node base = cite_chain(node);
+    std::string opening =
+        subject(node, mismatch_.place, index_text(element_index(tensor.layout.size, position)));
+    if (base != node) {
+      opening += " is " + within(base, bytes);
+    }
+    return text("{}; {}; {}", opening, history(base, bytes), contrast(mismatch_));
+  }
+
+  std::string hidden_byte(int64_t byte) {
+    const int32_t storage = mismatch_.place.index;
+    const Node base = graph_.tensors_on(graph_.log().observed_storages[storage]).front();
+    const int64_t width = item_size(run_.storage_dtypes[storage]);
+    const int64_t first = byte - byte % width;
+    cite_chain(base);
+    return text("{} lies outside every input; {}; {}", within(base, {first, first + width}),
+                history(base, {byte, byte + 1}), contrast(mismatch_));
+  }
+
+  std::string sharing(Node node, Node other) {
+    const std::string first = subject(node, mismatch_.place);
+    const std::string second = subject(other, mismatch_.other.value_or(Place{}));
+    const Node base = cite_chain(node);
+    const Node other_base = cite_chain(other);
+    if (graph_[node].storage != graph_[other].storage) {
+      return text(
+          "{} shares memory with {}, but must not: their storages come from lines {} and {}", first,
+          second, line(graph_[base].origin), line(graph_[other_base].origin));
+    }
+    return text("{} must share memory with {}, but does not: {}", first, second,
+                node == other
+                    ? "they are one object"
+                    : text("they are {} parts of {}",
+                           graph_.overlap(node, other) ? "overlapping" : "separate", name(base)));
+  }
+
+  // "element 1 of `pool`"
+  std::string within(Node base, ByteRange bytes) const {
+    const Layout& layout = graph_[base].layout;
+    const int64_t width = item_size(layout.dtype);
+    const bool is_own =
+        is_contiguous(layout) && layout.offset == 0 && bytes.end <= required_bytes(layout);
+    const std::string whole = (is_own ? "" : "the storage of ") + name(base);
+    if (bytes.end - bytes.begin == width) {
+      return text("element {} of {}", bytes.begin / width, whole);
+    }
+    return bytes.end - bytes.begin == 1
+               ? text("byte {} of {}", bytes.begin, whole)
+               : text("bytes {} to {} of {}", bytes.begin, bytes.end - 1, whole);
+  }
+
+  // How these bytes of the base's storage came to hold what eager leaves in them.
+  std::string history(Node base, ByteRange bytes) {
+    const reference::StorageId storage = graph_[base].storage;
+    const std::optional<Access> write = graph_.last_write(storage, bytes);
+    if (write && is_mutation(*write)) {
+      return mutation("wrote it", *write);
+    }
+    const StatementRef origin = graph_[base].origin;
+    std::string story = "`forward` never writes it";
+    if (run_.listing.in_forward(origin)) {
+      story = text("line {} computed it{}", line(origin), mutated_operand(origin));
+    }
+    // A write nearby is the likeliest to have strayed.
+    const std::vector<Access> writes = graph_.writes_to(storage);
+    if (!writes.empty() && is_mutation(writes.back())) {
+      story += ", but " + mutation("wrote beside it", writes.back());
+    }
+    return story;
+  }
+
+  // A write by `forward` to a tensor that was there before.
+  bool is_mutation(const Access& write) const {
+    const Call* call = run_.listing.find(write.statement)->call();
+    return run_.listing.in_forward(write.statement) && call != nullptr &&
+           call->op->form != Form::Pure;
+  }
+
+  // "line 15 wrote it through `top` (a view by `view`, `split`)"
+  std::string mutation(std::string_view deed, const Access& write) {
+    cited_.push_back(write.statement);
+    cite_chain(write.through);
+    const std::vector<Node> chain = graph_.chain(write.through);
+    const size_t first = chain.size() > kMostStepsNamed + 1 ? chain.size() - kMostStepsNamed : 1;
+    std::string steps = first > 1 ? "..." : "";
+    for (size_t i = first; i < chain.size(); ++i) {
+      const Call* step = run_.listing.find(graph_[chain[i]].origin)->call();
+      steps += text("{}`{}`", steps.empty() ? "" : ", ", step->op->schema.name);
+    }
+    return text("line {} {} through {}{}", line(write.statement), deed, name(write.through),
+                steps.empty() ? "" : " (a view by " + steps + ")");
+  }
+
+  // A computed value is mostly wrong because an operand missed a mutation. Searches back from the
+  // statement, nearest first, for a tensor that was read after one.
+  std::string mutated_operand(StatementRef start) {
+    std::vector<StatementRef> queue{start};
+    for (size_t next = 0; next < queue.size(); ++next) {
+      std::vector<Access> reads = graph_.reads_by(queue[next]);
+      reads.resize(std::min(reads.size(), kMostStatementsTraced));
+      for (const Access& read : reads) {
+        const std::optional<Access> write = graph_.write_seen_by(read);
+        if (write && is_mutation(*write)) {
+          cited_.push_back(read.statement);
+          cite_chain(read.through);
+          return text(" from {}, which {}", name(read.through), mutation("wrote", *write));
+        }
+        if (write && queue.size() < kMostStatementsTraced &&
+            std::ranges::find(queue, write->statement) == queue.end()) {
+          queue.push_back(write->statement);
+        }
+      }
+    }
+    return "";
+  }
+
+  // Cites the steps that lead to the node, and gives its base.
+  Node cite_chain(Node node) {
+    const std::vector<Node> chain = graph_.chain(node);
+    for (const Node each : chain) {
+      cited_.push_back(graph_[each].origin);
+    }
+    return chain.front();
+  }
+
+  // A long list keeps its start and its end.
+  std::string cited_lines() {
+    std::ranges::sort(cited_, runs_before);
+    cited_.erase(std::unique(cited_.begin(), cited_.end()), cited_.end());
+    constexpr size_t kHalf = kMostLinesCited / 2;
+    std::string lines;
+    for (size_t i = 0; i < cited_.size(); ++i) {
+      if (i == kHalf && cited_.size() > kMostLinesCited + 1) {
+        lines += text("\n  ... {} more statements", cited_.size() - kMostLinesCited);
+        i = cited_.size() - kHalf;
+      }
+      lines += text("\n  line {}: {}", line(cited_[i]), run_.listing.statement(cited_[i]));
+    }
+    return lines;
+  }
+
+  // "`top[0,1]` (output 0)"
+  std::string subject(Node node, Place place, std::string_view index = "") const {
+    return text("{} ({})", name(node, index), place_text(place));
+  }
+
+  std::string name(Node node, std::string_view index = "") const {
+    const std::string& known = run_.names[static_cast<size_t>(graph_[node].object)];
+    return known.empty() ? text("the result{} of line {}", index, line(graph_[node].origin))
+                         : text("`{}{}`", known, index);
+  }
+
+  int32_t line(StatementRef statement) const { return run_.listing.location(statement).line; }
+
+  const RunFacts& run_;
+  const AliasGraph& graph_;
+  const Mismatch& mismatch_;
+  std::vector<StatementRef> cited_;
+};
+
+std::unique_ptr<RunFacts> run_for_facts(const Program& program) {
+  reference::RunLog log;
+  const Observation observation = reference::run(program, &log);
+  return observation.status == Status::Ok
+             ? std::make_unique<RunFacts>(program, observation, std::move(log))
+             : nullptr;
+}
+
+}  // namespace
+
+std::vector<std::string> explain_all(const Program& program, std::span<const Mismatch> mismatches) {
+  const bool has_place = std::ranges::any_of(
+      mismatches, [](const Mismatch& each) { return each.place.part != Place::Part::Run; });
+  const std::unique_ptr<RunFacts> run = has_place ? run_for_facts(program) : nullptr;
+  std::vector<std::string> explanations;
+  explanations.reserve(mismatches.size());
+  for (const Mismatch& mismatch : mismatches) {
+    explanations.push_back(run ? Explanation(*run, mismatch).render() : plain_sentence(mismatch));
+  }
+  return explanations;
+}
+
+std::string explain(const Program& program, const Mismatch& mismatch) {
+  return explain_all(program, {&mismatch, 1}).front();
+}
+
+}  // namespace viewsmith

@@ -1,0 +1,65 @@
+#include "oracle/listing.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/program/printer.h"
+#include "core/spelling.h"
+
+namespace viewsmith {
+namespace {
+
+bool is_located(const Function& function) {
+  return std::ranges::all_of(function.body,
+                             [](const Statement& each) { return each.location.line > 0; });
+}
+
+}  // namespace
+
+Listing::Listing(Program program) : program_(std::move(program)) {
+  const bool was_text = std::ranges::all_of(program_.functions, is_located);
+  if (!was_text) {
+    locate_as_printed(program_);
+  }
+  for (const Function& function : program_.functions) {
+    std::vector<std::string>& names = names_.emplace_back(printed_names(function));
+    // A file may bind one name twice, where the printer would make a second one up.
+    for (size_t i = 0; was_text && i < names.size(); ++i) {
+      names[i] = function.value_names[i].empty() ? names[i] : function.value_names[i];
+    }
+  }
+}
+
+const std::string& Listing::name(int32_t function, ValueId value) const {
+  return names_[function][index_of(value)];
+}
+
+bool Listing::in_forward(StatementRef place) const {
+  return place.function + 1 == std::ssize(program_.functions);
+}
+
+const Statement* Listing::find(StatementRef place) const {
+  const std::vector<Statement>& body = program_.functions[place.function].body;
+  return static_cast<size_t>(place.statement) < body.size() ? &body[place.statement] : nullptr;
+}
+
+std::string Listing::statement(StatementRef place) const {
+  constexpr size_t kLongest = 160;
+  const std::string whole = print_statement(*find(place), names_[place.function]);
+  return whole.size() <= kLongest ? whole : whole.substr(0, kLongest) + "...";
+}
+
+std::string describe_failure(const Program& program, const Observation& observation,
+                             std::string_view file_name) {
+  const std::string cause = text("{}: {}", status_name(observation.status), observation.message);
+  const Listing listing(program);
+  const std::optional<StatementRef> place = observation.statement;
+  if (!place || listing.find(*place) == nullptr) {
+    return text("{}: {}", printable(file_name), cause);
+  }
+  const Location location = listing.location(*place);
+  return text("{}:{}:{}: {}\n  {}", printable(file_name), location.line, location.column, cause,
+              listing.statement(*place));
+}
+
+}  // namespace viewsmith

@@ -1,0 +1,51 @@
+#include "oracle/tensor_names.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+namespace viewsmith {
+
+std::vector<std::string> name_tensors(const Listing& listing, const reference::RunLog& log) {
+  enum class Quality : uint8_t { Unnamed, Item, Name, Parameter };
+  size_t count = 0;
+  for (const reference::Event& event : log.events) {
+    count = std::max(count, static_cast<size_t>(event.tensor) + 1);
+  }
+  std::vector<std::string> names(count);
+  std::vector<Quality> qualities(count);
+  const auto offer = [&](reference::TensorId tensor, Quality quality, std::string name) {
+    const auto index = static_cast<size_t>(tensor);
+    if (quality > qualities[index]) {
+      qualities[index] = quality;
+      names[index] = std::move(name);
+    }
+  };
+
+  std::optional<StatementRef> previous;
+  int64_t item = 0;
+  for (const reference::Event& event : log.events) {
+    const Statement* statement =
+        event.kind == reference::Event::Kind::Bind ? listing.find(event.statement) : nullptr;
+    if (statement == nullptr || !statement->result) {
+      continue;
+    }
+    item = std::exchange(previous, event.statement) == event.statement ? item + 1 : 0;
+    const std::string& name = listing.name(event.statement.function, *statement->result);
+    if (statement->call() != nullptr && statement->call()->op->schema.returns_many()) {
+      offer(event.tensor, Quality::Item, text("{}[{}]", name, item));
+    } else {
+      offer(event.tensor, Quality::Name, name);
+    }
+  }
+  const Program& program = listing.program();
+  const auto forward = static_cast<int32_t>(program.functions.size() - 1);
+  for (size_t i = 0; i < log.inputs.size(); ++i) {
+    offer(log.inputs[i], Quality::Parameter,
+          listing.name(forward, program.forward().parameters[i]));
+  }
+  return names;
+}
+
+}  // namespace viewsmith

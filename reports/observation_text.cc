@@ -1,0 +1,65 @@
+#include "reports/observation_text.h"
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "oracle/elements.h"
+#include "oracle/listing.h"
+
+namespace viewsmith {
+namespace {
+
+constexpr int64_t kMostValuesShown = 64;
+
+// Nested lists, as tolist() gives them. `next` counts the values that have been shown.
+void append_values(std::string& out, const ObservedTensor& tensor, std::span<const int64_t> size,
+                   int64_t& next) {
+  if (size.empty()) {
+    out += show_element(tensor.layout.dtype, tensor.value(next++));
+    return;
+  }
+  out += '[';
+  for (int64_t i = 0; i < size.front(); ++i) {
+    out += i > 0 ? ", " : "";
+    if (next == kMostValuesShown) {
+      out += "...";
+      break;
+    }
+    append_values(out, tensor, size.subspan(1), next);
+  }
+  out += ']';
+}
+
+std::string values_text(const ObservedTensor& tensor) {
+  if (tensor.elements.empty()) {
+    return "[]";
+  }
+  std::string out;
+  int64_t next = 0;
+  append_values(out, tensor, span_of(tensor.layout.size), next);
+  return out;
+}
+
+}  // namespace
+
+std::string render_observation(const Program& program, const Observation& observation) {
+  const Listing listing(program);
+  const auto forward = static_cast<int32_t>(program.functions.size() - 1);
+  std::string out;
+  const auto append_side = [&](std::string_view side, const std::vector<ObservedTensor>& tensors,
+                               const std::vector<ValueId>& values) {
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      // A returned list gives one name to several tensors.
+      const std::string name =
+          values.size() == tensors.size() ? text(" `{}`", listing.name(forward, values[i])) : "";
+      out += text("  {} {}{}: {}, storage {}\n    {}\n", side, i, name,
+                  to_string(tensors[i].layout), tensors[i].storage, values_text(tensors[i]));
+    }
+  };
+  append_side("input", observation.inputs, program.forward().parameters);
+  append_side("output", observation.outputs, program.forward().returns);
+  return out;
+}
+
+}  // namespace viewsmith

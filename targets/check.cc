@@ -1,0 +1,111 @@
+#include "targets/check.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "oracle/compare.h"
+#include "reference/reference.h"
+
+namespace viewsmith {
+namespace {
+
+Verdict without_comparison(Verdict::Kind kind, std::string message) {
+  return {.kind = kind, .message = std::move(message)};
+}
+
+Verdict not_ok(const Observation& expected) {
+  return {.kind = Verdict::Kind::NotOk, .status = expected.status, .message = expected.message};
+}
+
+bool is_refusal(const Contract& contract, const std::string& message) {
+  return std::ranges::any_of(contract.refusals, [&](const std::string& words) {
+    return message.find(words) != std::string::npos;
+  });
+}
+
+std::vector<Mismatch> departures(const Observation& expected, const Outcome& outcome) {
+  const auto ending = [](MismatchKind kind, const std::string& message) {
+    return std::vector<Mismatch>{{.kind = kind, .expected = "a result", .actual = message}};
+  };
+  switch (outcome.kind) {
+    case Outcome::Kind::Crashed:
+      return ending(MismatchKind::Crash, outcome.message);
+    case Outcome::Kind::Hung:
+      return ending(MismatchKind::Hang, outcome.message);
+    case Outcome::Kind::Raised:
+      return ending(MismatchKind::Exception, outcome.message);
+    default:
+      break;
+  }
+  if (outcome.observation.status != Status::Ok) {
+    return ending(MismatchKind::Exception, outcome.observation.message);
+  }
+  std::vector<Mismatch> found = compare(expected, outcome.observation);
+  if (!outcome.impurity.empty()) {
+    found.insert(
+        std::ranges::upper_bound(found, MismatchKind::Impure, {}, &Mismatch::kind),
+        {.kind = MismatchKind::Impure, .expected = "a pure graph", .actual = outcome.impurity});
+  }
+  return found;
+}
+
+}  // namespace
+
+Verdict judge(const Contract& contract, const Program& program, const Observation& expected,
+              const Outcome& outcome, bool strict) {
+  if (expected.status != Status::Ok) {
+    return not_ok(expected);
+  }
+  if (outcome.kind == Outcome::Kind::Unsupported) {
+    return without_comparison(Verdict::Kind::Unsupported, outcome.message);
+  }
+  if (outcome.kind == Outcome::Kind::Raised && !strict && is_refusal(contract, outcome.message)) {
+    return without_comparison(Verdict::Kind::Refused, outcome.message);
+  }
+  const auto counted = [&](std::vector<Mismatch> mismatches) {
+    if (!strict && contract.excuses) {
+      std::erase_if(mismatches, [&](const Mismatch& each) {
+        return contract.excuses(each, program, expected);
+      });
+    }
+    return mismatches;
+  };
+  std::vector<Mismatch> mismatches = counted(departures(expected, outcome));
+  if (mismatches.empty() && outcome.kind != Outcome::Kind::Finished) {
+    // The contract excuses the failure, but nothing was compared, so this is no pass.
+    return without_comparison(Verdict::Kind::Refused, outcome.message);
+  }
+  if (mismatches.empty()) {
+    mismatches = counted(outcome.second_call);
+  }
+  return {.kind = mismatches.empty() ? Verdict::Kind::Pass : Verdict::Kind::Mismatch,
+          .mismatches = std::move(mismatches),
+          .with_tolerance = expected.inexact};
+}
+
+std::optional<Verdict> verdict_without_run(const Contract& contract, const Program& program,
+                                           const Observation& expected, bool strict) {
+  if (expected.status != Status::Ok) {
+    return not_ok(expected);
+  }
+  if (!strict && contract.unsupported) {
+    if (std::optional<std::string> reason = contract.unsupported(program, expected)) {
+      return without_comparison(Verdict::Kind::Unsupported, std::move(*reason));
+    }
+  }
+  return std::nullopt;
+}
+
+Verdict check(Target& target, const Program& program, const Observation& expected, bool strict) {
+  const Contract& contract = target.contract();
+  if (std::optional<Verdict> early = verdict_without_run(contract, program, expected, strict)) {
+    return std::move(*early);
+  }
+  return judge(contract, program, expected, target.run(program), strict);
+}
+
+Verdict check(Target& target, const Program& program, bool strict) {
+  return check(target, program, reference::run(program), strict);
+}
+
+}  // namespace viewsmith
