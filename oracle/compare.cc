@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <optional>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 
@@ -62,7 +62,9 @@ class Comparison {
       compare_storages();
       compare_sharing();
     }
-    std::ranges::stable_sort(found_, {}, &Mismatch::kind);
+    std::ranges::sort(found_, {}, [](const Mismatch& each) {
+      return std::tuple(each.kind, each.place.part, each.place.index);
+    });
     return std::move(found_);
   }
 

@@ -191,7 +191,7 @@ class Explanation {
 
   // A write by `forward` to a tensor that was there before.
   bool is_mutation(const Access& write) const {
-    const Call* call = run_.listing.find(write.statement)->call();
+    const Call* call = run_.listing.at(write.statement).call();
     return run_.listing.in_forward(write.statement) && call != nullptr &&
            call->op->form != Form::Pure;
   }
@@ -204,7 +204,7 @@ class Explanation {
     const size_t first = chain.size() > kMostStepsNamed + 1 ? chain.size() - kMostStepsNamed : 1;
     std::string steps = first > 1 ? "..." : "";
     for (size_t i = first; i < chain.size(); ++i) {
-      const Call* step = run_.listing.find(graph_[chain[i]].origin)->call();
+      const Call* step = run_.listing.at(graph_[chain[i]].origin).call();
       steps += text("{}`{}`", steps.empty() ? "" : ", ", step->op->schema.name);
     }
     return text("line {} {} through {}{}", line(write.statement), deed, name(write.through),

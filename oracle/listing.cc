@@ -38,25 +38,24 @@ bool Listing::in_forward(StatementRef place) const {
   return place.function + 1 == std::ssize(program_.functions);
 }
 
-const Statement* Listing::find(StatementRef place) const {
-  const std::vector<Statement>& body = program_.functions[place.function].body;
-  return static_cast<size_t>(place.statement) < body.size() ? &body[place.statement] : nullptr;
+const Statement& Listing::at(StatementRef place) const {
+  return program_.functions.at(place.function).body.at(place.statement);
 }
 
 std::string Listing::statement(StatementRef place) const {
   constexpr size_t kLongest = 160;
-  const std::string whole = print_statement(*find(place), names_[place.function]);
+  const std::string whole = print_statement(at(place), names_[place.function]);
   return whole.size() <= kLongest ? whole : whole.substr(0, kLongest) + "...";
 }
 
 std::string describe_failure(const Program& program, const Observation& observation,
                              std::string_view file_name) {
   const std::string cause = text("{}: {}", status_name(observation.status), observation.message);
-  const Listing listing(program);
   const std::optional<StatementRef> place = observation.statement;
-  if (!place || listing.find(*place) == nullptr) {
+  if (!place) {
     return text("{}: {}", printable(file_name), cause);
   }
+  const Listing listing(program);
   const Location location = listing.location(*place);
   return text("{}:{}:{}: {}\n  {}", printable(file_name), location.line, location.column, cause,
               listing.statement(*place));

@@ -17,12 +17,10 @@ class Listing {
   const Program& program() const { return program_; }
   const std::string& name(int32_t function, ValueId value) const;
   bool in_forward(StatementRef place) const;
+  const Statement& at(StatementRef place) const;
+  Location location(StatementRef place) const { return at(place).location; }
 
-  // Null for the place past a function's last statement, which stands for its `return`.
-  const Statement* find(StatementRef place) const;
-
-  // These need a place that find() knows. A long statement is cut short.
-  Location location(StatementRef place) const { return find(place)->location; }
+  // As text, cut short if it is long.
   std::string statement(StatementRef place) const;
 
  private:

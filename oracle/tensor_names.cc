@@ -27,7 +27,7 @@ std::vector<std::string> name_tensors(const Listing& listing, const reference::R
   int64_t item = 0;
   for (const reference::Event& event : log.events) {
     const Statement* statement =
-        event.kind == reference::Event::Kind::Bind ? listing.find(event.statement) : nullptr;
+        event.kind == reference::Event::Kind::Bind ? &listing.at(event.statement) : nullptr;
     if (statement == nullptr || !statement->result) {
       continue;
     }

@@ -90,6 +90,9 @@ std::string observation_json(const Observation& observation) {
   for (const Bytes& storage : observation.storages) {
     storages.push_back(hex_digits(storage));
   }
+  if (observation.inexact) {
+    record["inexact"] = true;
+  }
   return as_line(record);
 }
 
