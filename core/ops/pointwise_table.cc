@@ -3,6 +3,7 @@
 #include <array>
 #include <string>
 
+#include "core/ops/rules/rules.h"
 #include "core/ops/table_builder.h"
 #include "core/text.h"
 
@@ -11,23 +12,24 @@ namespace {
 
 // One row for each Element, in its order.
 constexpr std::array<PointwiseRow, kElementCount> kRows{{
-    {"add", Element::Add, Signature::Scaled, kAnyDType, Promotion::Common, /*foreach=*/true},
-    {"sub", Element::Sub, Signature::Scaled, kNumbers, Promotion::Common, /*foreach=*/true},
-    {"mul", Element::Mul, Signature::Arithmetic, kAnyDType, Promotion::Common, /*foreach=*/true},
+    {"add", Element::Add, Signature::Scaled, kAnyDType, Promotion::Common, /*has_foreach=*/true},
+    {"sub", Element::Sub, Signature::Scaled, kNumbers, Promotion::Common, /*has_foreach=*/true},
+    {"mul", Element::Mul, Signature::Arithmetic, kAnyDType, Promotion::Common,
+     /*has_foreach=*/true},
     {"div", Element::Div, Signature::Arithmetic, kFloats, Promotion::ToFloat},
     {"div", Element::DivTrunc, Signature::Rounded, kNumbers},
     {"floor_divide", Element::DivFloor, Signature::Arithmetic, kNumbers},
     {"remainder", Element::Remainder, Signature::ScalarEither, kNumbers},
     {"neg", Element::Neg, Signature::Unary, kNumbers, Promotion::None},
     {"abs", Element::Abs, Signature::Unary, kNumbers, Promotion::None},
-    {"relu", Element::Relu, Signature::Unary, kNumbers, Promotion::None, /*foreach=*/false,
+    {"relu", Element::Relu, Signature::Unary, kNumbers, Promotion::None, /*has_foreach=*/false,
      /*copies_to_out=*/true},
     {"clamp", Element::Clamp, Signature::Clamp, kNumbers},
     {"minimum", Element::Minimum, Signature::TensorsOnly},
     {"maximum", Element::Maximum, Signature::TensorsOnly},
     {"addcmul", Element::Addcmul, Signature::Ternary, kNumbers},
     {"addcdiv", Element::Addcdiv, Signature::Ternary, kFloats},
-    {"lerp", Element::Lerp, Signature::Lerp, kFloats, Promotion::Common, /*foreach=*/true},
+    {"lerp", Element::Lerp, Signature::Lerp, kFloats, Promotion::Common, /*has_foreach=*/true},
     {"bitwise_and", Element::BitwiseAnd, Signature::ScalarEither, kBools | kIntegers},
     {"bitwise_or", Element::BitwiseOr, Signature::ScalarEither, kBools | kIntegers},
     {"bitwise_xor", Element::BitwiseXor, Signature::ScalarEither, kBools | kIntegers},
@@ -82,9 +84,9 @@ class Overloads {
         table_.in_place().out("out");
         break;
       case Signature::Clamp:
-        plain("", "Tensor self, Scalar? min=None, Scalar? max=None", nullptr);
+        plain("", "Tensor self, Scalar? min=None, Scalar? max=None", rules::clamp);
         table_.in_place().out("out");
-        plain(".Tensor", "Tensor self, Tensor? min=None, Tensor? max=None", nullptr);
+        plain(".Tensor", "Tensor self, Tensor? min=None, Tensor? max=None", rules::clamp);
         table_.in_place().out("Tensor_out");
         break;
       case Signature::Lerp:
@@ -92,10 +94,10 @@ class Overloads {
         plain(".Tensor", "Tensor self, Tensor end, Tensor weight").in_place().out("Tensor_out");
         break;
       case Signature::Where:
-        plain(".self", "Tensor condition, Tensor self, Tensor other", nullptr).out("self_out");
-        plain(".ScalarOther", "Tensor condition, Tensor self, Scalar other", nullptr);
-        plain(".ScalarSelf", "Tensor condition, Scalar self, Tensor other", nullptr);
-        plain(".Scalar", "Tensor condition, Scalar self, Scalar other", nullptr);
+        plain(".self", "Tensor condition, Tensor self, Tensor other", rules::where).out("self_out");
+        plain(".ScalarOther", "Tensor condition, Tensor self, Scalar other", rules::where);
+        plain(".ScalarSelf", "Tensor condition, Scalar self, Tensor other", rules::where);
+        plain(".Scalar", "Tensor condition, Scalar self, Scalar other", rules::where);
         break;
     }
   }
@@ -148,7 +150,7 @@ class Overloads {
   }
 
   TableBuilder& plain(std::string_view overload, std::string_view parameters,
-                      Rule rule = nullptr) {
+                      Rule rule = rules::pointwise) {
     return table_.add(text("{}{}({}) -> Tensor", row_.name, overload, parameters), rule)
         .computes(row_.element);
   }
@@ -156,7 +158,7 @@ class Overloads {
   void listed(std::string_view overload, std::string_view parameters) {
     table_.add(
         text("_foreach_{}.{}(Tensor[] self, {}) -> Tensor[]", row_.name, overload, parameters),
-        nullptr);
+        rules::for_each_item);
     table_.computes(row_.element).in_place().copied_out(text("{}_out", overload));
   }
 
@@ -172,7 +174,7 @@ void add_pointwise_operators(TableBuilder& table) {
   for (const PointwiseRow& row : kRows) {
     Overloads overloads(table, row);
     overloads.add_plain();
-    if (row.foreach) {
+    if (row.has_foreach) {
       overloads.add_foreach();
     }
   }

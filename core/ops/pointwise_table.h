@@ -38,7 +38,7 @@ struct PointwiseRow {
   Signature signature = Signature::Unary;
   int accepts = kAnyDType;  // of the dtype that it computes in
   Promotion promotion = Promotion::Common;
-  bool foreach = false;        // it has `_foreach_` forms
+  bool has_foreach = false;    // it has `_foreach_` forms
   bool copies_to_out = false;  // its out= form only copies the pure result
 
   constexpr bool computes_in(DType dtype) const {

@@ -1,5 +1,6 @@
 // The operator table, but for the pointwise operators that compute: see pointwise_table.cc.
 
+#include "core/ops/rules/rules.h"
 #include "core/ops/table_builder.h"
 
 namespace viewsmith {
@@ -8,75 +9,75 @@ namespace {
 // clang-format off
 void add_views(TableBuilder& table) {
   table.begin(Family::View);
-  table.add("alias(Tensor(a) self) -> Tensor(a)", nullptr).copy_form().copied_out("out");
-  table.add("detach(Tensor(a) self) -> Tensor(a)", nullptr)
+  table.add("alias(Tensor(a) self) -> Tensor(a)", rules::alias).copy_form().copied_out("out");
+  table.add("detach(Tensor(a) self) -> Tensor(a)", rules::detach)
       .in_place().copy_form().copied_out("out");
-  table.add("view(Tensor(a) self, SymInt[] size) -> Tensor(a)", nullptr)
+  table.add("view(Tensor(a) self, SymInt[] size) -> Tensor(a)", rules::view)
       .copy_form().copied_out("out");
-  table.add("view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)", nullptr)
+  table.add("view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)", rules::view_dtype)
       .copy_form().copied_out("dtype_out");
   table.add("slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, "
-            "SymInt step=1) -> Tensor(a)", nullptr).copy_form().copied_out("Tensor_out");
-  table.add("select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)", nullptr)
+            "SymInt step=1) -> Tensor(a)", rules::slice).copy_form().copied_out("Tensor_out");
+  table.add("select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)", rules::select)
       .copy_form().copied_out("int_out");
-  table.add("permute(Tensor(a) self, int[] dims) -> Tensor(a)", nullptr)
+  table.add("permute(Tensor(a) self, int[] dims) -> Tensor(a)", rules::permute)
       .copy_form().copied_out("out");
-  table.add("transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)", nullptr)
+  table.add("transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)", rules::transpose)
       .in_place("default").copy_form().copied_out("int_out");
-  table.add("t(Tensor(a) self) -> Tensor(a)", nullptr).in_place().copy_form().copied_out("out");
-  table.add("squeeze(Tensor(a) self) -> Tensor(a)", nullptr)
+  table.add("t(Tensor(a) self) -> Tensor(a)", rules::t).in_place().copy_form().copied_out("out");
+  table.add("squeeze(Tensor(a) self) -> Tensor(a)", rules::squeeze)
       .in_place().copy_form().copied_out("out");
-  table.add("squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)", nullptr)
+  table.add("squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)", rules::squeeze)
       .in_place().copy_form().copied_out("dim_out");
-  table.add("squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)", nullptr)
+  table.add("squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)", rules::squeeze)
       .in_place().copy_form().copied_out("dims_out");
-  table.add("unsqueeze(Tensor(a) self, int dim) -> Tensor(a)", nullptr)
+  table.add("unsqueeze(Tensor(a) self, int dim) -> Tensor(a)", rules::unsqueeze)
       .in_place().copy_form().copied_out("out");
   table.add("expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)",
-            nullptr).copy_form().copied_out("out");
+            rules::expand).copy_form().copied_out("out");
   table.add("diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)",
-            nullptr).copy_form().copied_out("out");
-  table.add("unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)", nullptr)
+            rules::diagonal).copy_form().copied_out("out");
+  table.add("unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)", rules::unfold)
       .copy_form().copied_out("out");
   table.add("as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, "
-            "SymInt? storage_offset=None) -> Tensor(a)", nullptr)
+            "SymInt? storage_offset=None) -> Tensor(a)", rules::as_strided)
       .in_place().copy_form().copied_out("out");
   table.add("split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]",
-            nullptr).copy_form().out("Tensor_out");
+            rules::split).copy_form().out("Tensor_out");
   table.add("split.sizes(Tensor(a -> *) self, SymInt[] split_size, int dim=0) -> Tensor(a)[]",
-            nullptr);
+            rules::split_with_sizes);
   table.add("split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]",
-            nullptr).copy_form().out("out");
-  table.add("unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]", nullptr)
+            rules::split_with_sizes).copy_form().out("out");
+  table.add("unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]", rules::unbind)
       .copy_form().out("int_out");
 }
 
 void add_composites(TableBuilder& table) {
   table.begin(Family::Composite);
-  table.add("reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)", nullptr);
+  table.add("reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)", rules::reshape);
   table.add("flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)",
-            nullptr);
+            rules::flatten);
   table.add("contiguous(Tensor(a) self, *, MemoryFormat memory_format=0) -> Tensor(a)",
-            nullptr);
+            rules::contiguous);
   table.add("narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)",
-            nullptr);
+            rules::narrow);
   table.add("movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)",
-            nullptr);
+            rules::movedim);
   table.add("movedim.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)",
-            nullptr);
-  table.add("chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]", nullptr);
+            rules::movedim);
+  table.add("chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]", rules::chunk);
   for (const char* head : {"to.device(Tensor(a) self, Device device, ScalarType dtype",
                            "to.dtype(Tensor(a) self, ScalarType dtype",
                            "to.other(Tensor(a) self, Tensor other",
                            "to.dtype_layout(Tensor(a) self, *, OPTIONS"}) {
     table.add(std::string(head) + ", bool non_blocking=False, bool copy=False, "
-              "MemoryFormat? memory_format=None) -> Tensor(a)", nullptr).takes_numbers();
+              "MemoryFormat? memory_format=None) -> Tensor(a)", rules::to).takes_numbers();
   }
-  table.add("dropout(Tensor input, float p, bool train) -> Tensor", nullptr);
-  table.add("_unsafe_view(Tensor self, SymInt[] size) -> Tensor", nullptr).copied_out("out");
+  table.add("dropout(Tensor input, float p, bool train) -> Tensor", rules::dropout);
+  table.add("_unsafe_view(Tensor self, SymInt[] size) -> Tensor", rules::view).copied_out("out");
   table.add("unsafe_split.Tensor(Tensor self, SymInt split_size, int dim=0) -> Tensor[]",
-            nullptr).copied_out("Tensor_out");
-  table.add("lift_fresh(Tensor(a) self) -> Tensor(a)", nullptr)
+            rules::split).copied_out("Tensor_out");
+  table.add("lift_fresh(Tensor(a) self) -> Tensor(a)", rules::identity)
       .copy_form().copied_out("out");
 }
 
@@ -84,142 +85,142 @@ void add_composites(TableBuilder& table) {
 void add_metadata_writes(TableBuilder& table) {
   table.begin(Family::Metadata);
   table.add("resize_(Tensor(a!) self, SymInt[] size, *, MemoryFormat? memory_format=None) "
-            "-> Tensor(a!)", nullptr);
+            "-> Tensor(a!)", rules::resize);
   table.add("resize_as_(Tensor(a!) self, Tensor the_template, *, MemoryFormat? memory_format=None) "
-            "-> Tensor(a!)", nullptr);
-  table.add("set_.source_Tensor(Tensor(a!) self, Tensor source) -> Tensor(a!)", nullptr);
-  table.add("set_(Tensor(a!) self) -> Tensor(a!)", nullptr);
+            "-> Tensor(a!)", rules::resize_as);
+  table.add("set_.source_Tensor(Tensor(a!) self, Tensor source) -> Tensor(a!)", rules::set);
+  table.add("set_(Tensor(a!) self) -> Tensor(a!)", rules::set_empty);
   table.add("set_.source_Tensor_storage_offset(Tensor(a!) self, Tensor source, "
             "SymInt storage_offset, SymInt[] size, SymInt[] stride=[]) -> Tensor(a!)",
-            nullptr);
+            rules::set_strided);
 }
 
 void add_copies_and_fills(TableBuilder& table) {
   table.begin(Family::Pointwise);
   table.add("masked_fill.Scalar(Tensor self, Tensor mask, Scalar value) -> Tensor",
-            nullptr).in_place().copied_out("Scalar_out");
+            rules::masked_fill).in_place().copied_out("Scalar_out");
   table.add("masked_fill.Tensor(Tensor self, Tensor mask, Tensor value) -> Tensor",
-            nullptr).in_place().copied_out("Tensor_out");
-  table.add("fill.Scalar(Tensor self, Scalar value) -> Tensor", nullptr)
+            rules::masked_fill).in_place().copied_out("Tensor_out");
+  table.add("fill.Scalar(Tensor self, Scalar value) -> Tensor", rules::fill)
       .in_place().copied_out("Scalar_out");
-  table.add("fill.Tensor(Tensor self, Tensor value) -> Tensor", nullptr)
+  table.add("fill.Tensor(Tensor self, Tensor value) -> Tensor", rules::fill)
       .in_place().copied_out("Tensor_out");
-  table.add("zero(Tensor self) -> Tensor", nullptr).in_place().copied_out("out");
-  table.add("copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor", nullptr)
+  table.add("zero(Tensor self) -> Tensor", rules::fill).in_place().copied_out("out");
+  table.add("copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor", rules::copy)
       .takes_numbers().in_place().copied_out("out");
-  table.add("clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", nullptr)
+  table.add("clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", rules::clone)
       .copied_out("out");
   table.add("_to_copy(Tensor self, *, OPTIONS, bool non_blocking=False, "
-            "MemoryFormat? memory_format=None) -> Tensor", nullptr)
+            "MemoryFormat? memory_format=None) -> Tensor", rules::to_copy)
       .takes_numbers().copied_out("out");
   table.begin(Family::Foreach);
   table.add("_foreach_copy(Tensor[] self, Tensor[] src, bool non_blocking=False) "
-            "-> Tensor[] self_out", nullptr).in_place().copied_out("out");
+            "-> Tensor[] self_out", rules::foreach_copy).in_place().copied_out("out");
 }
 
 void add_indexed(TableBuilder& table) {
   table.begin(Family::Indexed);
-  table.add("index.Tensor(Tensor self, Tensor?[] indices) -> Tensor", nullptr)
+  table.add("index.Tensor(Tensor self, Tensor?[] indices) -> Tensor", rules::index)
       .out("Tensor_out");
   table.add("index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) "
-            "-> Tensor", nullptr).in_place().copied_out("out");
-  table.add("index_select(Tensor self, int dim, Tensor index) -> Tensor", nullptr)
+            "-> Tensor", rules::index_put).in_place().copied_out("out");
+  table.add("index_select(Tensor self, int dim, Tensor index) -> Tensor", rules::index_select)
       .out("out");
   table.add("index_fill.int_Tensor(Tensor self, int dim, Tensor index, Tensor value) -> Tensor",
-            nullptr).in_place().copied_out("int_Tensor_out");
+            rules::index_fill).in_place().copied_out("int_Tensor_out");
   table.add("index_fill.int_Scalar(Tensor self, int dim, Tensor index, Scalar value) -> Tensor",
-            nullptr).in_place().copied_out("int_Scalar_out");
+            rules::index_fill).in_place().copied_out("int_Scalar_out");
   table.add("index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor",
-            nullptr).in_place().out("out");
+            rules::index_copy).in_place().out("out");
   table.add("index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) "
-            "-> Tensor", nullptr).in_place().out("out");
+            "-> Tensor", rules::index_add).in_place().out("out");
   table.add("gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor",
-            nullptr).out("out");
+            rules::gather).out("out");
   table.add("scatter.value(Tensor self, int dim, Tensor index, Scalar value) -> Tensor",
-            nullptr).in_place().out("value_out");
-  table.add("scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor", nullptr)
+            rules::scatter).in_place().out("value_out");
+  table.add("scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor", rules::scatter)
       .in_place().out("src_out");
   table.add("scatter.reduce(Tensor self, int dim, Tensor index, Tensor src, *, str reduce) "
-            "-> Tensor", nullptr).in_place().out("reduce_out");
+            "-> Tensor", rules::scatter).in_place().out("reduce_out");
   table.add("scatter.value_reduce(Tensor self, int dim, Tensor index, Scalar value, *, str reduce) "
-            "-> Tensor", nullptr).in_place().out("value_reduce_out");
+            "-> Tensor", rules::scatter).in_place().out("value_reduce_out");
   table.add("scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
-            nullptr).in_place().out("out");
+            rules::scatter_add).in_place().out("out");
 }
 
 void add_view_scatters(TableBuilder& table) {
   table.begin(Family::ViewScatter);
   table.add("slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, "
-            "SymInt? end=None, SymInt step=1) -> Tensor", nullptr)
+            "SymInt? end=None, SymInt step=1) -> Tensor", rules::view_scatter)
       .through("slice.Tensor").copied_out("out");
   table.add("select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor",
-            nullptr).through("select.int").copied_out("out");
+            rules::view_scatter).through("select.int").copied_out("out");
   table.add("diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) "
-            "-> Tensor", nullptr).through("diagonal.default").copied_out("out");
+            "-> Tensor", rules::view_scatter).through("diagonal.default").copied_out("out");
   table.add("as_strided_scatter(Tensor self, Tensor src, SymInt[] size, SymInt[] stride, "
-            "SymInt? storage_offset=None) -> Tensor", nullptr)
+            "SymInt? storage_offset=None) -> Tensor", rules::view_scatter)
       .through("as_strided.default").copied_out("out");
 }
 
 void add_rearrangements(TableBuilder& table) {
   table.begin(Family::Rearrange);
-  table.add("cat(Tensor[] tensors, int dim=0) -> Tensor", nullptr).out("out");
-  table.add("stack(Tensor[] tensors, int dim=0) -> Tensor", nullptr).out("out");
-  table.add("flip(Tensor self, int[] dims) -> Tensor", nullptr).copied_out("out");
-  table.add("roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor", nullptr)
+  table.add("cat(Tensor[] tensors, int dim=0) -> Tensor", rules::cat).out("out");
+  table.add("stack(Tensor[] tensors, int dim=0) -> Tensor", rules::stack).out("out");
+  table.add("flip(Tensor self, int[] dims) -> Tensor", rules::flip).copied_out("out");
+  table.add("roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor", rules::roll)
       .copied_out("out");
-  table.add("repeat(Tensor self, SymInt[] repeats) -> Tensor", nullptr).copied_out("out");
-  table.add("tril(Tensor self, SymInt diagonal=0) -> Tensor", nullptr).in_place().out("out");
-  table.add("triu(Tensor self, SymInt diagonal=0) -> Tensor", nullptr).in_place().out("out");
+  table.add("repeat(Tensor self, SymInt[] repeats) -> Tensor", rules::repeat).copied_out("out");
+  table.add("tril(Tensor self, SymInt diagonal=0) -> Tensor", rules::tril).in_place().out("out");
+  table.add("triu(Tensor self, SymInt diagonal=0) -> Tensor", rules::triu).in_place().out("out");
 }
 
 void add_reductions(TableBuilder& table) {
   table.begin(Family::Reduction);
   table.add("sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, "
-            "ScalarType? dtype=None) -> Tensor", nullptr).out("IntList_out");
-  table.add("sum(Tensor self, *, ScalarType? dtype=None) -> Tensor", nullptr).copied_out("out");
-  table.add("cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor", nullptr)
+            "ScalarType? dtype=None) -> Tensor", rules::sum).out("IntList_out");
+  table.add("sum(Tensor self, *, ScalarType? dtype=None) -> Tensor", rules::sum).copied_out("out");
+  table.add("cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor", rules::cumsum)
       .in_place().out("out");
-  table.add("amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor", nullptr)
+  table.add("amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor", rules::amax)
       .out("out");
   table.add("aminmax(Tensor self, *, int? dim=None, bool keepdim=False) "
-            "-> (Tensor min, Tensor max)", nullptr).out("out");
-  table.add("argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor", nullptr)
+            "-> (Tensor min, Tensor max)", rules::aminmax).out("out");
+  table.add("argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor", rules::argmax)
       .out("out");
-  table.add("mm(Tensor self, Tensor mat2) -> Tensor", nullptr).out("out");
+  table.add("mm(Tensor self, Tensor mat2) -> Tensor", rules::mm).out("out");
 }
 
 void add_factories(TableBuilder& table) {
   table.begin(Family::Factory);
-  table.add("full(SymInt[] size, Scalar fill_value, *, OPTIONS) -> Tensor", nullptr).out("out");
-  table.add("zeros(SymInt[] size, *, OPTIONS) -> Tensor", nullptr).out("out");
-  table.add("ones(SymInt[] size, *, OPTIONS) -> Tensor", nullptr).out("out");
+  table.add("full(SymInt[] size, Scalar fill_value, *, OPTIONS) -> Tensor", rules::full).out("out");
+  table.add("zeros(SymInt[] size, *, OPTIONS) -> Tensor", rules::zeros).out("out");
+  table.add("ones(SymInt[] size, *, OPTIONS) -> Tensor", rules::ones).out("out");
   table.add("empty.memory_format(SymInt[] size, *, OPTIONS, MemoryFormat? memory_format=None) "
-            "-> Tensor", nullptr).out("out");
-  table.add("empty_strided(SymInt[] size, SymInt[] stride, *, OPTIONS) -> Tensor", nullptr)
+            "-> Tensor", rules::empty).out("out");
+  table.add("empty_strided(SymInt[] size, SymInt[] stride, *, OPTIONS) -> Tensor", rules::empty)
       .copied_out("out");
-  table.add("arange(Scalar end, *, OPTIONS) -> Tensor", nullptr).out("out");
-  table.add("arange.start(Scalar start, Scalar end, *, OPTIONS) -> Tensor", nullptr);
+  table.add("arange(Scalar end, *, OPTIONS) -> Tensor", rules::arange).out("out");
+  table.add("arange.start(Scalar start, Scalar end, *, OPTIONS) -> Tensor", rules::arange);
   table.add("arange.start_step(Scalar start, Scalar end, Scalar step=1, *, OPTIONS) -> Tensor",
-            nullptr).out("start_out");
+            rules::arange).out("start_out");
 
   const std::string like = ", *, OPTIONS, MemoryFormat? memory_format=None) -> Tensor";
-  table.add("full_like(Tensor self, Scalar fill_value" + like, nullptr).copied_out("out");
-  table.add("zeros_like(Tensor self" + like, nullptr).copied_out("out");
-  table.add("ones_like(Tensor self" + like, nullptr).copied_out("out");
-  table.add("empty_like(Tensor self" + like, nullptr).copied_out("out");
+  table.add("full_like(Tensor self, Scalar fill_value" + like, rules::full).copied_out("out");
+  table.add("zeros_like(Tensor self" + like, rules::zeros).copied_out("out");
+  table.add("ones_like(Tensor self" + like, rules::ones).copied_out("out");
+  table.add("empty_like(Tensor self" + like, rules::empty).copied_out("out");
 
   table.add("new_full(Tensor self, SymInt[] size, Scalar fill_value, *, OPTIONS) -> Tensor",
-            nullptr).copied_out("out");
-  table.add("new_zeros(Tensor self, SymInt[] size, *, OPTIONS) -> Tensor", nullptr)
+            rules::full).copied_out("out");
+  table.add("new_zeros(Tensor self, SymInt[] size, *, OPTIONS) -> Tensor", rules::zeros)
       .copied_out("out");
-  table.add("new_ones(Tensor self, SymInt[] size, *, OPTIONS) -> Tensor", nullptr)
+  table.add("new_ones(Tensor self, SymInt[] size, *, OPTIONS) -> Tensor", rules::ones)
       .copied_out("out");
-  table.add("new_empty(Tensor self, SymInt[] size, *, OPTIONS) -> Tensor", nullptr)
+  table.add("new_empty(Tensor self, SymInt[] size, *, OPTIONS) -> Tensor", rules::empty)
       .copied_out("out");
   table.add("new_empty_strided(Tensor self, SymInt[] size, SymInt[] stride, *, OPTIONS) -> Tensor",
-            nullptr).copied_out("out");
-  table.add("tensor(Scalar[] values, int[] size, ScalarType dtype) -> Tensor", nullptr);
+            rules::empty).copied_out("out");
+  table.add("tensor(Scalar[] values, int[] size, ScalarType dtype) -> Tensor", rules::literal);
 }
 // clang-format on
 

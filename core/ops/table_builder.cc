@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "core/ops/rules/rules.h"
 
 namespace viewsmith {
 namespace {
@@ -101,7 +102,7 @@ TableBuilder& TableBuilder::in_place(std::string_view overload) {
                Form::InPlace);
   if (op.family == Family::View) {
     op.family = Family::Metadata;
-    op.rule = nullptr;
+    op.rule = rules::view_in_place;
   }
   return *this;
 }
@@ -127,14 +128,14 @@ TableBuilder& TableBuilder::out(std::string_view overload) {
 
 TableBuilder& TableBuilder::copied_out(std::string_view overload) {
   out(overload);
-  operators_.back().rule = nullptr;
+  operators_.back().rule = rules::copied_out;
   return *this;
 }
 
 TableBuilder& TableBuilder::copy_form() {
   const size_t view = row_;
   const Schema& schema = operators_[view].schema;
-  add(without_aliases(schema.text).insert(schema.name.size(), "_copy"), nullptr);
+  add(without_aliases(schema.text).insert(schema.name.size(), "_copy"), rules::view_copy);
   operators_[row_].family = Family::ViewCopy;
   links_[row_].view = view;
   return *this;

@@ -1,0 +1,235 @@
+#include "core/ops/planner.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "core/errors.h"
+#include "core/limits.h"
+
+namespace viewsmith {
+namespace {
+
+// Leaves room to turn any count, stride or address into bytes, and to add two of them.
+constexpr int64_t kMaxReach = std::numeric_limits<int64_t>::max() / 16;
+
+// Holds for empty tensors and for dimensions of size 1 too, which no storage bounds.
+void check_representable(const Layout& layout) {
+  if (layout.rank() > kMaxRank) {
+    fail<LimitError>("a tensor of rank {} is above the limit of {}", layout.rank(), kMaxRank);
+  }
+  int64_t count = 1;
+  int64_t reach = layout.offset;
+  for (int64_t dim = 0; dim < layout.rank(); ++dim) {
+    if (layout.size[dim] < 0) {
+      fail("size {} has a negative length", to_string(layout.size));
+    }
+    const int64_t length = std::max<int64_t>(layout.size[dim], 1);
+    count = checked_mul(count, length);
+    reach = checked_add(reach, checked_mul(length, layout.stride[dim]));
+  }
+  if (count > kMaxReach || reach > kMaxReach) {
+    fail<LimitError>("{} spans more than the limit of {} elements", to_string(layout), kMaxReach);
+  }
+}
+
+void check_numbers_for_tensors(const Call& call) {
+  for (size_t i = 0; i < call.arguments.size(); ++i) {
+    const Parameter& parameter = call.op->schema.parameters[i];
+    const auto* number = std::get_if<Scalar>(&call.arguments[i]);
+    if (number == nullptr || parameter.type != ParameterType::Tensor) {
+      continue;
+    }
+    if (!call.op->takes_numbers) {
+      fail("`{}` must be a tensor, not the number {}", parameter.name, to_string(*number));
+    }
+    if (parameter.alias.written) {
+      fail<LimitError>("`{}` is written, so it must be a tensor, not the number {}", parameter.name,
+                       to_string(*number));
+    }
+  }
+}
+
+DType dtype_holding(const Scalar& number) {
+  if (number.category() == Category::Bool) {
+    return DType::Bool;
+  }
+  return number.is_float() ? DType::Float64 : DType::Int64;
+}
+
+}  // namespace
+
+Plan plan_call(const Call& call, std::span<const TensorFacts> tensors, const MaskCounter& masks) {
+  check_numbers_for_tensors(call);
+  Planner planner(call, tensors, masks);
+  call.op->rule(planner);
+  return planner.finish();
+}
+
+Planner::Planner(const Call& call, std::span<const TensorFacts> tensors, const MaskCounter& values)
+    : call_(call), op_(call.op), arguments_(tensors), values_(values) {}
+
+Plan Planner::finish() { return std::move(plan_); }
+
+Slot Planner::tensor(std::string_view parameter) {
+  const Argument& argument = call_.at(parameter);
+  if (const auto* number = std::get_if<Scalar>(&argument)) {
+    const Slot wrapped = allocate({dtype_holding(*number), {}, {}, 0});
+    compute(wrapped, loops::Fill{*number});
+    return wrapped;
+  }
+  return std::get<TensorSlot>(argument).slot;
+}
+
+Slot Planner::self() {
+  if (self_ == kNoSlot) {
+    self_ = tensor("self");
+  }
+  return self_;
+}
+
+std::span<const Slot> Planner::tensors(std::string_view parameter) const {
+  return span_of(call_.get<TensorSlots>(parameter).slots);
+}
+
+loops::Operand Planner::operand(std::string_view parameter) const {
+  const Argument& argument = call_.at(parameter);
+  if (const auto* number = std::get_if<Scalar>(&argument)) {
+    return *number;
+  }
+  return std::get<TensorSlot>(argument).slot;
+}
+
+int64_t Planner::integer_or(std::string_view parameter, int64_t otherwise) const {
+  const auto* given = find<Scalar>(parameter);
+  return given != nullptr ? given->integer() : otherwise;
+}
+
+Dims Planner::dims(std::string_view parameter) const {
+  const Argument* argument = call_.find(parameter);
+  if (const auto* list = std::get_if<Dims>(argument)) {
+    return *list;
+  }
+  const auto* lone = std::get_if<Scalar>(argument);
+  return lone != nullptr ? Dims(1, lone->integer()) : Dims();
+}
+
+Slot Planner::written() {
+  if (form() == Form::Pure) {
+    return kNoSlot;
+  }
+  return form() == Form::InPlace ? self() : tensor("out");
+}
+
+const TensorFacts& Planner::facts(Slot slot) const {
+  const auto position = static_cast<size_t>(slot);
+  return position < arguments_.size() ? arguments_[position] : made_[position - arguments_.size()];
+}
+
+const Layout& Planner::layout(Slot slot) const {
+  const TensorFacts& tensor = facts(slot);
+  if (!restrided_.empty()) {
+    if (const auto changed = restrided_.find(tensor.object); changed != restrided_.end()) {
+      return *changed->second;
+    }
+  }
+  return *tensor.layout;
+}
+
+int64_t Planner::storage_bytes(Slot slot) const {
+  const TensorFacts& tensor = facts(slot);
+  if (!grown_.empty()) {
+    if (const auto changed = grown_.find(tensor.storage); changed != grown_.end()) {
+      return changed->second;
+    }
+  }
+  return tensor.storage_bytes;
+}
+
+const Layout* Planner::keep(const Layout& layout) {
+  check_representable(layout);
+  return first_layouts_.size() < first_layouts_.capacity() ? &first_layouts_.emplace_back(layout)
+                                                           : &more_layouts_.emplace_front(layout);
+}
+
+// A made tensor is known by the address of its layout, and so is a new storage.
+Slot Planner::add_tensor(const Layout& layout, const void* storage, int64_t bytes) {
+  const Layout* kept = keep(layout);
+  if (storage == nullptr) {
+    storage = kept;
+    bytes = std::max(bytes, required_bytes(layout));
+    allocated_bytes_ = checked_add(allocated_bytes_, bytes);
+    check_byte_limit(allocated_bytes_);
+  }
+  made_.push_back({kept, kept, storage, bytes});
+  return static_cast<Slot>(arguments_.size() + made_.size() - 1);
+}
+
+Slot Planner::allocate(const Layout& layout) {
+  const Slot slot = add_tensor(layout, nullptr, 0);
+  plan_.steps.emplace_back(steps::Allocate{layout, made_.back().storage_bytes});
+  return slot;
+}
+
+Slot Planner::view(Slot base, Layout layout, bool tracked) {
+  const int64_t available = storage_bytes(base);
+  const Slot slot = add_tensor(layout, facts(base).storage, available);
+  if (const int64_t needed = required_bytes(layout); needed > available) {
+    fail("{} needs {} bytes, which is out of bounds for a storage of {}", to_string(layout), needed,
+         available);
+  }
+  plan_.steps.emplace_back(steps::View{base, std::move(layout), tracked});
+  return slot;
+}
+
+Slot Planner::clone_storage(Slot source) {
+  const Slot slot = add_tensor(layout(source), nullptr, storage_bytes(source));
+  plan_.steps.emplace_back(steps::CloneStorage{source});
+  return slot;
+}
+
+void Planner::restride(Slot target, const Layout& layout) {
+  restrided_[facts(target).object] = keep(layout);
+  const int64_t needed = required_bytes(layout);
+  if (needed > storage_bytes(target)) {
+    check_byte_limit(needed);
+    grown_[facts(target).storage] = needed;
+  }
+  plan_.steps.emplace_back(steps::Restride{target, layout, needed});
+}
+
+void Planner::rebind(Slot target, Slot source) {
+  plan_.steps.emplace_back(steps::Rebind{target, source});
+}
+
+Layout Planner::retract_view() {
+  Layout layout = std::move(std::get<steps::View>(plan_.steps.back()).layout);
+  plan_.steps.pop_back();
+  made_.pop_back();
+  return layout;
+}
+
+void Planner::compute(Slot destination, loops::Loop loop) {
+  compute(destination, std::move(loop), layout(destination).numel());
+}
+
+void Planner::compute(Slot destination, loops::Loop loop, int64_t visits) {
+  if (visits > 0) {
+    check_byte_limit(checked_mul(visits, item_size(layout(destination).dtype)));
+    plan_.steps.emplace_back(steps::Compute{destination, std::move(loop)});
+  }
+}
+
+Slots Planner::results_of(const Operator& other, Slot self) {
+  const Operator* const outer_op = std::exchange(op_, &other);
+  const Slot outer_self = std::exchange(self_, self);
+  Slots results;
+  plan_.results.swap(results);
+  other.rule(*this);
+  plan_.results.swap(results);
+  op_ = outer_op;
+  self_ = outer_self;
+  return results;
+}
+
+}  // namespace viewsmith

@@ -1,0 +1,228 @@
+// Indexing along one dimension. Each operator is a gather or a scatter; those that take a vector of
+// indices spread it over the other dimensions first.
+
+#include <algorithm>
+#include <utility>
+
+#include "core/errors.h"
+#include "core/ops/planner.h"
+#include "core/ops/rules/checks.h"
+#include "core/ops/rules/rules.h"
+#include "core/ops/rules/shapes.h"
+#include "core/ops/rules/writes.h"
+
+namespace viewsmith::rules {
+namespace {
+
+// Here a tensor of rank 0 counts as a vector of one element.
+Dims lifted_size(const Layout& layout) { return layout.rank() == 0 ? Dims(1, 1) : layout.size; }
+
+Slot lifted(Planner& plan, Slot tensor) {
+  const Layout& layout = plan.layout(tensor);
+  return layout.rank() == 0 ? plan.view(tensor, unsqueezed(layout, 0)) : tensor;
+}
+
+int64_t chosen_dim(Planner& plan) {
+  return wrap_dim(plan.integer("dim"), plan.layout(plan.self()).rank());
+}
+
+void require_index_dtype(const Layout& layout) {
+  if (layout.dtype != DType::Int32) {
+    require_dtype("index", layout.dtype, DType::Int64);
+  }
+}
+
+const Layout& index_vector(Planner& plan) {
+  const Layout& layout = plan.layout(plan.tensor("index"));
+  if (layout.rank() > 1) {
+    fail("`index` has size {}, but must be a vector", to_string(layout.size));
+  }
+  return layout;
+}
+
+// The size of `self`, with as many slices along `dim` as there are indices.
+Dims sliced_size(Planner& plan, int64_t dim) {
+  Dims size = lifted_size(plan.layout(plan.self()));
+  size[dim] = index_vector(plan).numel();
+  return size;
+}
+
+Slot spread_index(Planner& plan, const Dims& size, int64_t dim) {
+  const Layout& vector = index_vector(plan);
+  Layout spread{vector.dtype, size, Dims(size.size(), 0), vector.offset};
+  spread.stride[dim] = vector.rank() == 0 ? 0 : vector.stride[0];
+  return plan.view(plan.tensor("index"), std::move(spread));
+}
+
+void run_scatter(Planner& plan, Slot written, loops::Scatter loop) {
+  const int64_t visits = plan.layout(loop.index).numel();
+  plan.compute(lifted(plan, written), loop, visits);
+}
+
+// The tensor that a scatter writes and returns, holding the values of `self`.
+Slot scatter_target(Planner& plan, std::string_view source) {
+  const Slot self = plan.self();
+  const Layout& layout = plan.layout(self);
+  if (const Slot written = plan.written(); written != kNoSlot) {
+    refuse_self_overlap(plan, written);
+    refuse_any_overlap(plan, written, plan.tensor("index"));
+    if (const auto* read = plan.find<TensorSlot>(source)) {
+      refuse_any_overlap(plan, written, read->slot);
+    }
+  }
+  const Slot result = result_tensor(plan, contiguous_layout(layout.dtype, layout.size));
+  copy_into(plan, result, self);
+  return result;
+}
+
+// `index` may cover less than `tensor` but not more, except along `free_dim`.
+void require_covers(std::string_view name, const Layout& tensor, const Layout& indices,
+                    int64_t free_dim) {
+  const Dims outer = lifted_size(tensor);
+  const Dims inner = lifted_size(indices);
+  bool covers = outer.size() == inner.size();
+  for (int64_t dim = 0; covers && dim < std::ssize(outer); ++dim) {
+    covers = dim == free_dim || inner[dim] <= outer[dim];
+  }
+  if (!covers) {
+    fail("`index` of size {} does not fit inside `{}` of size {}", to_string(indices.size), name,
+         to_string(tensor.size));
+  }
+}
+
+void scatter_with(Planner& plan, loops::Combine combine) {
+  const Layout& self = plan.layout(plan.self());
+  const int64_t dim = chosen_dim(plan);
+  const Slot indices = plan.tensor("index");
+  const Layout& index_layout = plan.layout(indices);
+  const auto* source = plan.find<TensorSlot>("src");
+  if (source != nullptr) {
+    require_dtype("src", plan.layout(source->slot).dtype, self.dtype);
+  }
+  const Slot written = scatter_target(plan, "src");
+  if (index_layout.numel() == 0) {
+    return;
+  }
+  require_index_dtype(index_layout);
+  require_covers("self", self, index_layout, dim);
+  loops::Operand values;
+  if (source != nullptr) {
+    const Layout& whole = plan.layout(source->slot);
+    require_covers("src", whole, index_layout, -1);
+    Layout used = whole.rank() == 0 ? unsqueezed(whole, 0) : whole;
+    used.size = lifted_size(index_layout);
+    values = used.size == whole.size ? source->slot : plan.view(source->slot, std::move(used));
+  } else {
+    values = fill_value(plan, "value", written);
+  }
+  run_scatter(plan, written, {values, lifted(plan, indices), dim, combine});
+}
+
+// For index_copy and index_add: `source` holds one slice for each index.
+void scatter_slices(Planner& plan, loops::Combine combine, const Scalar& alpha) {
+  const Layout& self = plan.layout(plan.self());
+  const int64_t dim = chosen_dim(plan);
+  const Slot source = plan.tensor("source");
+  const Dims size = sliced_size(plan, dim);
+  require_dtype("source", plan.layout(source).dtype, self.dtype);
+  require_size("source", lifted_size(plan.layout(source)), size);
+  const Slot written = scatter_target(plan, "source");
+  run_scatter(plan, written,
+              {lifted(plan, source), spread_index(plan, size, dim), dim, combine, alpha});
+}
+
+}  // namespace
+
+void index_select(Planner& plan) {
+  const Slot self = plan.self();
+  const Layout& layout = plan.layout(self);
+  const int64_t dim = chosen_dim(plan);
+  const Slot indices = plan.tensor("index");
+  const Dims size = sliced_size(plan, dim);
+  require_index_dtype(plan.layout(indices));
+  if (layout.rank() == 0 && size[0] != 1) {
+    fail("a tensor of rank 0 takes one index, not {}", size[0]);
+  }
+  if (const Slot out = plan.written(); out != kNoSlot) {
+    refuse_self_overlap(plan, out);
+    refuse_any_overlap(plan, out, self);
+    refuse_any_overlap(plan, out, indices);
+  }
+  const Slot result =
+      result_tensor(plan, contiguous_layout(layout.dtype, layout.rank() == 0 ? Dims() : size));
+  if (numel(size) == 0) {
+    plan.compute(indices, loops::CheckIndices{layout.size[dim]});
+    return;
+  }
+  const loops::Gather loop{lifted(plan, self), spread_index(plan, size, dim), dim};
+  plan.compute(lifted(plan, result), loop);
+}
+
+void index_fill(Planner& plan) {
+  const int64_t dim = chosen_dim(plan);
+  const Dims size = sliced_size(plan, dim);
+  require_dtype("index", index_vector(plan).dtype, DType::Int64);
+  if (const auto* value = plan.find<TensorSlot>("value")) {
+    require_rank_0("value", plan.layout(value->slot));
+  }
+  const Slot written = self_or_clone(plan);
+  refuse_any_overlap(plan, written, plan.tensor("index"));
+  loops::Scatter loop{fill_value(plan, "value", written), spread_index(plan, size, dim), dim};
+  if (const Slot* single = std::get_if<Slot>(&loop.source)) {
+    loop.source = plan.view(*single, expanded(plan.layout(*single), size));
+  }
+  loop.wrap_negative = true;
+  run_scatter(plan, written, loop);
+}
+
+void index_copy(Planner& plan) {
+  require_dtype("index", index_vector(plan).dtype, DType::Int64);
+  scatter_slices(plan, loops::Combine::Assign, 1);
+}
+
+void index_add(Planner& plan) {
+  const Layout& self = plan.layout(plan.self());
+  const Layout& source = plan.layout(plan.tensor("source"));
+  const auto& alpha = plan.call().get<Scalar>("alpha");
+  require_index_dtype(index_vector(plan));
+  if (source.rank() != self.rank()) {
+    fail("`source` has rank {}, but `self` has {}", source.rank(), self.rank());
+  }
+  if (self.rank() <= 1 || source.numel() > 0) {
+    require_fits(alpha, self.dtype);
+  }
+  scatter_slices(plan, loops::Combine::Add, alpha);
+}
+
+void gather(Planner& plan) {
+  const Slot self = plan.self();
+  const Layout& layout = plan.layout(self);
+  const int64_t dim = chosen_dim(plan);
+  const Slot indices = plan.tensor("index");
+  const Layout& index_layout = plan.layout(indices);
+  const Slot result = result_tensor(plan, contiguous_layout(layout.dtype, index_layout.size));
+  refuse_self_overlap(plan, result);
+  refuse_any_overlap(plan, result, self);
+  refuse_partial_overlap(plan, result, indices);
+  if (index_layout.numel() > 0) {
+    require_index_dtype(index_layout);
+    require_covers("self", layout, index_layout, dim);
+    const loops::Gather loop{lifted(plan, self), lifted(plan, indices), dim};
+    plan.compute(lifted(plan, result), loop);
+  }
+}
+
+void scatter(Planner& plan) {
+  const auto* reduce = plan.find<std::string>("reduce");
+  if (reduce == nullptr) {
+    scatter_with(plan, loops::Combine::Assign);
+  } else if (*reduce == "add" || *reduce == "multiply") {
+    scatter_with(plan, *reduce == "add" ? loops::Combine::Add : loops::Combine::Multiply);
+  } else {
+    fail("reduce='{}' is neither 'add' nor 'multiply'", *reduce);
+  }
+}
+
+void scatter_add(Planner& plan) { scatter_with(plan, loops::Combine::Add); }
+
+}  // namespace viewsmith::rules

@@ -1,0 +1,101 @@
+// The operators that give `self` another layout or storage.
+
+#include "core/errors.h"
+#include "core/limits.h"
+#include "core/ops/planner.h"
+#include "core/ops/rules/rules.h"
+#include "core/ops/rules/shapes.h"
+#include "core/ops/rules/strides.h"
+#include "core/ops/rules/writes.h"
+
+namespace viewsmith::rules {
+namespace {
+
+// Without a format, a tensor of the right size keeps its strides.
+void resize_self(Planner& plan, const Dims& size, MemoryFormat format) {
+  const Slot self = plan.self();
+  const Layout& old = plan.layout(self);
+  if (old.size != size || plan.find<MemoryFormat>("memory_format") != nullptr) {
+    Layout layout = layout_in(format, old.dtype, size);
+    layout.offset = old.offset;
+    plan.restride(self, layout);
+  }
+  plan.returns(self);
+}
+
+// `self` keeps its dtype, whatever that of `source`. The storage grows to fit, unless `self` had
+// this size and these strides before.
+void move_self_onto(Planner& plan, Slot source, const Layout& layout) {
+  const Slot self = plan.self();
+  const Layout& old = plan.layout(self);
+  const bool fits = required_bytes(layout) <= plan.storage_bytes(source);
+  if (fits || (old.size == layout.size && old.stride == layout.stride)) {
+    plan.rebind(self, layout == plan.layout(source) ? source : plan.view(source, layout));
+  } else {
+    const Slot grown = plan.view(source, contiguous_layout(layout.dtype, Dims(1, 0)));
+    plan.restride(grown, layout);
+    plan.rebind(self, grown);
+  }
+  plan.returns(self);
+}
+
+}  // namespace
+
+void view_in_place(Planner& plan) {
+  const Slot self = plan.self();
+  if (plan.op().pure->rule == detach && plan.is_view(self)) {
+    fail("a view cannot be detached in place; use detach");
+  }
+  plan.results_of(*plan.op().pure);
+  const Layout layout = plan.retract_view();
+  if (layout != plan.layout(self)) {
+    plan.restride(self, layout);
+  }
+  plan.returns(self);
+}
+
+void resize(Planner& plan) {
+  resize_self(plan, plan.call().get<Dims>("size"),
+              requested_format(plan, MemoryFormat::Contiguous));
+}
+
+void resize_as(Planner& plan) {
+  const Layout& model = plan.layout(plan.tensor("the_template"));
+  const MemoryFormat format = requested_format(plan, MemoryFormat::Contiguous);
+  resize_self(plan, model.size,
+              format == MemoryFormat::Preserve ? suggested_format(model) : format);
+}
+
+void set(Planner& plan) {
+  const Slot source = plan.tensor("source");
+  if (plan.same_object(plan.self(), source)) {
+    plan.returns(plan.self());
+    return;
+  }
+  Layout layout = plan.layout(source);
+  layout.dtype = plan.layout(plan.self()).dtype;
+  move_self_onto(plan, source, layout);
+}
+
+void set_empty(Planner& plan) {
+  const Layout layout = contiguous_layout(plan.layout(plan.self()).dtype, Dims(1, 0));
+  move_self_onto(plan, plan.allocate(layout), layout);
+}
+
+void set_strided(Planner& plan) {
+  const Layout& self = plan.layout(plan.self());
+  const Slot source = plan.tensor("source");
+  const Layout& from = plan.layout(source);
+  if (!is_contiguous(from)) {
+    fail("`source` ({}) must be contiguous", to_string(from));
+  }
+  const auto& size = plan.call().get<Dims>("size");
+  Dims stride = plan.dims("stride");
+  if (stride.empty()) {
+    stride = size == self.size ? self.stride : contiguous_strides(size);
+  }
+  const int64_t offset = checked_add(from.offset, plan.integer("storage_offset"));
+  move_self_onto(plan, source, strided_layout(self.dtype, size, stride, offset));
+}
+
+}  // namespace viewsmith::rules

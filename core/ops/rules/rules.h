@@ -1,0 +1,105 @@
+#pragma once
+
+namespace viewsmith {
+class Planner;
+}  // namespace viewsmith
+
+// The result rules that the operator table names. One rule serves all the overloads and forms of an
+// operator, and tells them apart by their parameters and by Planner::form().
+namespace viewsmith::rules {
+
+// views.cc
+void alias(Planner& plan);
+void detach(Planner& plan);
+void view(Planner& plan);
+void view_dtype(Planner& plan);
+void slice(Planner& plan);
+void select(Planner& plan);
+void permute(Planner& plan);
+void transpose(Planner& plan);
+void t(Planner& plan);
+void squeeze(Planner& plan);
+void unsqueeze(Planner& plan);
+void expand(Planner& plan);
+void diagonal(Planner& plan);
+void unfold(Planner& plan);
+void as_strided(Planner& plan);
+void split(Planner& plan);
+void split_with_sizes(Planner& plan);
+void unbind(Planner& plan);
+void narrow(Planner& plan);
+void movedim(Planner& plan);
+void chunk(Planner& plan);
+
+// composites.cc
+void identity(Planner& plan);
+void reshape(Planner& plan);
+void flatten(Planner& plan);
+void contiguous(Planner& plan);
+void to(Planner& plan);
+void dropout(Planner& plan);
+
+// metadata.cc
+void view_in_place(Planner& plan);
+void resize(Planner& plan);
+void resize_as(Planner& plan);
+void set(Planner& plan);
+void set_empty(Planner& plan);
+void set_strided(Planner& plan);
+
+// copies.cc
+void clone(Planner& plan);
+void to_copy(Planner& plan);
+void copy(Planner& plan);
+void foreach_copy(Planner& plan);
+void fill(Planner& plan);
+void masked_fill(Planner& plan);
+void view_copy(Planner& plan);
+void view_scatter(Planner& plan);
+void copied_out(Planner& plan);
+
+// pointwise.cc
+void pointwise(Planner& plan);
+void clamp(Planner& plan);
+void where(Planner& plan);
+void for_each_item(Planner& plan);
+
+// advanced_indexing.cc
+void index(Planner& plan);
+void index_put(Planner& plan);
+
+// indexed.cc
+void index_select(Planner& plan);
+void index_fill(Planner& plan);
+void index_copy(Planner& plan);
+void index_add(Planner& plan);
+void gather(Planner& plan);
+void scatter(Planner& plan);
+void scatter_add(Planner& plan);
+
+// rearrange.cc
+void cat(Planner& plan);
+void stack(Planner& plan);
+void flip(Planner& plan);
+void roll(Planner& plan);
+void repeat(Planner& plan);
+void tril(Planner& plan);
+void triu(Planner& plan);
+
+// reductions.cc
+void sum(Planner& plan);
+void cumsum(Planner& plan);
+void amax(Planner& plan);
+void aminmax(Planner& plan);
+void argmax(Planner& plan);
+void mm(Planner& plan);
+
+// factories.cc
+void full(Planner& plan);
+void zeros(Planner& plan);
+void ones(Planner& plan);
+void empty(Planner& plan);
+void arange(Planner& plan);
+void literal(Planner& plan);
+
+}  // namespace viewsmith::rules
