@@ -109,15 +109,24 @@ class Integers {
     if (b == 0) {
       fail("ZeroDivisionError: integer division by zero");
     }
-    if (b == -1 && can_overflow() && (a == std::numeric_limits<int64_t>::min() || !fits(-a))) {
-      doubts_.undefine("divides {} by -1, which overflows {}", a, dtype_name(dtype_));
-      return 0;
+    if (b == -1) {
+      return divide_by_minus_one(element, a);
     }
     const bool rounded_up = a % b != 0 && (a < 0) != (b < 0);
     if (element == Element::Remainder) {
       return rounded_up ? a % b + b : a % b;
     }
     return element == Element::DivFloor && rounded_up ? a / b - 1 : a / b;
+  }
+
+  // For the smallest integer, PyTorch guards floor division and the remainder, but traps otherwise.
+  int64_t divide_by_minus_one(Element element, int64_t a) {
+    const int64_t quotient = subtract(0, a);
+    if (element == Element::DivTrunc && can_overflow() && a < 0 &&
+        (quotient < 0 || !fits(quotient))) {
+      doubts_.undefine("divides {} by -1, which overflows {}", a, dtype_name(dtype_));
+    }
+    return element == Element::Remainder ? 0 : quotient;
   }
 
   DType dtype_;

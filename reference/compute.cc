@@ -76,12 +76,7 @@ class Concrete {
 
   Sum sum(DType dtype, DType running) { return {dtype, running, doubts_}; }
 
-  int64_t integer(const Number& number) {
-    if (!doubts_.require_known(number)) {
-      throw Stuck();
-    }
-    return integer_of(number);
-  }
+  int64_t integer(const Number& number) { return integer_of(frame_.steering(number)); }
 
  private:
   bool is_watched(Slot slot) const {
@@ -168,6 +163,13 @@ void check_destination(Frame& frame, const steps::Compute& step) {
 }
 
 }  // namespace
+
+Number Frame::steering(const Number& number) {
+  if (!doubts.require_known(number)) {
+    throw Stuck();
+  }
+  return number;
+}
 
 void compute(Frame& frame, const steps::Compute& step) {
   check_length(frame, step);

@@ -64,13 +64,13 @@ int64_t Executor::count_nonzero(Slot argument) const {
   check_walk(mask.layout);
   int64_t count = 0;
   for_each_position(mask.layout.size, [&](const Dims& position) {
-    const Number element = mask.at(position);
-    if (!frame_.doubts.require_known(element)) {
-      throw Stuck();
-    }
-    count += integer_of(cast(element, DType::Bool, frame_.doubts));
+    count += integer_of(cast(frame_.steering(mask.at(position)), DType::Bool, frame_.doubts));
   });
   return count;
+}
+
+std::optional<Scalar> Executor::item(Slot argument) const {
+  return scalar_of(frame_.steering(frame_[argument].tensor->at({})));
 }
 
 void Executor::enter(const Call& call, std::span<const TensorPtr> tensors) {
@@ -91,7 +91,8 @@ void Executor::run_plan(const Call& call) {
   SmallVector<TensorFacts, 4> facts;
   for (const Frame::Entry& entry : frame_.entries) {
     const Tensor& tensor = *entry.tensor;
-    facts.push_back({&tensor.layout, &tensor, tensor.storage.get(), tensor.storage->size()});
+    facts.push_back(
+        {&tensor.layout, &tensor, tensor.storage.get(), tensor.storage->size(), tensor.is_view});
   }
   plan_ = plan_call(call, span_of(facts), *this);
   for (const Step& step : plan_.steps) {
@@ -113,7 +114,8 @@ void Executor::run(const steps::Allocate& step) {
 
 void Executor::run(const steps::View& step) {
   const Frame::Entry& base = frame_[step.base];
-  add_entry(std::make_shared<Tensor>(Tensor{base.tensor->storage, step.layout}), base.root);
+  add_entry(std::make_shared<Tensor>(Tensor{base.tensor->storage, step.layout, step.tracked}),
+            base.root);
 }
 
 void Executor::run(const steps::CloneStorage& step) {

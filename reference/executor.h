@@ -36,6 +36,7 @@ class Executor : private MaskCounter {
 
  private:
   int64_t count_nonzero(Slot argument) const override;
+  std::optional<Scalar> item(Slot argument) const override;
 
   void enter(const Call& call, std::span<const TensorPtr> tensors);
   void run_plan(const Call& call);

@@ -34,6 +34,9 @@ struct Frame {
   Entry& operator[](Slot slot) { return entries[static_cast<size_t>(slot)]; }
   const Entry& operator[](Slot slot) const { return entries[static_cast<size_t>(slot)]; }
   bool is_argument(Slot slot) const { return slot < argument_count; }
+
+  // Gives back a number that decides how the call goes on. Throws Stuck if it is uninitialised.
+  Number steering(const Number& number);
 };
 
 // Thrown when a call cannot go on, as an uninitialised value would steer it. The frame's doubts

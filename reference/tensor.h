@@ -62,6 +62,7 @@ class Storage {
 struct Tensor {
   std::shared_ptr<Storage> storage;
   Layout layout;
+  bool is_view = false;  // as autograd sees it
   TensorId id = kUnnamedTensor;
 
   Number at(const Dims& position) const;
