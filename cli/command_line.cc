@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "core/errors.h"
+#include "core/spelling.h"
 
 namespace viewsmith::cli {
 namespace {
@@ -61,6 +62,14 @@ Command* find_command(const std::vector<std::unique_ptr<Command>>& commands,
   return nullptr;
 }
 
+std::string unknown_command(const CLI::App& app, const std::string& typed) {
+  std::vector<std::string_view> names;
+  for (const CLI::App* command : app.get_subcommands(nullptr)) {
+    names.push_back(command->get_name());
+  }
+  return text("unknown command {}{}", quote(typed), did_you_mean(typed, names));
+}
+
 }  // namespace
 
 Command* choose_command(const std::vector<std::unique_ptr<Command>>& commands, int argc,
@@ -77,8 +86,7 @@ Command* choose_command(const std::vector<std::unique_ptr<Command>>& commands, i
   const std::string first = argc > 1 ? argv[1] : "";
   Command* chosen = find_command(commands, first);
   if (chosen == nullptr && !first.starts_with('-')) {
-    fail<InputError>("{}\n\n{}",
-                     first.empty() ? "no command given" : text("unknown command `{}`", first),
+    fail<InputError>("{}\n\n{}", first.empty() ? "no command given" : unknown_command(app, first),
                      app.help());
   }
   try {
