@@ -32,7 +32,7 @@ void add_option(CLI::App& app, const Option& option) {
     // `--fault A FILE` must leave FILE alone, so only a positional argument takes several values.
     added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     if (positional) {
-      added->expected(1, -1);
+      added->expected(1, -1)->allow_extra_args();
     }
   }
 }
