@@ -16,6 +16,7 @@ std::vector<std::unique_ptr<Command>> make_commands() {
   commands.push_back(make_run_command());
   commands.push_back(make_functionalize_command());
   commands.push_back(make_check_command());
+  commands.push_back(make_generate_command());
   commands.push_back(make_list_command());
   return commands;
 }

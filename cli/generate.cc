@@ -1,0 +1,98 @@
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <vector>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "core/errors.h"
+#include "core/program/printer.h"
+#include "fuzz/generator/generator.h"
+
+namespace viewsmith::cli {
+namespace {
+
+std::vector<uint8_t> read_choice_bytes(const std::string& path) {
+  constexpr size_t kMostBytes = size_t{16} << 20;
+  std::ifstream file(path, std::ios::binary);
+  std::vector<char> bytes(kMostBytes);
+  file.read(bytes.data(), std::ssize(bytes));
+  if (file.bad() || (file.fail() && !file.eof())) {
+    fail<InputError>("cannot read {}: {}", path, std::strerror(errno));
+  }
+  return {bytes.begin(), bytes.begin() + file.gcount()};
+}
+
+class GenerateCommand : public Command {
+ public:
+  CommandHelp help() const override {
+    return {"generate",
+            "Write random programs that alias and overwrite tensors",
+            {"viewsmith generate --seed 1 --count 100 --out programs",
+             "viewsmith generate --seed 1 --first 42 --ops 6"}};
+  }
+
+  void declare(Options& options) override {
+    options.integer("--seed", "S", "Selects the sequence of programs (default: 0)", seed_);
+    options.integer("--count", "N", "How many programs (default: 1)", count_, 1);
+    options.integer("--first", "I", "The index of the first program (default: 0)", first_);
+    options.integer("--ops", "K", text("Statements in forward (default: about {})", generator_.ops),
+                    generator_.ops, 1, kMaxGeneratedOps);
+    options.string("--out", "DIR", "Where to write them; without it, one program is printed", out_);
+    options.string("--from-bytes", "FILE", "Take the choices from a libFuzzer input, not a seed",
+                   from_bytes_);
+  }
+
+  Exit run() override {
+    if (!from_bytes_.empty() && (count_ > 1 || !out_.empty())) {
+      fail<InputError>("--from-bytes prints one program, so it takes neither --count nor --out");
+    }
+    if (!out_.empty()) {
+      write_programs();
+    } else if (count_ > 1) {
+      fail<InputError>("{} programs need a folder: add --out DIR", count_);
+    } else if (from_bytes_.empty()) {
+      print(program_text(first_));
+    } else {
+      const std::vector<uint8_t> bytes = read_choice_bytes(from_bytes_);
+      ByteChoices choices(bytes);
+      print(print_program(generate(choices, generator_).program));
+    }
+    return Exit::Clean;
+  }
+
+ private:
+  std::string program_text(uint64_t index) const {
+    return print_program(generate(seed_, index, generator_).program);
+  }
+
+  void write_programs() const {
+    std::error_code error;
+    std::filesystem::create_directories(out_, error);
+    if (error) {
+      fail<InputError>("cannot create the folder {}: {}", out_, error.message());
+    }
+    for (uint64_t index = first_; index < first_ + count_; ++index) {
+      const std::string path = text("{}/{}-{:06}.py", out_, seed_, index);
+      std::ofstream file(path);
+      if (!(file << program_text(index)).flush()) {
+        fail<std::runtime_error>("cannot write {}: {}", path, std::strerror(errno));
+      }
+    }
+    print(text("Wrote {} program{} to {}\n", count_, count_ == 1 ? "" : "s", out_));
+  }
+
+  uint64_t seed_ = 0;
+  uint64_t count_ = 1;
+  uint64_t first_ = 0;
+  GeneratorOptions generator_;
+  std::string out_;
+  std::string from_bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_generate_command() { return std::make_unique<GenerateCommand>(); }
+
+}  // namespace viewsmith::cli

@@ -1,0 +1,208 @@
+#include "fuzz/generator/builder.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "core/overlap.h"
+
+namespace viewsmith::generator {
+namespace {
+
+constexpr size_t kMostVisible = 40;
+constexpr std::ptrdiff_t kRecentWrites = 12;
+
+// Products of two such numbers are exact in float32, and each is exact in every dtype but int8.
+constexpr int64_t kLargestStart = 150;
+
+template <class Writes>
+auto recent(Writes& writes) {
+  return writes.end() - std::min(kRecentWrites, std::ssize(writes));
+}
+
+bool reads_elements(const Operator& op) {
+  return op.family != Family::View && op.family != Family::Composite &&
+         op.family != Family::Metadata && op.family != Family::Factory;
+}
+
+std::string parameter_name(size_t position) {
+  constexpr std::array kNames{"x", "y", "z", "u", "v", "w"};
+  return position < kNames.size() ? kNames[position] : text("x{}", position);
+}
+
+}  // namespace
+
+bool overlap(const Variable* a, const Variable* b) {
+  return a != nullptr && b != nullptr && a->storage() == b->storage() &&
+         share_bytes(a->layout(), b->layout());
+}
+
+Builder::Builder(Choices& choices, int ops)
+    : dice(choices), policy(draw_policy(dice)), ops_(ops), overdraft_(std::clamp(ops / 2, 1, 3)) {
+  program_.inputs().body.reserve(8);
+  program_.forward().body.reserve(ops + overdraft_);
+  program_.forward().value_names.reserve(ops + 8);
+  visible_.reserve(kMostVisible);
+}
+
+int64_t Builder::room() const { return ops_ - std::ssize(program_.forward().body); }
+
+Variables Builder::emit(BoundCall<Variable*> bound, int64_t most_items) {
+  const Operator& op = *bound.call.op;
+  const bool makes_list = op.form == Form::Pure && op.schema.returns_many();
+  if (slack() < (makes_list ? 2 : 1) || std::ranges::count(bound.tensors, nullptr) > 0) {
+    return {};
+  }
+  Handles<reference::TensorId> ids;
+  Handles<ValueId> names;
+  for (const Variable* operand : bound.tensors) {
+    ids.push_back(operand->object->id);
+    names.push_back(operand->name);
+  }
+  const auto results = session_.try_call(bound.call, span_of(ids));
+  if (!results) {
+    return {};
+  }
+  Variables destinations = note_accesses(bound);
+  Statement& statement =
+      function().body.emplace_back(Statement{std::move(bound.call), std::move(names)});
+  if (op.form != Form::Pure) {
+    if (op.schema.returns.size() == 1 && dice.chance(10)) {
+      destinations.front()->name = statement.result.emplace(function().add_value());
+    }
+    return destinations;
+  }
+  const ValueId name = statement.result.emplace(function().add_value());
+  if (makes_list) {
+    return name_items(name, *results, most_items, bound.tensors);
+  }
+  return {add_variable(object_for(results->front()), name, bound.tensors)};
+}
+
+// Gives the destinations.
+Variables Builder::note_accesses(const BoundCall<Variable*>& bound) {
+  const Operator& op = *bound.call.op;
+  const SmallVector<Slot, 4> slots =
+      op.form == Form::Pure ? SmallVector<Slot, 4>{} : written_slots(bound.call);
+  for (Slot slot = 0; slot < std::ssize(bound.tensors); ++slot) {
+    Variable* operand = bound.tensors[slot];
+    operand->used = true;
+    if (reads_elements(op) && std::ranges::count(slots, slot) == 0) {
+      const auto is_read = [&](const Variable* write) { return overlap(write, operand); };
+      unread_.erase(std::remove_if(recent(unread_), unread_.end(), is_read), unread_.end());
+    }
+  }
+  Variables destinations;
+  for (const Slot slot : slots) {
+    Variable* destination = bound.tensors[slot];
+    destinations.push_back(destination);
+    if (op.family == Family::Metadata || op.form == Form::Out) {
+      refresh(*destination->object);
+    }
+    written_.push_back(destination);
+    unread_.push_back(destination);
+  }
+  return destinations;
+}
+
+Variables Builder::name_items(ValueId list, const Handles<reference::TensorId>& items,
+                              int64_t most_items, const Variables& operands) {
+  const int64_t length = std::ssize(items);
+  const int64_t count = std::min({most_items, length, slack()});
+  const int64_t first = dice.below(length - count + 1);
+  Variables named;
+  for (int64_t i = first; i < first + count; ++i) {
+    const ValueId name = function().add_item(list, dice.chance(8) ? i - length : i);
+    named.push_back(add_variable(object_for(items[i]), name, operands));
+  }
+  return named;
+}
+
+void Builder::force_fill(Variable* tensor) {
+  const int allowed = std::exchange(overdraft_, kMaxGeneratedOps);
+  call(aten<"fill_.Scalar">(), tensor, dice.between(70, 99));
+  overdraft_ = allowed;
+}
+
+Variable* Builder::unread_within(const Variable* destination) const {
+  const auto found = std::find_if(recent(unread_), unread_.end(), [&](const Variable* write) {
+    return overlap(write, destination) && write->numel() <= destination->numel();
+  });
+  return found == unread_.end() ? nullptr : *found;
+}
+
+int64_t Builder::take_numbers(int64_t count) {
+  const int64_t first = next_number_;
+  next_number_ = (first + count + 8) / 10 * 10 % kLargestStart + 1;
+  return first;
+}
+
+Object* Builder::object_for(reference::TensorId id) {
+  const auto position = static_cast<size_t>(id);
+  if (position >= objects_by_id_.size()) {
+    objects_by_id_.resize(2 * position + 32);
+  }
+  Object*& object = objects_by_id_[position];
+  if (object == nullptr) {
+    object = &objects_.emplace_back();
+    object->id = id;
+    refresh(*object);
+  }
+  return object;
+}
+
+void Builder::refresh(Object& object) {
+  object.storage = session_.storage(object.id);
+  object.layout = session_.layout(object.id);
+  object.overlaps_itself = overlaps_itself(object.layout);
+}
+
+Variable* Builder::add_variable(Object* object, ValueId name, const Variables& operands) {
+  Variable* variable = &variables_.emplace_back(Variable{.object = object, .name = name});
+  const bool is_alias = !operands.empty() && operands.front()->storage() == object->storage;
+  variable->root = is_alias ? operands.front()->root : variable;
+  if (visible_.size() == kMostVisible) {
+    visible_.erase(visible_.begin() + std::ssize(program_.forward().parameters));
+  }
+  visible_.push_back(variable);
+  return variable;
+}
+
+void Builder::begin_forward(const Variables& arguments) {
+  const std::deque<Variable> made_by_inputs = std::exchange(variables_, {});
+  visible_.clear();
+  written_.clear();
+  unread_.clear();
+  in_forward_ = true;
+  Handles<reference::TensorId> ids;
+  for (const Variable* argument : arguments) {
+    const std::string name = parameter_name(ids.size());
+    std::string& name_in_inputs = program_.inputs().value_names[index_of(argument->name)];
+    if (name_in_inputs.empty()) {
+      name_in_inputs = name;
+    }
+    ids.push_back(argument->object->id);
+    argument->object->is_input = true;
+    program_.inputs().returns.push_back(argument->name);
+    const ValueId parameter = function().parameters.emplace_back(function().add_value(name));
+    add_variable(argument->object, parameter, {})->scaffold = argument->scaffold;
+  }
+  session_.begin_forward(span_of(ids));
+}
+
+std::optional<Generated> Builder::finish(const std::vector<Variable*>& outputs) {
+  std::vector<reference::TensorId> ids;
+  for (const Variable* output : outputs) {
+    ids.push_back(output->object->id);
+    program_.forward().returns.push_back(output->name);
+  }
+  Observation expected = session_.observe(ids);
+  if (expected.status != Status::Ok || expected.inexact) {
+    return std::nullopt;
+  }
+  drop_dead_statements(program_.inputs());
+  drop_dead_statements(program_.forward());
+  return Generated{std::move(program_), std::move(expected)};
+}
+
+}  // namespace viewsmith::generator

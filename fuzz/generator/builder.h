@@ -1,0 +1,131 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "fuzz/generator/generator.h"
+#include "fuzz/generator/policy.h"
+#include "reference/session.h"
+
+namespace viewsmith::generator {
+
+// A tensor object, as the reference has it now.
+struct Object {
+  reference::TensorId id{};
+  reference::StorageId storage{};
+  Layout layout;
+  bool overlaps_itself = false;
+  bool is_input = false;
+};
+
+// A name for an object in the function that is being built.
+struct Variable {
+  Object* object = nullptr;
+  ValueId name{};
+  Variable* root = nullptr;  // where its chain of views starts; itself if it is no view
+  bool used = false;
+  bool scaffold = false;  // an index, mask or constant: nothing to write to or to return
+
+  const Layout& layout() const { return object->layout; }
+  const Dims& size() const { return object->layout.size; }
+  DType dtype() const { return object->layout.dtype; }
+  int64_t rank() const { return object->layout.rank(); }
+  int64_t numel() const { return object->layout.numel(); }
+  reference::StorageId storage() const { return object->storage; }
+};
+
+using Variables = Handles<Variable*>;
+
+// Whether the two have a byte in common. Either may be null.
+bool overlap(const Variable* a, const Variable* b);
+
+// Appends statements to a program while the reference runs them. A call that the reference rejects,
+// that lacks an operand or that has no room left gives null and changes nothing, so a failure
+// passes through a run of calls without a check after each.
+class Builder {
+ public:
+  Builder(Choices& choices, int ops);
+
+  Dice dice;
+  const Policy policy;
+
+  // How many operands are being computed, one for the sake of another.
+  int nesting = 0;
+
+  bool allows(Liberty liberty) const { return policy.allows(liberty); }
+
+  // Whether to use a liberty now.
+  bool takes(Liberty liberty, int percent) { return allows(liberty) && dice.chance(percent); }
+
+  // The statements that `forward` still lacks. A habit under way may overdraw it a little.
+  int64_t room() const;
+
+  // The results, or what it wrote. Of a list, it names `most_items` adjacent items.
+  Variables emit(BoundCall<Variable*> bound, int64_t most_items = 1);
+
+  template <class... Args>
+  Variable* call(const Operator& op, Args&&... arguments) {
+    const Variables results = emit(BoundCall<Variable*>(op, std::forward<Args>(arguments)...));
+    return results.empty() ? nullptr : results.front();
+  }
+
+  // Fills the tensor even if there is no room.
+  void force_fill(Variable* tensor);
+
+  // The inputs and the latest variables. Forgetting the others keeps the cost linear.
+  const std::vector<Variable*>& visible() const { return visible_; }
+
+  // A visible variable, in proportion to `weigh(variable)`; null if all weigh nothing.
+  template <class Weigh>
+  Variable* pick(Weigh weigh) {
+    Variable* const* found = dice.weighted(visible_, [&](Variable* each) { return weigh(*each); });
+    return found == nullptr ? nullptr : *found;
+  }
+
+  std::deque<Variable>& variables() { return variables_; }
+
+  // The destinations of all writes, and of those that nothing has read since.
+  const std::vector<Variable*>& written() const { return written_; }
+  const std::vector<Variable*>& unread() const { return unread_; }
+
+  // A recent unread write that overwriting `destination` would wipe out, or null.
+  Variable* unread_within(const Variable* destination) const;
+
+  const reference::Session& session() const { return session_; }
+
+  // The first of `count` numbers that recent tensors have not been given.
+  int64_t take_numbers(int64_t count);
+
+  void begin_forward(const Variables& arguments);
+
+  // Nothing, in the rare case that the observation is not ok and exact.
+  std::optional<Generated> finish(const std::vector<Variable*>& outputs);
+
+ private:
+  Function& function() { return in_forward_ ? program_.forward() : program_.inputs(); }
+  int64_t slack() const { return room() + overdraft_; }
+  Object* object_for(reference::TensorId id);
+  void refresh(Object& object);
+  Variable* add_variable(Object* object, ValueId name, const Variables& operands);
+  Variables note_accesses(const BoundCall<Variable*>& bound);
+  Variables name_items(ValueId list, const Handles<reference::TensorId>& items, int64_t most_items,
+                       const Variables& operands);
+
+  int ops_;
+  int overdraft_;
+  bool in_forward_ = false;
+  int64_t next_number_ = 1;
+  Program program_;
+  reference::Session session_;
+  std::deque<Object> objects_;
+  std::vector<Object*> objects_by_id_;
+  std::deque<Variable> variables_;
+  std::vector<Variable*> visible_;
+  std::vector<Variable*> written_;
+  std::vector<Variable*> unread_;
+};
+
+}  // namespace viewsmith::generator

@@ -1,0 +1,264 @@
+#include "fuzz/generator/habits.h"
+
+#include <algorithm>
+
+#include "fuzz/generator/calls.h"
+#include "fuzz/generator/catalog.h"
+#include "fuzz/generator/moves.h"
+#include "fuzz/generator/operands.h"
+
+namespace viewsmith::generator {
+namespace {
+
+constexpr int64_t kDeepChain = 9;
+
+// Any tensor that is worth working on. Inputs come first: a compiler must write them back.
+int appeal(const Variable& tensor) {
+  if (tensor.scaffold) {
+    return 0;
+  }
+  const int kind = tensor.object->is_input ? 8 : tensor.root == &tensor ? 2 : 1;
+  const int size = tensor.numel() > 2 ? 4 : 1;
+  return kind * size * (tensor.used ? 1 : 2);
+}
+
+Variable* any_subject(Builder& b) { return b.pick(appeal); }
+
+Variable* subject_near(Builder& b, const Variable* previous) {
+  Variable* found = nullptr;
+  if (previous != nullptr && b.dice.chance(b.policy.loyalty)) {
+    found = b.pick([&](const Variable& each) {
+      return each.storage() == previous->storage() ? appeal(each) : 0;
+    });
+  }
+  return found != nullptr ? found : any_subject(b);
+}
+
+Variable* unrelated_to(Builder& b, const Variable* tensor) {
+  return b.pick([&](const Variable& each) {
+    if (each.storage() == tensor->storage()) {
+      return 0;
+    }
+    return appeal(each) * (each.size() == tensor->size() ? 3 : 1);
+  });
+}
+
+// At times reads the storage again, through an old name or a new view. Otherwise the outputs do.
+void look_again(Builder& b, Variable* tensor, int percent) {
+  if (tensor != nullptr && b.room() > 0 && b.dice.chance(percent)) {
+    Variable* alias = any_alias(b, tensor);
+    derive(b, b.dice.chance(25) ? view_of(b, alias) : alias);
+  }
+}
+
+void write_through_view(Builder& b, Variable* tensor) {
+  if (b.room() > 2 && b.dice.chance(25)) {
+    view_of(b, tensor);  // a sibling that the write makes stale
+  }
+  Variable* view = view_of(b, tensor);
+  while (view != nullptr && b.room() > 1 && b.dice.chance(30)) {
+    view = view_of(b, view);
+  }
+  // The other direction, a write to the base that the view must show.
+  write(b, view == nullptr || b.dice.chance(15) ? tensor : view);
+  look_again(b, tensor, 30);
+}
+
+// The source depends on the storage that it is written to, so the order of elements matters.
+void write_back(Builder& b, Variable* tensor) {
+  Variable* destination = b.dice.chance(50) ? view_of(b, tensor) : tensor;
+  write(b, destination, tensor);
+  look_again(b, tensor, 12);
+}
+
+// A result and its operand must stay apart, whichever of them is written.
+void write_either_side(Builder& b, Variable* source, Variable* result) {
+  if (result == nullptr) {
+    return;
+  }
+  const int64_t side = b.dice.below(100);
+  if (side < 58 || side >= 88) {
+    write(b, nearby(b, source));
+  }
+  if (side >= 58) {
+    write(b, nearby(b, result));
+  }
+  if (b.room() > 0 && b.dice.chance(20)) {
+    write(b, nearby(b, source), result);
+  } else {
+    look_again(b, result, 15);
+  }
+  // The result may have served as a source meanwhile, and is still to be seen.
+  result->used = result->used && b.dice.chance(35);
+}
+
+void derive_then_write(Builder& b, Variable* tensor) {
+  Variable* source = b.dice.chance(25) ? nearby(b, tensor) : tensor;
+  write_either_side(b, tensor, derive(b, source));
+}
+
+void fold_then_write(Builder& b, Variable* tensor) {
+  Variable* source = b.dice.chance(25) ? nearby(b, tensor) : tensor;
+  Variable* result = echo(b, source);
+  // Left alone, it shows whether an output became an alias.
+  if (!b.dice.chance(20)) {
+    write_either_side(b, tensor, result);
+  }
+}
+
+// One storage is written from another, which is then overwritten, perhaps with the old values of
+// the first.
+void use_then_overwrite(Builder& b, Variable* tensor) {
+  Variable* other = unrelated_to(b, tensor);
+  if (other == nullptr) {
+    other = stir(b, tensor);
+  }
+  Variable* saved = b.dice.chance(35) ? stir(b, tensor) : nullptr;
+  write(b, nearby(b, tensor), other);
+  write(b, nearby(b, other), saved != nullptr ? saved : b.dice.chance(30) ? tensor : nullptr);
+}
+
+// Two writes that a compiler would like to merge, or to do in one buffer.
+void write_twice(Builder& b, Variable* tensor) {
+  Variable* written = write(b, nearby(b, tensor));
+  Variable* next = written != nullptr && b.dice.chance(40) ? written : nearby(b, tensor);
+  write(b, next, b.dice.chance(65) ? tensor : nullptr);
+}
+
+// A new buffer, whose contents a compiler knows until parts of it are written.
+void assemble_buffer(Builder& b, Variable* tensor) {
+  Variable* buffer =
+      apply(b, choose_operator(b, Family::Factory, Form::Pure, *tensor), {.subject = tensor});
+  do {
+    write(b, nearby(b, buffer), b.dice.chance(70) ? tensor : nullptr);
+  } while (buffer != nullptr && b.room() > 1 && b.dice.chance(35));
+  look_again(b, buffer, 25);
+}
+
+void compute(Builder& b, Variable* tensor) {
+  Variable* result = derive(b, nearby(b, tensor));
+  if (b.room() > 0 && b.dice.chance(35)) {
+    derive(b, nearby(b, result));
+  }
+}
+
+void take_view(Builder& b, Variable* tensor) { view_of(b, any_alias(b, tensor)); }
+
+// After the change, both the tensor and the aliases that it had before are written or read.
+void change_metadata(Builder& b, Variable* tensor) {
+  const bool forbidden = tensor->object->is_input && !b.allows(Liberty::MetadataOnInputs);
+  if (forbidden || b.dice.chance(35)) {
+    tensor = b.dice.chance(50) ? derive(b, tensor) : view_of(b, tensor);
+  }
+  if (tensor == nullptr) {
+    return;
+  }
+  Variable* old_alias = b.dice.chance(45) ? view_of(b, tensor) : any_alias(b, tensor);
+  if (b.dice.chance(25)) {
+    write(b, nearby(b, tensor));
+  }
+  apply(b, choose_operator(b, Family::Metadata, Form::InPlace, *tensor), {.subject = tensor});
+  for (Variable* side : {tensor, old_alias}) {
+    if (b.room() >= 0 && !b.dice.chance(45)) {
+      write(b, nearby(b, side));
+    }
+  }
+  look_again(b, tensor, 25);
+}
+
+// Views that have no plain inverse, anywhere in a chain.
+void reinterpret(Builder& b, Variable* tensor) {
+  const auto odds = [&](Liberty liberty, int weight) { return b.allows(liberty) ? weight : 0; };
+  const Operator* op =
+      choose<const Operator*>(b.dice, {{&aten<"as_strided.default">(), odds(Liberty::AsStrided, 4)},
+                                       {&aten<"view.dtype">(), odds(Liberty::DtypeViews, 4)},
+                                       {&aten<"unfold.default">(), odds(Liberty::Windows, 1)},
+                                       {&aten<"expand.default">(), odds(Liberty::Windows, 1)}});
+  Variable* base = b.dice.chance(30) ? derive(b, tensor) : tensor;
+  if (b.dice.chance(20)) {
+    write(b, nearby(b, base));
+  }
+  Variable* view = apply(b, op, {.subject = nearby(b, base)});
+  if (b.dice.chance(30)) {
+    write(b, base);
+  } else if (!b.dice.chance(15)) {
+    write(b, nearby(b, view));
+  }
+  look_again(b, base, 25);
+}
+
+// Most steps keep every element, or the chain would soon end in a single one.
+void write_through_deep_chain(Builder& b, Variable* tensor) {
+  const int64_t depth = std::min(b.dice.between(kDeepChain, kDeepChain + 3), b.room());
+  Variable* view = tensor;
+  for (int64_t step = 0; step < depth; ++step) {
+    const Operator* keeps_all =
+        b.dice.pick({&aten<"permute.default">(), &aten<"view.default">(), &aten<"alias.default">(),
+                     &aten<"unsqueeze.default">(), &aten<"squeeze.default">(),
+                     &aten<"transpose.int">(), &aten<"slice.Tensor">()});
+    Variable* next = b.dice.chance(15) ? view_of(b, view) : apply(b, keeps_all, {.subject = view});
+    view = next != nullptr ? next : b.call(aten<"detach.default">(), view);
+  }
+  write(b, view);
+  look_again(b, tensor, 40);
+}
+
+// Every row of the table gets its turn, however little the other habits care for it.
+void any_overload(Builder& b, Variable* tensor) {
+  for (int tries = 0; tries < 6; ++tries) {
+    const Operator& op = operators()[b.dice.below(literal_operator().id)];
+    Variable* subject = suits(b, op, *tensor) ? tensor : b.pick([&](const Variable& each) {
+      return suits(b, op, each) ? appeal(each) : 0;
+    });
+    if (Variable* result = apply(b, &op, {.subject = subject})) {
+      if (op.form == Form::Pure && b.room() > 0 && b.dice.chance(35)) {
+        write_either_side(b, subject, result);
+      }
+      return;
+    }
+  }
+}
+
+void follow(Builder& b, Habit habit, Variable* tensor) {
+  switch (habit) {
+    case Habit::WriteThroughView:
+      return write_through_view(b, tensor);
+    case Habit::WriteBack:
+      return write_back(b, tensor);
+    case Habit::DeriveThenWrite:
+      return derive_then_write(b, tensor);
+    case Habit::FoldThenWrite:
+      return fold_then_write(b, tensor);
+    case Habit::UseThenOverwrite:
+      return use_then_overwrite(b, tensor);
+    case Habit::WriteTwice:
+      return write_twice(b, tensor);
+    case Habit::AssembleBuffer:
+      return assemble_buffer(b, tensor);
+    case Habit::Compute:
+      return compute(b, tensor);
+    case Habit::TakeView:
+      return take_view(b, tensor);
+    case Habit::ChangeMetadata:
+      return change_metadata(b, tensor);
+    case Habit::Reinterpret:
+      return reinterpret(b, tensor);
+    case Habit::WriteThroughDeepChain:
+      return write_through_deep_chain(b, tensor);
+    case Habit::AnyOverload:
+      return any_overload(b, tensor);
+  }
+}
+
+}  // namespace
+
+void build_forward(Builder& b) {
+  Variable* subject = nullptr;
+  // A habit may fail without adding a statement, and does so forever if the choices repeat.
+  for (int64_t turns = 2 * b.room() + 4; turns > 0 && b.room() > 0; --turns) {
+    subject = subject_near(b, subject);
+    follow(b, choose(b.dice, b.policy.habits), subject);
+  }
+}
+
+}  // namespace viewsmith::generator

@@ -1,0 +1,145 @@
+#include "fuzz/generator/inputs.h"
+
+#include <algorithm>
+
+#include "fuzz/generator/calls.h"
+#include "fuzz/generator/constants.h"
+#include "fuzz/generator/moves.h"
+#include "fuzz/generator/operands.h"
+
+namespace viewsmith::generator {
+namespace {
+
+using MakeInput = Variable* (*)(Builder&, const Dims&, DType);
+
+// Eager cannot tell this from a plain tensor, but a compiler sees that it has a base.
+Variable* view_of_flat(Builder& b, const Dims& size, DType dtype) {
+  return b.call(aten<"view.default">(), distinct_values(b, {numel(size)}, dtype), size);
+}
+
+Variable* transposed(Builder& b, const Dims& size, DType dtype) {
+  if (size.size() < 2) {
+    return nullptr;
+  }
+  const int64_t dim = b.dice.below(std::ssize(size) - 1);
+  Dims stored = size;
+  std::swap(stored[dim], stored.back());
+  return b.call(aten<"transpose.int">(), distinct_values(b, stored, dtype), dim, -1);
+}
+
+// Offset or gapped, by where the cut falls.
+Variable* part_of_larger(Builder& b, const Dims& size, DType dtype) {
+  Dims stored = size;
+  if (size.empty() || b.dice.chance(15)) {
+    stored.push_back(2);
+  } else {
+    int64_t& extent = stored[b.dice.below(std::ssize(size))];
+    extent += numel(size) <= 16 && b.dice.chance(35) ? extent : b.dice.between(1, 2);
+  }
+  return carve(b, distinct_values(b, stored, dtype), size);
+}
+
+Variable* broadcast(Builder& b, const Dims& size, DType dtype) {
+  Dims stored = size;
+  if (!size.empty()) {
+    stored[b.dice.below(std::ssize(size))] = 1;
+  }
+  return b.call(aten<"expand.default">(), distinct_values(b, stored, dtype), size);
+}
+
+Variable* channels_last(Builder& b, const Dims& size, DType dtype) {
+  if (size.size() != 4 && size.size() != 5) {
+    return nullptr;
+  }
+  return b.call(aten<"contiguous.default">(), distinct_values(b, size, dtype),
+                size.size() == 4 ? MemoryFormat::ChannelsLast : MemoryFormat::ChannelsLast3d);
+}
+
+Variable* degenerate(Builder& b, const Dims& size, DType dtype) {
+  Dims own;
+  if (!size.empty() && b.dice.chance(50)) {
+    own = size;
+    own[b.dice.below(std::ssize(size))] = 0;
+  }
+  return b.dice.chance(50) ? part_of_larger(b, own, dtype) : distinct_values(b, own, dtype);
+}
+
+Variable* any_view(Builder& b, const Dims& size, DType dtype) {
+  return view_of(b, distinct_values(b, size, dtype));
+}
+
+Variable* separate_input(Builder& b, bool is_first) {
+  const DType dtype = is_first ? b.policy.dtype : some_dtype(b, b.policy.dtype);
+  Dims size = b.policy.size;
+  if (!is_first && size.size() > 1 && b.dice.chance(22)) {
+    size.erase(size.begin() + b.dice.pick({0, 0, 1}));
+  }
+  const auto odds = [&](Liberty liberty, int weight) { return b.allows(liberty) ? weight : 0; };
+  const MakeInput make = choose<MakeInput>(
+      b.dice,
+      {{distinct_values, 50},
+       {view_of_flat, 6},
+       {transposed, 16},
+       {part_of_larger, 16 + odds(Liberty::AsStrided, 30) + odds(Liberty::AliasedInputs, 30)},
+       {any_view, 3},
+       {broadcast, odds(Liberty::BroadcastInputs, 60)},
+       {channels_last, odds(Liberty::ChannelsLast, 90)},
+       {degenerate, odds(Liberty::Degenerate, is_first ? 10 : 70)}});
+  Variable* input = make(b, size, dtype);
+  return input != nullptr ? input : distinct_values(b, size, dtype);
+}
+
+// The same object, its base, a view of either, or a sibling of its size.
+Variable* aliased_input(Builder& b, Variable* earlier) {
+  if (b.takes(Liberty::DtypeViews, 40)) {
+    return apply(b, &aten<"view.dtype">(), {.subject = any_alias(b, earlier)});
+  }
+  switch (b.dice.below(7)) {
+    case 0:
+      return earlier;
+    case 1:
+      return earlier->root == earlier ? b.call(aten<"alias.default">(), earlier) : earlier->root;
+    case 2:
+    case 3:
+      return view_of(b, earlier->root);
+    case 4:
+      return view_of(b, view_of(b, earlier));
+    default:
+      return earlier->root == earlier ? view_of(b, earlier)
+                                      : carve(b, earlier->root, earlier->size());
+  }
+}
+
+// A compiler cannot know the values of an index or a mask that is an input.
+Variable* selector_input(Builder& b) {
+  const Dims& size = b.policy.size;
+  if (b.dice.chance(25)) {
+    return as_scaffold(distinct_values(b, size, DType::Bool));
+  }
+  const int64_t bound = b.dice.chance(50) ? *std::ranges::min_element(size) : size.front();
+  return index_vector(b, {.bound = bound, .repeats = b.dice.chance(30)});
+}
+
+}  // namespace
+
+Variables build_inputs(Builder& b) {
+  int64_t count = b.dice.pick({1, 2, 2, 2, 3}) + std::min<int64_t>(b.room() / 14, 4);
+  if (b.allows(Liberty::AliasedInputs)) {
+    count = std::max<int64_t>(count, 2);
+  }
+  Variables inputs{separate_input(b, true)};
+  while (std::ssize(inputs) < count) {
+    const bool aliased = b.takes(Liberty::AliasedInputs, inputs.size() == 1 ? 90 : 40);
+    Variable* input = aliased ? aliased_input(b, b.dice.pick(inputs)) : nullptr;
+    inputs.push_back(input != nullptr ? input : separate_input(b, false));
+  }
+  if (b.dice.chance(50)) {
+    std::ranges::reverse(inputs);
+  }
+  if (b.dice.chance(30)) {
+    inputs.push_back(selector_input(b));
+  }
+  return inputs;
+}
+
+}  // namespace viewsmith::generator

@@ -1,0 +1,131 @@
+#include "fuzz/generator/policy.h"
+
+#include <algorithm>
+#include <array>
+
+namespace viewsmith::generator {
+namespace {
+
+// How often, in percent, each kind of program takes a liberty.
+struct Odds {
+  Liberty liberty;
+  std::array<int, 3> by_temper;  // mainstream, mixed, wild
+};
+
+constexpr std::array<Odds, 19> kOdds{{
+    {Liberty::AliasedInputs, {12, 30, 55}},
+    {Liberty::AsStrided, {2, 20, 55}},
+    {Liberty::BroadcastInputs, {2, 12, 30}},
+    {Liberty::ChannelsLast, {2, 8, 15}},
+    {Liberty::DataDependentSizes, {0, 10, 50}},
+    {Liberty::DeepChains, {0, 10, 30}},
+    {Liberty::Degenerate, {3, 20, 45}},
+    {Liberty::DtypeViews, {2, 18, 50}},
+    {Liberty::Infinities, {2, 10, 20}},
+    {Liberty::Metadata, {5, 25, 60}},
+    {Liberty::MetadataOnInputs, {10, 40, 70}},
+    {Liberty::MixedDtypes, {10, 40, 70}},
+    {Liberty::Out, {4, 30, 75}},
+    {Liberty::Resize, {0, 15, 50}},
+    {Liberty::ResizedOut, {0, 30, 60}},
+    {Liberty::Set, {0, 15, 50}},
+    {Liberty::Uninitialised, {15, 30, 60}},
+    {Liberty::Unsafe, {5, 25, 60}},
+    {Liberty::Windows, {15, 45, 70}},
+}};
+
+DType draw_dtype(Dice& dice, const Policy& policy) {
+  if (policy.allows(Liberty::MixedDtypes) && dice.chance(55)) {
+    return dice.pick(kDTypes);
+  }
+  return dice.chance(6) ? DType::Int64 : DType::Float32;
+}
+
+// Mostly tiny. Some rows are longer than a vector register, where compilers emit other loops.
+Dims draw_size(Dice& dice, const Policy& policy) {
+  if (policy.allows(Liberty::ChannelsLast)) {
+    return dice.chance(15) ? Dims{1, 2, 2, 2, 3}
+                           : Dims{dice.between(1, 2), dice.between(2, 3), 2, dice.between(2, 3)};
+  }
+  const int64_t side = dice.pick({3, 4, 2, 3, 4, 5});
+  const int64_t other = dice.pick({2, 3, 4, 2, 3, 1, 6});
+  const int64_t line = dice.pick({4, 6, 8, 5, 12, 6, 20});
+  const int64_t kind = dice.below(100);
+  if (kind < 30) {
+    return {side, side};
+  }
+  if (kind < 62) {
+    return {side + kind % 2, other};
+  }
+  if (kind < 80) {
+    return {line};
+  }
+  if (kind < 95) {
+    return {2 + kind % 2, std::min<int64_t>(other, 3), std::min<int64_t>(side, 4)};
+  }
+  return kind % 2 == 0 ? Dims{2, 17} : Dims{9, 4};
+}
+
+// Stresses a few entries and plays others down, so that rare mixtures occur.
+template <class T>
+Menu<T> perturbed(Dice& dice, Menu<T> menu) {
+  for (Weighted<T>& entry : menu) {
+    entry.weight *= dice.pick({3, 3, 3, 3, 1, 1, 6, 12});
+  }
+  return menu;
+}
+
+Menu<Habit> habit_menu(const Policy& policy, int temper) {
+  const auto granted = [&](Liberty liberty) { return policy.allows(liberty) ? 1 : 0; };
+  return {
+      {Habit::WriteThroughView, 18},
+      {Habit::WriteBack, 18},
+      {Habit::DeriveThenWrite, 14},
+      {Habit::FoldThenWrite, 10},
+      {Habit::UseThenOverwrite, 7},
+      {Habit::WriteTwice, 10},
+      {Habit::AssembleBuffer, 4},
+      {Habit::Compute, 7},
+      {Habit::TakeView, 5},
+      {Habit::ChangeMetadata,
+       14 * (granted(Liberty::Metadata) + granted(Liberty::Resize) + granted(Liberty::Set))},
+      {Habit::Reinterpret, 9 * (granted(Liberty::AsStrided) + granted(Liberty::DtypeViews)) +
+                               5 * granted(Liberty::Windows)},
+      {Habit::WriteThroughDeepChain, 12 * granted(Liberty::DeepChains)},
+      {Habit::AnyOverload, 3 + 10 * temper + 25 * granted(Liberty::Out)},
+  };
+}
+
+}  // namespace
+
+Policy draw_policy(Dice& dice) {
+  Policy policy;
+  const int temper = dice.pick({0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 2, 2});
+  for (const Odds& odds : kOdds) {
+    if (dice.chance(odds.by_temper[temper])) {
+      policy.liberties |= uint32_t{1} << static_cast<int>(odds.liberty);
+    }
+  }
+  policy.dtype = draw_dtype(dice, policy);
+  policy.size = draw_size(dice, policy);
+  policy.habits = perturbed(dice, habit_menu(policy, temper));
+  policy.readers = perturbed<Family>(dice, {{Family::Pointwise, 9},
+                                            {Family::Rearrange, 5},
+                                            {Family::ViewScatter, 6},
+                                            {Family::Indexed, 6},
+                                            {Family::Reduction, 3},
+                                            {Family::Composite, 3},
+                                            {Family::ViewCopy, 3},
+                                            {Family::Foreach, 1}});
+  policy.writers = perturbed<Family>(dice, {{Family::Pointwise, 26},
+                                            {Family::Indexed, 11},
+                                            {Family::Foreach, 3},
+                                            {Family::Rearrange, 1},
+                                            {Family::Reduction, 1}});
+  policy.loyalty = dice.pick({60, 30, 90});
+  policy.neutrality = dice.pick({3, 3, 10, 30});
+  policy.own_sources = dice.pick({25, 10, 55});
+  return policy;
+}
+
+}  // namespace viewsmith::generator

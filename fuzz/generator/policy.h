@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/ops/operator.h"
+#include "fuzz/generator/dice.h"
+
+namespace viewsmith::generator {
+
+// Something exotic that a program may do. Compilers refuse many of these or trip over them at once,
+// which hides everything else in the program, so most programs take few.
+enum class Liberty : uint8_t {
+  None,  // always granted
+  AliasedInputs,
+  AsStrided,
+  BroadcastInputs,
+  ChannelsLast,
+  DataDependentSizes,
+  DeepChains,
+  Degenerate,  // empty and 0-d tensors
+  DtypeViews,
+  Infinities,
+  Metadata,  // in-place views
+  MetadataOnInputs,
+  MixedDtypes,
+  Out,
+  Resize,
+  ResizedOut,
+  Set,
+  Uninitialised,
+  Unsafe,   // aliases that the schema does not declare
+  Windows,  // expand and unfold
+};
+
+// A short run of statements with one purpose. See habits.cc.
+enum class Habit : uint8_t {
+  WriteThroughView,
+  WriteBack,
+  DeriveThenWrite,
+  FoldThenWrite,
+  UseThenOverwrite,
+  WriteTwice,
+  AssembleBuffer,
+  Compute,
+  TakeView,
+  ChangeMetadata,
+  Reinterpret,
+  WriteThroughDeepChain,
+  AnyOverload,
+};
+
+template <class T>
+struct Weighted {
+  T item;
+  int weight = 0;
+};
+
+template <class T>
+using Menu = SmallVector<Weighted<T>, 16>;
+
+template <class T>
+T choose(Dice& dice, const Menu<T>& menu) {
+  return dice.weighted(menu, [](const Weighted<T>& entry) { return entry.weight; })->item;
+}
+
+// The tastes of one program.
+struct Policy {
+  uint32_t liberties = 1;  // by Liberty
+
+  // What most inputs have.
+  DType dtype = DType::Float32;
+  Dims size;
+
+  Menu<Habit> habits;
+  Menu<Family> readers;  // for a pure call
+  Menu<Family> writers;  // for a write
+
+  // Percentages.
+  int loyalty = 0;      // a habit stays with the storage of the one before
+  int neutrality = 0;   // a call's arguments make it do nothing
+  int own_sources = 0;  // a write's source comes from the storage that it writes
+
+  bool allows(Liberty liberty) const { return (liberties >> static_cast<int>(liberty) & 1) != 0; }
+};
+
+Policy draw_policy(Dice& dice);
+
+}  // namespace viewsmith::generator

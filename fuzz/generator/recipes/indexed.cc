@@ -1,0 +1,209 @@
+// Operators that read or write chosen elements: by index tensors, or through a view.
+
+#include <algorithm>
+#include <array>
+
+#include "fuzz/generator/catalog.h"
+#include "fuzz/generator/constants.h"
+#include "fuzz/generator/moves.h"
+#include "fuzz/generator/operands.h"
+#include "fuzz/generator/recipes/recipe.h"
+
+namespace viewsmith::generator {
+namespace {
+
+// Whether a write should be an update, `x[i] = f(x[i])`. Equal indices then get equal values.
+bool draws_update(Builder& b, const Request& request) {
+  if (request.neutral) {
+    return true;
+  }
+  const bool from_own =
+      request.origin != nullptr && request.origin->storage() == request.subject->storage();
+  return b.room() > 0 && b.dice.chance(from_own ? 45 : request.origin == nullptr ? 12 : 0);
+}
+
+// The values to write at the elements that `reader`, given the same arguments, would read.
+Variable* source_for(Builder& b, const Draft& draft, const Operator& reader, const Request& request,
+                     bool update) {
+  const Draft read = draft.as(reader);
+  if (update) {
+    Variable* old = first(read.emit(b));
+    return request.neutral ? old : rework(b, old);
+  }
+  const auto layouts = read.predict(b);
+  if (layouts.empty()) {
+    return nullptr;
+  }
+  return operand(b, {.size = layouts.front().size,
+                     .dtype = request.subject->dtype(),
+                     .broadcasts = draft.op().stem == "index_put",
+                     .casts = draft.op().family == Family::ViewScatter,
+                     .destination = destination_of(draft, request),
+                     .origin = request.origin});
+}
+
+Variable* single_value(Builder& b, const Draft& draft, const Request& request) {
+  return operand(b, {.dtype = request.subject->dtype(),
+                     .destination = destination_of(draft, request),
+                     .origin = request.origin});
+}
+
+IndexNeed index_need(Builder& b, const Draft& draft, const Request& request, int64_t dim,
+                     bool may_repeat) {
+  const int64_t bound = request.subject->size()[dim];
+  const bool reads = draft.op().form != Form::InPlace;
+  return {.bound = bound,
+          .length = request.same_size && reads ? bound : 0,
+          .repeats = may_repeat && !request.neutral && b.dice.chance(50),
+          .identity = request.neutral,
+          .destination = destination_of(draft, request)};
+}
+
+void draw_indices(Builder& b, Draft& draft, const Request& request, bool may_repeat) {
+  const Variable& self = *request.subject;
+  const int64_t dim = b.dice.chance(35) ? wide_dim(b, self) : 0;
+  IndexNeed need = index_need(b, draft, request, dim, may_repeat);
+  need.negatives = true;
+  Variables indices(dim, nullptr);
+  Variable* index = index_vector(b, need);
+  indices.push_back(index);
+  if (index != nullptr && dim + 1 < self.rank() && !request.same_size && !request.neutral &&
+      b.dice.chance(20)) {
+    const int64_t second = b.dice.between(dim + 1, self.rank() - 1);
+    indices.resize(second, nullptr);
+    indices.push_back(index_vector(b, {.bound = self.size()[second],
+                                       .length = index->numel(),
+                                       .repeats = true,
+                                       .destination = need.destination}));
+  }
+  if (indices.back() == nullptr) {
+    draft.abandon();
+  }
+  draft.set_tensors("indices", indices);
+}
+
+void draw_mask_index(Builder& b, Draft& draft, const Request& request) {
+  Variable* mask = mask_for(b, request.subject, false);
+  if (mask == nullptr) {
+    draft.abandon();
+  }
+  draft.set_tensors("indices", {mask});
+}
+
+void draw_index(Builder& b, Draft& draft, const Request& request) {
+  if (!request.same_size && b.takes(Liberty::DataDependentSizes, 50)) {
+    draw_mask_index(b, draft, request);
+  } else {
+    draw_indices(b, draft, request, true);
+  }
+}
+
+void draw_index_put(Builder& b, Draft& draft, const Request& request) {
+  const bool accumulate = !request.neutral && b.dice.chance(22);
+  const bool update = draws_update(b, request);
+  const bool single = !update && b.dice.chance(request.origin == nullptr ? 30 : 8);
+  draft.set("accumulate", accumulate);
+  if (single ? b.dice.chance(40) : b.takes(Liberty::DataDependentSizes, 35)) {
+    draw_mask_index(b, draft, request);
+  } else {
+    draw_indices(b, draft, request, accumulate || update || single);
+  }
+  draft.set_tensor("values", single
+                                 ? single_value(b, draft, request)
+                                 : source_for(b, draft, aten<"index.Tensor">(), request, update));
+}
+
+void draw_dim_and_index(Builder& b, Draft& draft, const Request& request, bool may_repeat) {
+  const int64_t dim = wide_dim(b, *request.subject);
+  draft.set("dim", spelled(b, dim, request.subject->rank()));
+  draft.set_tensor("index", index_vector(b, index_need(b, draft, request, dim, may_repeat)));
+}
+
+void draw_index_select(Builder& b, Draft& draft, const Request& request) {
+  draw_dim_and_index(b, draft, request, true);
+}
+
+void draw_index_fill(Builder& b, Draft& draft, const Request& request) {
+  draw_dim_and_index(b, draft, request, true);
+  if (draft.has("value", ParameterType::Tensor)) {
+    draft.set_tensor("value", single_value(b, draft, request));
+  } else {
+    draft.set("value", marker(b, request.subject->dtype()));
+  }
+}
+
+// index_copy and index_add.
+void draw_index_write(Builder& b, Draft& draft, const Request& request) {
+  const bool adds = draft.parameter("alpha") != nullptr;
+  const bool update = draws_update(b, request);
+  draw_dim_and_index(b, draft, request, adds || update);
+  if (adds && b.dice.chance(20)) {
+    draft.set("alpha", small_number(b, request.subject->dtype()));
+  }
+  draft.set_tensor("source", source_for(b, draft, aten<"index_select.default">(), request, update));
+}
+
+void draw_dim_and_grid(Builder& b, Draft& draft, const Request& request, bool may_repeat) {
+  const Variable& self = *request.subject;
+  const int64_t dim = wide_dim(b, self);
+  const IndexNeed need = index_need(b, draft, request, dim, may_repeat);
+  Dims size = self.size();
+  if (need.length == 0 && !request.neutral && b.dice.chance(50)) {
+    size[dim] = b.dice.between(std::min<int64_t>(1, size[dim]), size[dim]);
+  }
+  draft.set("dim", spelled(b, dim, self.rank()));
+  draft.set_tensor("index", index_grid(b, size, dim, need));
+}
+
+void draw_gather(Builder& b, Draft& draft, const Request& request) {
+  draw_dim_and_grid(b, draft, request, true);
+}
+
+void draw_scatter(Builder& b, Draft& draft, const Request& request) {
+  const bool reduces = draft.parameter("reduce") != nullptr;
+  const bool has_source = draft.parameter("src") != nullptr;
+  const bool update = has_source && draws_update(b, request);
+  draw_dim_and_grid(b, draft, request,
+                    reduces || update || !has_source || draft.op().stem == "scatter_add");
+  if (reduces) {
+    draft.set("reduce", std::string(b.dice.pick({"add", "add", "multiply"})));
+  }
+  if (has_source) {
+    draft.set_tensor("src", source_for(b, draft, aten<"gather.default">(), request, update));
+  } else {
+    const DType dtype = request.subject->dtype();
+    draft.set("value", reduces ? small_number(b, dtype) : marker(b, dtype));
+  }
+}
+
+// A neutral scatter covers its whole subject, or puts back what is there, or both.
+void draw_view_scatter(Builder& b, Draft& draft, const Request& request) {
+  const Operator& view = *draft.op().pure->view;
+  Request part = request;
+  part.neutral = request.neutral && b.dice.chance(60);
+  recipe_of(view).draw(b, draft, part);
+  const bool update = part.neutral ? b.dice.chance(25) : draws_update(b, request);
+  draft.set_tensor("src", source_for(b, draft, view, request, update));
+}
+
+constexpr auto kIndexedRecipes = std::to_array<Recipe>({
+    {"index", draw_index, 7, 1},
+    {"index_put", draw_index_put, 6, 1, Liberty::None, 14},
+    {"index_select", draw_index_select, 3, 1},
+    {"index_fill", draw_index_fill, 2, 1},
+    {"index_copy", draw_index_write, 3, 1, Liberty::None, 4},
+    {"index_add", draw_index_write, 3, 1, Liberty::None, 4},
+    {"gather", draw_gather, 3, 1},
+    {"scatter", draw_scatter, 4, 1, Liberty::None, 6},
+    {"scatter_add", draw_scatter, 2, 1, Liberty::None, 3},
+    {"slice_scatter", draw_view_scatter, 8, 1},
+    {"select_scatter", draw_view_scatter, 6, 1},
+    {"diagonal_scatter", draw_view_scatter, 4, 2},
+    {"as_strided_scatter", draw_view_scatter, 8, 0, Liberty::AsStrided},
+});
+
+}  // namespace
+
+std::span<const Recipe> indexed_recipes() { return kIndexedRecipes; }
+
+}  // namespace viewsmith::generator
