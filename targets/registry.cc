@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "targets/builtin.h"
+#include "targets/external.h"
 #include "targets/faults/fault.h"
 
 namespace viewsmith {
@@ -13,10 +14,19 @@ std::unique_ptr<Target> make_target(const TargetOptions& options) {
     }
     return target;
   }
+  if (std::unique_ptr<Target> target = make_external_target(options)) {
+    return target;
+  }
   fail<InputError>("unknown target `{}`; `viewsmith list targets` shows them all", options.name);
 }
 
-std::vector<CatalogEntry> list_targets() { return list_builtin_targets(); }
+std::vector<CatalogEntry> list_targets() {
+  std::vector<CatalogEntry> entries = list_builtin_targets();
+  for (CatalogEntry& entry : list_external_targets()) {
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
 
 std::vector<CatalogEntry> list_faults() {
   std::vector<CatalogEntry> entries;

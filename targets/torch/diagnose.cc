@@ -28,10 +28,25 @@ class Examiner {
     const Outcome outcome = session_.run(program_, layer, calls);
     const Verdict verdict = judge(contract_, program_, expected_, outcome, strict_);
     const auto found = std::ranges::find(verdict.mismatches, kind_, &Mismatch::kind);
-    return found == verdict.mismatches.end() ? std::nullopt : std::optional(*found);
+    if (found == verdict.mismatches.end()) {
+      return std::nullopt;
+    }
+    return calls == Session::Calls::First ? where_visible(*found, outcome.observation) : *found;
   }
 
  private:
+  // An input may show the right values in new memory, while the caller's memory missed the write.
+  Mismatch where_visible(Mismatch mismatch, const Observation& actual) const {
+    if (mismatch.kind == MismatchKind::Input) {
+      const ObservedTensor& input = expected_.inputs[mismatch.place.index];
+      if (input.elements == actual.inputs[mismatch.place.index].elements) {
+        mismatch.kind = MismatchKind::Storage;
+        mismatch.place = {Place::Part::Storage, input.storage};
+      }
+    }
+    return mismatch;
+  }
+
   Session& session_;
   Contract contract_;
   const Program& program_;
