@@ -35,6 +35,7 @@ class PlanRunner {
 
   void operator()(steps::View& step) {
     add(slot(step.base).impl().storage, std::move(step.layout));
+    slots_.back().impl().is_view = step.tracked;
   }
 
   void operator()(const steps::CloneStorage& step) {

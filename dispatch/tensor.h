@@ -48,13 +48,14 @@ class TensorImpl {
   TensorImpl(const TensorImpl&) = delete;
   TensorImpl& operator=(const TensorImpl&) = delete;
 
-  // For sizing the result of indexing by a mask. Throws EagerError if there are no values.
-  virtual int64_t count_nonzero();
+  // For a wrapper, the plain tensor that now holds its elements. Else null.
+  virtual std::shared_ptr<TensorImpl> unwrapped() { return nullptr; }
 
   const uint64_t serial;  // never reused, unlike an address
   const KeySet keys;
   std::shared_ptr<Storage> storage;
   Layout layout;
+  bool is_view = false;  // as PyTorch counts views: see TensorFacts
 };
 
 // A name for a tensor object: copies see each other's changes of layout and storage.
@@ -69,6 +70,7 @@ class Tensor {
   const Layout& layout() const { return impl_->layout; }
   DType dtype() const { return impl_->layout.dtype; }
   const Dims& size() const { return impl_->layout.size; }
+  const std::shared_ptr<TensorImpl>& shared_impl() const { return impl_; }
   KeySet keys() const { return impl_->keys; }
   Storage& storage() const { return *impl_->storage; }
 

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/overlap.h"
+
 namespace viewsmith::functional {
 namespace {
 
@@ -23,16 +25,22 @@ Tensor whole_elements(const Tensor& flat, DType dtype) {
   return reinterpret(invoke<"slice_copy.Tensor">(flat, 0, 0, end), dtype);
 }
 
-// as_strided_scatter refuses a stride of 0, so such a dimension is written once.
-Tensor scatter_absolute(const Tensor& buffer, const Layout& layout, Tensor edited) {
-  Dims size = layout.size;
+// as_strided_scatter promises nothing for a layout that overlaps itself. So a dimension of stride 0
+// is written once, and any other overlap goes by index, where a repeat of one value is defined.
+Tensor scatter_absolute(const Tensor& buffer, Layout layout, Tensor edited) {
   for (int64_t dim = 0; dim < layout.rank(); ++dim) {
-    if (layout.stride[dim] == 0 && size[dim] > 1) {
-      size[dim] = 1;
+    if (layout.stride[dim] == 0 && layout.size[dim] > 1) {
+      layout.size[dim] = 1;
       edited = view_value<"slice.Tensor">(edited, dim, 0, 1);
     }
   }
-  return invoke<"as_strided_scatter.default">(buffer, edited, size, layout.stride, layout.offset);
+  if (overlaps_itself(layout)) {
+    layout.dtype = DType::Int64;
+    const Tensor positions = read_absolute(invoke<"arange.default">(buffer.size()[0]), layout);
+    return invoke<"index_put.default">(buffer, Tensors{positions}, edited);
+  }
+  return invoke<"as_strided_scatter.default">(buffer, edited, layout.size, layout.stride,
+                                              layout.offset);
 }
 
 }  // namespace

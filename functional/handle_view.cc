@@ -76,6 +76,7 @@ Tensors wrap_pieces(const Call& call, const Wrapper& parent, const Plan& plan,
                               : make_step<"slice.Tensor">(dim, start, end);
     pieces.push_back(
         wrap_alias(parent.storage, layout, extend_chain(parent.chain, std::move(step), layout)));
+    pieces.back().impl().is_view = summary.is_view(result);
     start = end;
   }
   return pieces;
@@ -111,7 +112,9 @@ Tensors handle_view(const Call& call, TensorSpan tensors, const Plan& plan) {
   if (summary.is_on_new_storage(result)) {
     return {wrap_value(copied_value(call, sync(tensors[0]), layout), layout)};
   }
-  return {wrap_alias(parent.storage, layout, chain_of_view(call, parent, layout))};
+  const Tensor view = wrap_alias(parent.storage, layout, chain_of_view(call, parent, layout));
+  view.impl().is_view = summary.is_view(result);
+  return {view};
 }
 
 Tensors handle_metadata(const Call& call, TensorSpan tensors, const Plan& plan) {

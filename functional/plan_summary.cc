@@ -16,7 +16,8 @@ PlanSummary::PlanSummary(const Plan& plan, dispatch::TensorSpan tensors)
     } else if (const auto* clone = std::get_if<steps::CloneStorage>(&step)) {
       add_owner(layout(clone->source), storage_bytes(clone->source));
     } else if (const auto* view = std::get_if<steps::View>(&step)) {
-      slots_.push_back({.layout = &view->layout, .owner = slots_[view->base].owner});
+      slots_.push_back(
+          {.layout = &view->layout, .owner = slots_[view->base].owner, .is_view = view->tracked});
     } else if (const auto* restride = std::get_if<steps::Restride>(&step)) {
       slots_[restride->target].layout = &restride->layout;
       int64_t& bytes = slots_[slots_[restride->target].owner].bytes;

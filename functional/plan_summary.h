@@ -16,6 +16,7 @@ class PlanSummary {
   const Layout& layout(Slot slot) const { return *slots_[slot].layout; }
   int64_t storage_bytes(Slot slot) const { return owner(slot).bytes; }
 
+  bool is_view(Slot slot) const { return slots_[slot].is_view; }
   bool is_argument(Slot slot) const { return slot < argument_count_; }
   bool is_on_new_storage(Slot slot) const { return !is_argument(slots_[slot].owner); }
 
@@ -28,6 +29,7 @@ class PlanSummary {
     Slot owner = kNoSlot;  // the argument or new tensor whose storage it is on
     int64_t bytes = 0;
     bool written = false;
+    bool is_view = false;
   };
 
   const Entry& owner(Slot slot) const { return slots_[slots_[slot].owner]; }

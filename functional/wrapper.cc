@@ -25,7 +25,9 @@ Wrapper::Wrapper(std::shared_ptr<dispatch::Storage> storage, Layout layout, Chai
     : TensorImpl({Key::Functionalize}, std::move(storage), std::move(layout)),
       chain(std::move(chain)) {}
 
-int64_t Wrapper::count_nonzero() { return sync_steps().sync(*this).impl().count_nonzero(); }
+std::shared_ptr<dispatch::TensorImpl> Wrapper::unwrapped() {
+  return sync_steps().sync(*this).shared_impl();
+}
 
 bool is_wrapper(const Tensor& tensor) { return tensor.keys().has(Key::Functionalize); }
 

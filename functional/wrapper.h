@@ -15,7 +15,7 @@ class Wrapper final : public dispatch::TensorImpl {
 
   FunctionalStorage& shared() const { return static_cast<FunctionalStorage&>(*storage); }
 
-  int64_t count_nonzero() override;
+  std::shared_ptr<TensorImpl> unwrapped() override;
 
   Chain chain;
 };

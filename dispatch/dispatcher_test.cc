@@ -1,0 +1,142 @@
+#include "dispatch/dispatcher.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "core/program/printer.h"
+#include "dispatch/run.h"
+#include "dispatch/tracer.h"
+
+namespace viewsmith::dispatch {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+std::vector<double> values_of(const Tensor& tensor) {
+  const ObservedTensor observed = observe_tensor(tensor);
+  std::vector<double> values;
+  values.reserve(static_cast<size_t>(tensor.layout().numel()));
+  for (int64_t i = 0; i < tensor.layout().numel(); ++i) {
+    values.push_back(observed.value(i).real());
+  }
+  return values;
+}
+
+Kernel logging_to(std::vector<std::string>& log, const std::string& label) {
+  return [&log, label](const Call& call, TensorSpan tensors, KeySet below) {
+    log.push_back(label + " " + call.op->stem);
+    return redispatch(call, tensors, below);
+  };
+}
+
+TEST(KeySet, PicksTheHighestKeyAndPassesOnTheLowerOnes) {
+  constexpr KeySet kKeys{Key::CPU, Key::Trace, Key::Functionalize};
+  EXPECT_EQ(kKeys.highest(), Key::Functionalize);
+  EXPECT_EQ(kKeys.below(Key::Functionalize).highest(), Key::Trace);
+  EXPECT_EQ(kKeys.below(Key::Trace), KeySet{Key::CPU});
+  EXPECT_TRUE(kKeys.below(Key::CPU).empty());
+}
+
+TEST(ThreadKeys, AreRestoredAfterAnExceptionAndStayOnTheirThread) {
+  const auto include_and_throw = [] {
+    const IncludeKey meta(Key::Meta);
+    std::thread([] { EXPECT_TRUE(thread_keys().included.empty()); }).join();
+    invoke<"zeros.default">(Dims{-1});
+  };
+  EXPECT_THROW(include_and_throw(), EagerError);
+  EXPECT_TRUE(thread_keys().included.empty());
+}
+
+TEST(Dispatcher, ViewsShareMemoryAndInPlaceCallsReturnTheirArgument) {
+  const Tensor line = invoke<"arange.default">(4);
+  const Tensor odd = invoke<"slice.Tensor">(line, 0, 1, None{}, 2);
+  EXPECT_EQ(invoke<"mul_.Tensor">(odd, 10), odd);
+  EXPECT_THAT(values_of(line), ElementsAre(0, 10, 2, 30));
+}
+
+TEST(Dispatcher, AliasesFollowAStorageThatGrows) {
+  const Tensor line = invoke<"arange.default">(2);
+  const Tensor alias = invoke<"alias.default">(line);
+  invoke<"fill_.Scalar">(invoke<"resize_.default">(line, Dims{100}), 7);
+  EXPECT_THAT(values_of(alias), ElementsAre(7, 7));
+}
+
+TEST(Dispatcher, AnOwnKernelComesBeforeTheFallbackUntilItsRegistrationEnds) {
+  std::vector<std::string> log;
+  const Tensor x = invoke<"ones.default">(Dims{2});
+  const Registration fallback = register_fallback(Key::Trace, logging_to(log, "fallback"));
+  const IncludeKey included(Key::Trace);
+  {
+    const Registration own =
+        register_kernel(aten<"neg.default">(), Key::Trace, logging_to(log, "own"));
+    invoke<"abs.default">(invoke<"neg.default">(x));
+  }
+  EXPECT_THAT(values_of(invoke<"neg.default">(x)), ElementsAre(-1, -1));
+  EXPECT_THAT(log, ElementsAre("own neg", "fallback abs", "fallback neg"));
+}
+
+TEST(Dispatcher, LayersRunFromTheTopAndExclusionBeatsInclusion) {
+  std::vector<std::string> log;
+  const Registration upper = register_fallback(Key::Functionalize, logging_to(log, "upper"));
+  const Registration lower = register_fallback(Key::Trace, logging_to(log, "lower"));
+  const ForceKeys both({.included = {Key::Trace, Key::Functionalize}});
+  invoke<"ones.default">(Dims{1});
+  const ExcludeKey without(Key::Functionalize);
+  invoke<"zeros.default">(Dims{1});
+  EXPECT_THAT(log, ElementsAre("upper ones", "lower ones", "lower zeros"));
+}
+
+TEST(Dispatcher, SkipsAKeyWithNoKernel) {
+  const Registration none = register_fallback(Key::Trace, nullptr);
+  const IncludeKey included(Key::Trace);
+  EXPECT_THAT(values_of(invoke<"ones.default">(Dims{1})), ElementsAre(1));
+}
+
+TEST(Meta, GivesLayoutsAliasingAndErrorsWithoutData) {
+  const Tensor on_cpu = invoke<"ones.default">(Dims{3, 2});
+  const IncludeKey meta(Key::Meta);
+  const Tensor grid = invoke<"ones.default">(Dims{2, 3});
+  const Tensor turned = invoke<"t.default">(grid);
+  EXPECT_EQ(grid.storage().data(), nullptr);
+  EXPECT_EQ(&turned.storage(), &grid.storage());
+  EXPECT_EQ(invoke<"neg.default">(turned).layout().stride, (Dims{1, 3}));
+  EXPECT_THROW(invoke<"view.default">(turned, Dims{6}), EagerError);
+  EXPECT_THAT([&] { invoke<"add.Tensor">(turned, on_cpu); },
+              ThrowsMessage<EagerError>(HasSubstr("was given a CPU tensor")));
+  EXPECT_THAT([&] { invoke<"index.Tensor">(grid, Tensors{invoke<"gt.Scalar">(grid, 0)}); },
+              ThrowsMessage<EagerError>(HasSubstr("mask")));
+}
+
+TEST(Tracer, RecordsAFunctionThatReplaysOnOtherTensors) {
+  const Tensor x = invoke<"zeros.default">(Dims{2, 2});
+  Function traced;
+  traced.name = "forward";
+  {
+    Tracer tracer(traced);
+    tracer.add_parameter(x, "x");
+    const Tensor row = call(BoundCall<Tensor>(aten<"unbind.int">(), x))[1];
+    tracer.add_return(invoke<"add_.Tensor">(row, invoke<"ones.default">(Dims{2})));
+  }
+  EXPECT_THAT(print_function(traced), HasSubstr("aten.unbind.int(x)"));
+
+  const Tensor other = invoke<"full.default">(Dims{2, 2}, 5.0);
+  EXPECT_THAT(values_of(run_function(traced, {&other, 1}).front()), ElementsAre(6, 6));
+  EXPECT_THAT(values_of(other), ElementsAre(5, 5, 6, 6));
+}
+
+TEST(Tracer, RefusesATensorFromOutside) {
+  const Tensor captured = invoke<"zeros.default">(Dims{2});
+  Function traced;
+  const Tracer tracer(traced);
+  EXPECT_THROW(invoke<"neg.default">(captured), InputError);
+  EXPECT_TRUE(traced.body.empty());
+}
+
+}  // namespace
+}  // namespace viewsmith::dispatch
