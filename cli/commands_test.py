@@ -178,6 +178,27 @@ class Check(CommandTest):
         done = self.expect(2, "check", self.write("a.py", UNDEFINED))
         self.assertIn("no program could be compared", done.stderr)
 
+    def test_a_mismatch_is_explained(self):
+        path = self.write("a.py", "low = aten.select(x, 0, -1)\n    aten.neg_(low)")
+        arguments = ["--fault", "select-inverse-mirrors", path]
+        report = self.expect(1, "check", *arguments).stdout
+        self.assertIn("a.py: mismatch (input)\n  input: `x[0,0]` (input 0) is element 0", report)
+        self.assertIn("\n    line 14: aten.neg_.default(low)\n", report)
+        (line,) = records(self.expect(1, "check", "--json", *arguments))
+        self.assertEqual((line["verdict"], line["kinds"]), ("mismatch", ["input"]))
+        self.assertIn("expected 1.0, got -3.0", line["mismatches"][0]["explanation"])
+
+    def test_a_crash_or_a_hang_costs_only_its_own_file(self):
+        crash = "r = aten.select(x, 0, 1); e = aten.select(r, 0, 1); aten.neg_(e)"
+        hang = "d = aten.diagonal(x); a = aten.neg(d); aten.neg_(x); b = aten.neg(d); return a, b"
+        paths = [self.write(f"{i}.py", body) for i, body in enumerate([crash, hang, WRITES_A_ROW])]
+        faults = ["--fault", "scalar-view-write-crashes", "--fault", "stale-diagonal-hangs"]
+        arguments = ["--json", "--target", "functional", "--timeout", "1s", *faults, *paths]
+        lines = records(self.expect(1, "check", *arguments))
+        self.assertEqual([line["kinds"] for line in lines], [["crash"], ["hang"], []])
+        lines = records(self.expect(1, "run", *arguments))
+        self.assertEqual([line["status"] for line in lines], ["failed", "failed", "ok"])
+
     def test_tolerance_is_reported(self):
         path = self.write("a.py", "return aten.div(x, 3)")
         self.assertIn("tolerances", self.expect(0, "check", path).stdout)

@@ -24,6 +24,9 @@ ByteRange element_bytes(const Layout& layout, int64_t position) {
 }
 
 std::string show_element(DType dtype, const Scalar& value) {
+  if (std::isnan(value.real())) {
+    return "nan";
+  }
   if (!value.is_float() || dtype == DType::Float64) {
     return std::isfinite(value.real()) ? to_string(value) : text("{}", value.real());
   }

@@ -16,7 +16,8 @@ using Access = AliasGraph::Access;
 
 constexpr size_t kMostStepsNamed = 4;
 constexpr size_t kMostLinesCited = 12;
-constexpr size_t kMostStatementsTraced = 32;
+constexpr size_t kMostStatementsTraced = 16;
+constexpr size_t kMostOperandsTraced = 8;
 
 std::string place_text(Place place) {
   if (place.part == Place::Part::Run) {
@@ -121,10 +122,8 @@ class Explanation {
     const Node base = cite_chain(node);
     std::string opening =
         subject(node, mismatch_.place, index_text(element_index(tensor.layout.size, position)));
-    if (base != node) {
-      opening += " is " + within(base, bytes);
-    }
-    return text("{}; {}; {}", opening, history(base, bytes), contrast(mismatch_));
+    opening += base == node ? ":" : text(" is {};", within(base, bytes));
+    return text("{} {}; {}", opening, history(base, bytes), contrast(mismatch_));
   }
 
   std::string hidden_byte(int64_t byte) {
@@ -174,12 +173,14 @@ class Explanation {
     const reference::StorageId storage = graph_[base].storage;
     const std::optional<Access> write = graph_.last_write(storage, bytes);
     if (write && is_mutation(*write)) {
-      return mutation("wrote it", *write);
+      const std::string last = mutation("wrote it", *write);
+      return last + mutated_operand(write->statement);
     }
     const StatementRef origin = graph_[base].origin;
     std::string story = "`forward` never writes it";
     if (run_.listing.in_forward(origin)) {
       story = text("line {} computed it{}", line(origin), mutated_operand(origin));
+      cite_operands(origin);
     }
     // A write nearby is the likeliest to have strayed.
     const std::vector<Access> writes = graph_.writes_to(storage);
@@ -204,8 +205,9 @@ class Explanation {
     const size_t first = chain.size() > kMostStepsNamed + 1 ? chain.size() - kMostStepsNamed : 1;
     std::string steps = first > 1 ? "..." : "";
     for (size_t i = first; i < chain.size(); ++i) {
-      const Call* step = run_.listing.at(graph_[chain[i]].origin).call();
-      steps += text("{}`{}`", steps.empty() ? "" : ", ", step->op->schema.name);
+      const Operator& step = *run_.listing.at(graph_[chain[i]].origin).call()->op;
+      steps += text("{}`{}`", steps.empty() ? "" : ", ",
+                    &step == &aten<"view.dtype">() ? step.full_name : step.schema.name);
     }
     return text("line {} {} through {}{}", line(write.statement), deed, name(write.through),
                 steps.empty() ? "" : " (a view by " + steps + ")");
@@ -216,14 +218,12 @@ class Explanation {
   std::string mutated_operand(StatementRef start) {
     std::vector<StatementRef> queue{start};
     for (size_t next = 0; next < queue.size(); ++next) {
-      std::vector<Access> reads = graph_.reads_by(queue[next]);
-      reads.resize(std::min(reads.size(), kMostStatementsTraced));
-      for (const Access& read : reads) {
+      for (const Access& read : first_reads(queue[next])) {
         const std::optional<Access> write = graph_.write_seen_by(read);
         if (write && is_mutation(*write)) {
           cited_.push_back(read.statement);
           cite_chain(read.through);
-          return text(" from {}, which {}", name(read.through), mutation("wrote", *write));
+          return text(", from {}, which {}", name(read.through), mutation("wrote", *write));
         }
         if (write && queue.size() < kMostStatementsTraced &&
             std::ranges::find(queue, write->statement) == queue.end()) {
@@ -232,6 +232,18 @@ class Explanation {
       }
     }
     return "";
+  }
+
+  std::vector<Access> first_reads(StatementRef statement) const {
+    std::vector<Access> reads = graph_.reads_by(statement);
+    reads.resize(std::min(reads.size(), kMostOperandsTraced));
+    return reads;
+  }
+
+  void cite_operands(StatementRef statement) {
+    for (const Access& read : first_reads(statement)) {
+      cite_chain(read.through);
+    }
   }
 
   // Cites the steps that lead to the node, and gives its base.

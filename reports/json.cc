@@ -17,37 +17,41 @@ std::string as_line(const Record& record) {
   return record.dump(-1, ' ', true, Record::error_handler_t::replace) + "\n";
 }
 
-Record number_record(const Scalar& value) {
-  if (!value.is_float()) {
-    return value.category() == Category::Bool ? Record(value.truth()) : Record(value.integer());
+// Observations are written straight to text, since a tree would take 16 bytes for each element.
+// They hold no string that needs an escape.
+template <class Append>
+void append_array(std::string& out, size_t count, Append append) {
+  out += '[';
+  for (size_t i = 0; i < count; ++i) {
+    out += i > 0 ? ", " : "";
+    append(i);
   }
-  if (std::isnan(value.real())) {
-    return "nan";
-  }
-  if (std::isinf(value.real())) {
-    return value.real() > 0 ? "inf" : "-inf";
-  }
-  return value.real();
+  out += ']';
 }
 
-Record tensor_records(const std::vector<ObservedTensor>& tensors) {
-  Record records = Record::array();
-  for (const ObservedTensor& tensor : tensors) {
-    const Layout& layout = tensor.layout;
-    Record record;
-    record["dtype"] = dtype_name(layout.dtype);
-    record["size"] = Record::array_t(layout.size.begin(), layout.size.end());
-    record["stride"] = Record::array_t(layout.stride.begin(), layout.stride.end());
-    record["offset"] = layout.offset;
-    record["storage"] = tensor.storage;
-    Record& values = record["values"] = Record::array();
-    const int64_t count = std::ssize(tensor.elements) / item_size(layout.dtype);
-    for (int64_t position = 0; position < count; ++position) {
-      values.push_back(number_record(tensor.value(position)));
-    }
-    records.push_back(std::move(record));
+std::string number_json(const Scalar& value) {
+  if (value.category() == Category::Bool) {
+    return value.truth() ? "true" : "false";
   }
-  return records;
+  if (std::isnan(value.real())) {
+    return R"("nan")";
+  }
+  return std::isinf(value.real()) ? text(R"("{}")", value.real()) : to_string(value);
+}
+
+void append_tensors(std::string& out, const std::vector<ObservedTensor>& tensors) {
+  append_array(out, tensors.size(), [&](size_t i) {
+    const ObservedTensor& tensor = tensors[i];
+    const Layout& layout = tensor.layout;
+    out += text(R"({{"dtype": "{}", "size": {}, "stride": {}, "offset": {}, "storage": {}, )",
+                dtype_name(layout.dtype), to_string(layout.size), to_string(layout.stride),
+                layout.offset, tensor.storage);
+    out += R"("values": )";
+    append_array(out, tensor.elements.size() / item_size(layout.dtype), [&](size_t position) {
+      out += number_json(tensor.value(static_cast<int64_t>(position)));
+    });
+    out += '}';
+  });
 }
 
 std::string hex_digits(const Bytes& bytes) {
@@ -82,18 +86,16 @@ std::string observation_json(const Observation& observation) {
   if (observation.status != Status::Ok) {
     return failure_json(status_name(observation.status), observation.message);
   }
-  Record record;
-  record["status"] = status_name(observation.status);
-  record["inputs"] = tensor_records(observation.inputs);
-  record["outputs"] = tensor_records(observation.outputs);
-  Record& storages = record["storages"] = Record::array();
-  for (const Bytes& storage : observation.storages) {
-    storages.push_back(hex_digits(storage));
-  }
-  if (observation.inexact) {
-    record["inexact"] = true;
-  }
-  return as_line(record);
+  std::string out = R"({"status": "ok", "inputs": )";
+  append_tensors(out, observation.inputs);
+  out += R"(, "outputs": )";
+  append_tensors(out, observation.outputs);
+  out += R"(, "storages": )";
+  append_array(out, observation.storages.size(), [&](size_t i) {
+    out.append("\"").append(hex_digits(observation.storages[i])).append("\"");
+  });
+  out += observation.inexact ? ", \"inexact\": true}\n" : "}\n";
+  return out;
 }
 
 std::string failure_json(std::string_view status, std::string_view message) {

@@ -92,7 +92,12 @@ TEST(BrokenTarget, EachWrongResultIsCaughtAndExplained) {
            {"return x", "return x, x", "shape: the run: expected 1 output, got 2 outputs"},
            {"aten.neg_(x); a = aten.mul(x, 2); b = aten.sum(a); return b",
             "a = aten.mul(x, 2); aten.neg_(x); return aten.sum(a)",
-            "value: `b` (output 0); line 11 computed it from `x`, which line 9 wrote through `x`"},
+            "value: `b` (output 0): line 11 computed it, from `x`, which line 9 wrote through `x`"},
+           {"c = aten.clone(x); t = aten.t(c); aten.neg_(t); aten.mul_(c, 2); return c",
+            "return aten.mul(x, 2)",
+            "value: `c[0,0]` (output 0): line 12 wrote it through `c`, from `c`, which line 11 "
+            "wrote "
+            "through `t` (a view by `t`); expected -2, got 2"},
            {"t = aten.t(x); aten.zero_(t)", "pass",
             "input: `x[0,0]` (input 0) is element 0 of `pool`; line 10 wrote it through `t`"},
            {"return aten.neg(x)", "n = aten.neg(x); aten.zero_(x); return n",
