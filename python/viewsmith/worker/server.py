@@ -43,7 +43,7 @@ def _warm_up(layer: str) -> None:
     if torch.cuda.is_available() or getattr(torch.version, "xpu", None):
         return  # Dynamo would start the device, and no fork could use it.
     answer = run_pack(Layers(dynamic=False), layer, [_WARM_UP])
-    if answer["status"] != "ok":
+    if answer["status"] == "error":
         sys.exit(f"PyTorch cannot compile even one addition here: {answer['message']}")
 
 
