@@ -8,25 +8,27 @@
 #include "core/overlap.h"
 
 namespace viewsmith {
-namespace {
 
-using reference::Event;
-using reference::StorageId;
-using reference::TensorId;
-
-struct Link {
+// An edge of the graph.
+struct AliasLink {
   enum class Kind : uint8_t {
     StepFrom,  // a tensor to the one that it is a view of
     LivesIn,   // a tensor to its storage
     Wrote,     // a tensor to its storage, once for each write through it
   };
   Kind kind = Kind::StepFrom;
-  const Event* event = nullptr;
+  const reference::Event* event = nullptr;
 };
+
+namespace {
+
+using reference::Event;
+using reference::StorageId;
+using reference::TensorId;
 
 // A storage's vertex carries an unused Tensor. Edges keep the order in which they were added.
 using Graph = boost::adjacency_list<boost::vecS, boost::vecS, boost::bidirectionalS,
-                                    AliasGraph::Tensor, Link>;
+                                    AliasGraph::Tensor, AliasLink>;
 using Vertex = Graph::vertex_descriptor;
 
 constexpr Vertex kNoVertex = ~Vertex{0};
@@ -86,7 +88,7 @@ struct AliasGraph::State {
         return reads.push_back(access_of(known_vertex(objects, event.tensor), event));
       case Event::Kind::Write:
         boost::add_edge(known_vertex(objects, event.tensor), known_vertex(storages, event.storage),
-                        Link{Link::Kind::Wrote, &event}, graph);
+                        AliasLink{AliasLink::Kind::Wrote, &event}, graph);
         return;
       case Event::Kind::Bind:
         return;
@@ -104,14 +106,14 @@ struct AliasGraph::State {
         Tensor{event.tensor, event.storage, event.layout, event.statement}, graph);
     vertex_slot(objects, event.tensor) = node;
     if (source != kNoVertex) {
-      boost::add_edge(node, source, Link{Link::Kind::StepFrom, &event}, graph);
+      boost::add_edge(node, source, AliasLink{AliasLink::Kind::StepFrom, &event}, graph);
     }
     Vertex& storage = vertex_slot(storages, event.storage);
     storage = storage == kNoVertex ? boost::add_vertex(graph) : storage;
-    boost::add_edge(node, storage, Link{Link::Kind::LivesIn, &event}, graph);
+    boost::add_edge(node, storage, AliasLink{AliasLink::Kind::LivesIn, &event}, graph);
   }
 
-  std::vector<Access> links_to(StorageId storage, Link::Kind kind) const {
+  std::vector<Access> links_to(StorageId storage, AliasLink::Kind kind) const {
     std::vector<Access> links;
     for (const auto edge :
          boost::make_iterator_range(boost::in_edges(known_vertex(storages, storage), graph))) {
@@ -124,7 +126,7 @@ struct AliasGraph::State {
 
   template <class Wanted>
   std::optional<Access> last_write(StorageId storage, const Layout& place, Wanted wanted) const {
-    const std::vector<Access> writes = links_to(storage, Link::Kind::Wrote);
+    const std::vector<Access> writes = links_to(storage, AliasLink::Kind::Wrote);
     const auto found = std::find_if(writes.rbegin(), writes.rend(), [&](const Access& write) {
       return wanted(write) &&
              reaches(write, graph[static_cast<Vertex>(write.through)].layout, place);
@@ -155,7 +157,7 @@ AliasGraph::Node AliasGraph::last(TensorId object) const {
 std::optional<AliasGraph::Node> AliasGraph::source(Node node) const {
   const Graph& graph = state_->graph;
   const auto first = *boost::out_edges(static_cast<Vertex>(node), graph).first;
-  if (graph[first].kind != Link::Kind::StepFrom) {
+  if (graph[first].kind != AliasLink::Kind::StepFrom) {
     return std::nullopt;
   }
   return static_cast<Node>(boost::target(first, graph));
@@ -172,7 +174,7 @@ std::vector<AliasGraph::Node> AliasGraph::chain(Node node) const {
 
 std::vector<AliasGraph::Node> AliasGraph::tensors_on(StorageId storage) const {
   std::vector<Node> nodes;
-  for (const Access& link : state_->links_to(storage, Link::Kind::LivesIn)) {
+  for (const Access& link : state_->links_to(storage, AliasLink::Kind::LivesIn)) {
     nodes.push_back(link.through);
   }
   return nodes;
@@ -185,7 +187,7 @@ bool AliasGraph::overlap(Node a, Node b) const {
 }
 
 std::vector<AliasGraph::Access> AliasGraph::writes_to(StorageId storage) const {
-  return state_->links_to(storage, Link::Kind::Wrote);
+  return state_->links_to(storage, AliasLink::Kind::Wrote);
 }
 
 std::vector<AliasGraph::Access> AliasGraph::reads_by(StatementRef statement) const {
