@@ -99,7 +99,8 @@ def run_viewsmith(binary: str, target: str, files: Sequence[Path]) -> list[Recor
 
 
 def state_of(record: Record) -> str:
-    return record["status"] + (f" ({record['message'][:160]})" if "message" in record else "")
+    cause = re.sub(r"\S+\.py:[\d:]+ ", "", record.get("message", "")).partition("\n")[0][:160]
+    return record["status"] + (f" ({cause})" if cause else "")
 
 
 def differences(want: Record, got: Record, inexact: bool) -> Iterator[tuple[str, str]]:
@@ -123,6 +124,24 @@ def differences(want: Record, got: Record, inexact: bool) -> Iterator[tuple[str,
     )
     if want["storages"] != got["storages"] and not bits_are_open:
         yield "bytes", f"{want['storages']} in PyTorch, {got['storages']} here"
+
+
+def placement_only(record: Record) -> Record:
+    """Drops what places no element, as functionalization does not promise to keep it."""
+    if record["status"] != "ok":
+        return record
+    numbers = {number: number for number in range(len(record["storages"]))}
+
+    def placed(tensor: Record) -> Record:
+        if not tensor["values"]:
+            return tensor | {"stride": None, "offset": None, "storage": None}
+        steps = zip(tensor["size"], tensor["stride"], strict=True)
+        return tensor | {
+            "stride": [step if length > 1 else None for length, step in steps],
+            "storage": numbers.setdefault(tensor["storage"], len(numbers)),
+        }
+
+    return record | {side: list(map(placed, record[side])) for side in ("inputs", "outputs")}
 
 
 def is_open(eager: Record, reference: Record) -> bool:
@@ -173,7 +192,10 @@ class Comparison:
                 self.doubted.add(case.overload)
         for target in self.targets:
             for case, record in self._observe(target, agreed, folder).items():
-                self._check(case, target, differences(eager[case], record, inexact[case]), folder)
+                want, got = eager[case], record
+                if target.startswith("functional"):
+                    want, got = placement_only(want), placement_only(got)
+                self._check(case, target, differences(want, got, inexact[case]), folder)
 
     def _observe(self, target: str, cases: Sequence[Case], folder: Path) -> dict[Case, Record]:
         records = run_viewsmith(self.binary, target, [folder / case.file_name for case in cases])
