@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "core/ops/eager_fault.h"
 #include "reference/positions.h"
 
 namespace viewsmith::reference {
@@ -29,6 +30,8 @@ Outcome Executor::execute(const Call& call, std::span<const TensorPtr> tensors,
     run_plan(call);
   } catch (const Stuck&) {
     return {Status::Undefined, frame_.doubts.undefined};
+  } catch (const EagerFault& fault) {
+    return {Status::Undefined, fault.what()};
   } catch (const EagerError& error) {
     return refused(error.what());
   } catch (const LimitError& error) {

@@ -1,7 +1,6 @@
 #include "core/ops/planner.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "core/errors.h"
@@ -11,26 +10,36 @@ namespace viewsmith {
 namespace {
 
 // Leaves room to turn any count, stride or address into bytes, and to add two of them.
-constexpr int64_t kMaxReach = std::numeric_limits<int64_t>::max() / 16;
+constexpr int64_t kMaxReach = int64_t{1} << 58;
 
-// Holds for empty tensors and for dimensions of size 1 too, which no storage bounds.
-void check_representable(const Layout& layout) {
+void check_size(const Layout& layout) {
   if (layout.rank() > kMaxRank) {
     fail<LimitError>("a tensor of rank {} is above the limit of {}", layout.rank(), kMaxRank);
   }
-  int64_t count = 1;
-  int64_t reach = layout.offset;
-  for (int64_t dim = 0; dim < layout.rank(); ++dim) {
-    if (layout.size[dim] < 0) {
-      fail("size {} has a negative length", to_string(layout.size));
-    }
-    const int64_t length = std::max<int64_t>(layout.size[dim], 1);
-    count = checked_mul(count, length);
-    reach = checked_add(reach, checked_mul(length, layout.stride[dim]));
+  if (std::any_of(layout.size.begin(), layout.size.end(), [](int64_t n) { return n < 0; })) {
+    fail("size {} has a negative length", to_string(layout.size));
   }
-  if (count > kMaxReach || reach > kMaxReach) {
+}
+
+// No storage bounds the strides and the offset of an empty tensor, or a stride at size 1.
+void check_reach(const Layout& layout) {
+  double count = 1;
+  auto reach = static_cast<double>(layout.offset);
+  for (int64_t dim = 0; dim < layout.rank(); ++dim) {
+    const auto length = static_cast<double>(std::max<int64_t>(layout.size[dim], 1));
+    count *= length;
+    reach += length * static_cast<double>(layout.stride[dim]);
+  }
+  if (std::max(count, reach) > static_cast<double>(kMaxReach)) {
+    layout.numel();  // where this overflows, PyTorch raises too
     fail<LimitError>("{} spans more than the limit of {} elements", to_string(layout), kMaxReach);
   }
+}
+
+// The bytes that a new layout needs.
+int64_t checked_bytes(const Layout& layout) {
+  check_size(layout);
+  return required_bytes(layout);
 }
 
 void check_numbers_for_tensors(const Call& call) {
@@ -147,7 +156,7 @@ int64_t Planner::storage_bytes(Slot slot) const {
 }
 
 const Layout* Planner::keep(const Layout& layout) {
-  check_representable(layout);
+  check_reach(layout);
   return first_layouts_.size() < first_layouts_.capacity() ? &first_layouts_.emplace_back(layout)
                                                            : &more_layouts_.emplace_front(layout);
 }
@@ -157,7 +166,6 @@ Slot Planner::add_tensor(const Layout& layout, const void* storage, int64_t byte
   const Layout* kept = keep(layout);
   if (storage == nullptr) {
     storage = kept;
-    bytes = std::max(bytes, required_bytes(layout));
     allocated_bytes_ = checked_add(allocated_bytes_, bytes);
     check_byte_limit(allocated_bytes_);
   }
@@ -166,18 +174,18 @@ Slot Planner::add_tensor(const Layout& layout, const void* storage, int64_t byte
 }
 
 Slot Planner::allocate(const Layout& layout) {
-  const Slot slot = add_tensor(layout, nullptr, 0);
+  const Slot slot = add_tensor(layout, nullptr, checked_bytes(layout));
   plan_.steps.emplace_back(steps::Allocate{layout, made_.back().storage_bytes});
   return slot;
 }
 
 Slot Planner::view(Slot base, Layout layout, bool tracked) {
   const int64_t available = storage_bytes(base);
-  const Slot slot = add_tensor(layout, facts(base).storage, available);
-  if (const int64_t needed = required_bytes(layout); needed > available) {
+  if (const int64_t needed = checked_bytes(layout); needed > available) {
     fail("{} needs {} bytes, which is out of bounds for a storage of {}", to_string(layout), needed,
          available);
   }
+  const Slot slot = add_tensor(layout, facts(base).storage, available);
   plan_.steps.emplace_back(steps::View{base, std::move(layout), tracked});
   return slot;
 }
@@ -189,8 +197,8 @@ Slot Planner::clone_storage(Slot source) {
 }
 
 void Planner::restride(Slot target, const Layout& layout) {
+  const int64_t needed = checked_bytes(layout);
   restrided_[facts(target).object] = keep(layout);
-  const int64_t needed = required_bytes(layout);
   if (needed > storage_bytes(target)) {
     check_byte_limit(needed);
     grown_[facts(target).storage] = needed;

@@ -92,9 +92,10 @@ void arrange_dims(Planner& plan, const SmallVector<Slot, 6>& by_dim, Indexing& i
     (by_dim[dim] != kNoSlot ? order : others).push_back(static_cast<int64_t>(dim));
   }
   if (order.empty()) {
-    fail("`indices` holds no tensor that indexes a dimension");
-  }
-  if (order.back() - order.front() + 1 == std::ssize(order)) {
+    if (plan.layout(indexing.tensor).numel() > 0) {
+      fail("`indices` holds no tensor that indexes a dimension");
+    }
+  } else if (order.back() - order.front() + 1 == std::ssize(order)) {
     indexing.indices.first_dim = order.front();
   } else {
     order.insert(order.end(), others.begin(), others.end());
@@ -188,6 +189,9 @@ bool put_as_masked_fill(Planner& plan, Slot written) {
 }  // namespace
 
 void index(Planner& plan) {
+  if (plan.tensors("indices").empty()) {
+    fail("`indices` is an empty list");
+  }
   if (const Slot out = plan.written(); out != kNoSlot) {
     refuse_self_overlap(plan, out);
     refuse_any_overlap(plan, out, plan.self());

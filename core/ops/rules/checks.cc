@@ -140,10 +140,12 @@ void require_list_length(const Planner& plan, std::string_view name, size_t leng
 }
 
 void require_plain_options(const Planner& plan) {
-  if (const auto* device = plan.find<std::string>("device"); device && *device != "cpu") {
+  if (const auto* device = plan.find<std::string>("device");
+      device != nullptr && *device != "cpu" && *device != "cpu:0") {
     fail<LimitError>("device `{}` is not supported: programs run on `cpu`", *device);
   }
-  if (const auto* layout = plan.find<std::string>("layout"); layout && *layout != "strided") {
+  if (const auto* layout = plan.find<std::string>("layout");
+      layout != nullptr && *layout != "strided") {
     fail<LimitError>("layout `{}` is not supported: only `strided` is", *layout);
   }
   if (plan.flag("pin_memory")) {

@@ -77,8 +77,11 @@ void copy(Planner& plan) {
 void foreach_copy(Planner& plan) {
   const std::span<const Slot> selves = plan.tensors("self");
   const std::span<const Slot> sources = plan.tensors("src");
-  require_list_length(plan, "src", sources.size());
-  for (size_t i = 0; i < selves.size(); ++i) {
+  // The pure form stops with the sources.
+  if (plan.form() != Form::Pure || sources.size() > selves.size()) {
+    require_list_length(plan, "src", sources.size());
+  }
+  for (size_t i = 0; i < sources.size(); ++i) {
     const Slot result = copy_one(plan, selves[i], sources[i]);
     if (plan.form() == Form::Pure) {
       plan.returns(result);
@@ -134,10 +137,13 @@ void view_copy(Planner& plan) {
     }
     return;
   }
-  // The list operators copy straight from their views, one after the other.
+  // The list operators copy straight from their views, one after the other. `split_copy` does no
+  // more than that, so it casts and broadcasts where the others resize.
   const Slots outs = out_tensors(plan, views.size());
   for (size_t i = 0; i < outs.size(); ++i) {
-    resize_to_hold(plan, outs[i], views[i]);
+    if (view_op.rule != split) {
+      resize_to_hold(plan, outs[i], views[i]);
+    }
     copy_into(plan, outs[i], views[i]);
   }
 }

@@ -127,6 +127,9 @@ void scatter_slices(Planner& plan, loops::Combine combine, const Scalar& alpha) 
   require_dtype("source", plan.layout(source).dtype, self.dtype);
   require_size("source", lifted_size(plan.layout(source)), size);
   const Slot written = scatter_target(plan, "source");
+  if (combine == loops::Combine::Add && self.rank() > 1 && self.numel() == 0) {
+    return;  // without a look at the indices
+  }
   run_scatter(plan, written,
               {lifted(plan, source), spread_index(plan, size, dim), dim, combine, alpha});
 }
@@ -188,7 +191,7 @@ void index_add(Planner& plan) {
   if (source.rank() != self.rank()) {
     fail("`source` has rank {}, but `self` has {}", source.rank(), self.rank());
   }
-  if (self.rank() <= 1 || source.numel() > 0) {
+  if (self.rank() <= 1 || (self.numel() > 0 && source.numel() > 0)) {
     require_fits(alpha, self.dtype);
   }
   scatter_slices(plan, loops::Combine::Add, alpha);

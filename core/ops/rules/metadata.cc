@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/limits.h"
+#include "core/ops/eager_fault.h"
 #include "core/ops/planner.h"
 #include "core/ops/rules/rules.h"
 #include "core/ops/rules/shapes.h"
@@ -18,6 +19,10 @@ void resize_self(Planner& plan, const Dims& size, MemoryFormat format) {
   if (old.size != size || plan.find<MemoryFormat>("memory_format") != nullptr) {
     Layout layout = layout_in(format, old.dtype, size);
     layout.offset = old.offset;
+    if (old.size == size && required_bytes(layout) > plan.storage_bytes(self)) {
+      fail<EagerFault>("PyTorch restrides {} without growing its storage of {} bytes to fit",
+                       to_string(old), plan.storage_bytes(self));
+    }
     plan.restride(self, layout);
   }
   plan.returns(self);

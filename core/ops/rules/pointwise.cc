@@ -147,6 +147,11 @@ bool keeps_second_wide(const Planner& plan, const Application& call, DType compu
       call.element != Element::DivTrunc && call.element != Element::DivFloor) {
     return false;
   }
+  // `mul_` with a `Scalar` parameter puts the number first.
+  if (call.element == Element::Mul && plan.form() == Form::InPlace &&
+      plan.op().schema.overload.starts_with("Scalar")) {
+    return false;
+  }
   const Layout& second = layout_of(plan, call.inputs[1]);
   const bool one_address = required_bytes(second) == (second.offset + 1) * item_size(second.dtype);
   return second.numel() == 1 || (second.dtype == compute && one_address);

@@ -5,6 +5,7 @@
 
 #include "core/errors.h"
 #include "core/limits.h"
+#include "core/ops/eager_fault.h"
 #include "core/ops/planner.h"
 #include "core/ops/rules/checks.h"
 #include "core/ops/rules/promotion.h"
@@ -134,6 +135,36 @@ Layout rolled_layout(const Layout& layout, int64_t dim, int64_t shift) {
   return layout_in(head == tail ? head : MemoryFormat::Contiguous, layout.dtype, layout.size);
 }
 
+// Whether one fixed step leads from each matrix of a batch to the next.
+bool has_even_batches(const Layout& layout, int64_t step) {
+  for (int64_t dim = layout.rank() - 3; dim >= 0; --dim) {
+    if (layout.size[dim] > 1 && layout.stride[dim] != step) {
+      return false;
+    }
+    step = checked_mul(step, layout.size[dim]);
+  }
+  return true;
+}
+
+// PyTorch walks a batch by its last stride alone. In place it works on a copy where that would go
+// wrong, but it takes `out` on trust.
+void check_batches(Planner& plan, Slot written) {
+  const Layout& layout = plan.layout(written);
+  const int64_t rank = layout.rank();
+  if (rank <= 3 || layout.numel() == 0) {
+    return;
+  }
+  if (plan.same_object(written, plan.self())) {
+    const int64_t matrix = layout.size[rank - 2] * layout.size[rank - 1];
+    if (!has_even_batches(selected(layout, 0, 0), matrix)) {
+      refuse_self_overlap(plan, written);
+    }
+  } else if (!has_even_batches(layout, std::max<int64_t>(layout.stride[rank - 3], 1))) {
+    fail<EagerFault>("PyTorch misplaces the matrices in an `out` with uneven batch strides: {}",
+                     to_string(layout));
+  }
+}
+
 void triangle(Planner& plan, bool upper) {
   const Layout& self = plan.layout(plan.self());
   if (self.rank() < 2) {
@@ -141,8 +172,9 @@ void triangle(Planner& plan, bool upper) {
   }
   const int64_t rows = self.size[self.rank() - 2];
   const int64_t offset = std::clamp(plan.integer("diagonal"), -rows, self.size.back());
-  plan.compute(result_tensor(plan, contiguous_layout(self.dtype, self.size)),
-               loops::Triangle{plan.self(), upper, offset});
+  const Slot result = result_tensor(plan, contiguous_layout(self.dtype, self.size));
+  check_batches(plan, result);
+  plan.compute(result, loops::Triangle{plan.self(), upper, offset});
 }
 
 }  // namespace

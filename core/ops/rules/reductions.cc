@@ -27,7 +27,8 @@ uint64_t reduced_dims(const Planner& plan, const Layout& source) {
   return dims.empty() ? all : dim_set(dims, source.rank()) & all;
 }
 
-void reduce(Planner& plan, Slot source, loops::Reducer reducer, DType dtype,
+// Gives the result, with size 1 at each reduced dimension.
+Slot reduce(Planner& plan, Slot source, loops::Reducer reducer, DType dtype,
             std::string_view out = "out") {
   const Layout& layout = plan.layout(source);
   const uint64_t dims = reduced_dims(plan, layout);
@@ -53,6 +54,7 @@ void reduce(Planner& plan, Slot source, loops::Reducer reducer, DType dtype,
     result = plan.view(result, kept);
   }
   plan.compute(result, loops::Reduce{source, reducer, dims}, std::max(layout.numel(), numel(size)));
+  return result;
 }
 
 // Sums of bools and integers are int64, unless the call or its written tensor says otherwise.
@@ -103,8 +105,16 @@ void amax(Planner& plan) {
 
 void aminmax(Planner& plan) {
   const Slot self = pinned_input(plan, "self");
-  reduce(plan, self, loops::Reducer::Min, plan.layout(self).dtype, "min");
-  reduce(plan, self, loops::Reducer::Max, plan.layout(self).dtype, "max");
+  const Layout& layout = plan.layout(self);
+  const Slot least = reduce(plan, self, loops::Reducer::Min, layout.dtype, "min");
+  const Slot most = reduce(plan, self, loops::Reducer::Max, layout.dtype, "max");
+  // Of the reductions only this one checks for overlap, and only along a dimension.
+  if (plan.find<Scalar>("dim") != nullptr && layout.rank() > 0) {
+    for (const Slot result : {least, most}) {
+      refuse_self_overlap(plan, result);
+      refuse_partial_overlap(plan, result, self);
+    }
+  }
 }
 
 void argmax(Planner& plan) {
@@ -132,6 +142,7 @@ void mm(Planner& plan) {
   } else if (left.dtype == DType::Bool) {
     refuse_dtype(left.dtype);
   } else {
+    refuse_self_overlap(plan, result);
     plan.compute(result, loop, products);
   }
 }
