@@ -10,6 +10,8 @@ std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_functionalize_command();
 std::unique_ptr<Command> make_check_command();
 std::unique_ptr<Command> make_generate_command();
+std::unique_ptr<Command> make_fuzz_command();
+std::unique_ptr<Command> make_minimize_command();
 std::unique_ptr<Command> make_list_command();
 
 }  // namespace viewsmith::cli

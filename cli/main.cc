@@ -17,6 +17,8 @@ std::vector<std::unique_ptr<Command>> make_commands() {
   commands.push_back(make_functionalize_command());
   commands.push_back(make_check_command());
   commands.push_back(make_generate_command());
+  commands.push_back(make_fuzz_command());
+  commands.push_back(make_minimize_command());
   commands.push_back(make_list_command());
   return commands;
 }

@@ -1,39 +1,13 @@
 #include "targets/isolation/wire.h"
 
-#include <utility>
-#include <variant>
-
 #include "core/observation.h"
 #include "oracle/mismatch.h"
 
 namespace viewsmith {
-namespace {
-
-// Makes a variant hold the alternative that the message names, and transfers it.
-template <class Variant, class Transfer, size_t... kIndex>
-void transfer_variant(Wire& wire, Variant& variant, Transfer each, std::index_sequence<kIndex...>) {
-  size_t index = variant.index();
-  wire(index);
-  if (index != variant.index()) {
-    ((index == kIndex ? void(variant.template emplace<kIndex>()) : void()), ...);
-  }
-  std::visit(each, variant);
-}
-
-template <class... Alternatives, class Transfer>
-void transfer_variant(Wire& wire, std::variant<Alternatives...>& variant, Transfer each) {
-  transfer_variant(wire, variant, each, std::index_sequence_for<Alternatives...>());
-}
-
-}  // namespace
 
 // These are found by Wire through their arguments, and so cannot be in the unnamed namespace.
 
 void transfer(Wire& wire, TensorSlots& list) { wire(list.slots); }
-
-void transfer(Wire& wire, Argument& argument) {
-  transfer_variant(wire, argument, [&](auto& value) { wire(value); });
-}
 
 void transfer(Wire& wire, Call& call) {
   uint16_t id = wire.reading() ? 0 : call.op->id;
@@ -42,8 +16,7 @@ void transfer(Wire& wire, Call& call) {
 }
 
 void transfer(Wire& wire, Statement& statement) {
-  transfer_variant(wire, statement.action, [&](auto& action) { wire(action); });
-  wire(statement.operands, statement.result, statement.location);
+  wire(statement.action, statement.operands, statement.result, statement.location);
 }
 
 void transfer(Wire& wire, Function& function) {

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
+#include <variant>
 
 #include "core/program/program.h"
 
@@ -39,6 +41,18 @@ class Wire {
     if (present) {
       field(value ? *value : value.emplace());
     }
+  }
+
+  template <class... Alternatives>
+  void field(std::variant<Alternatives...>& value) {
+    size_t index = value.index();
+    field(index);
+    [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+      ((index == kIndex && index != value.index() ? void(value.template emplace<kIndex>())
+                                                  : void()),
+       ...);
+    }(std::index_sequence_for<Alternatives...>());
+    std::visit([this](auto& held) { this->field(held); }, value);
   }
 
   template <class T>

@@ -1,0 +1,133 @@
+#include <optional>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/shared_options.h"
+#include "cli/terminal.h"
+#include "core/spelling.h"
+#include "fuzz/campaign/campaign.h"
+#include "fuzz/minimizer/traits.h"
+#include "reports/campaign_report.h"
+#include "reports/known_file.h"
+
+namespace viewsmith::cli {
+namespace {
+
+constexpr int64_t kMostRuns = int64_t{1} << 48;
+constexpr int64_t kMostShards = 1'000'000;
+
+// The flags that `check` needs to judge a program as this campaign does.
+std::vector<std::string> flags_for(const TargetOptions& target, bool strict) {
+  const TargetOptions defaults;
+  std::vector<std::string> flags{"--target", target.name};
+  const auto add = [&](bool is_given, std::initializer_list<std::string> words) {
+    flags.insert(flags.end(), words.begin(), is_given ? words.end() : words.begin());
+  };
+  for (const std::string& fault : target.faults) {
+    add(true, {"--fault", fault});
+  }
+  add(target.python != defaults.python, {"--python", target.python});
+  add(target.device != defaults.device, {"--device", target.device});
+  add(target.dynamic, {"--dynamic"});
+  add(target.timeout_seconds > 0, {"--timeout", text("{}", target.timeout_seconds)});
+  add(strict, {"--strict"});
+  return flags;
+}
+
+class FuzzCommand : public Command {
+ public:
+  CommandHelp help() const override {
+    return {"fuzz",
+            "Check random programs on a target; minimize what fails, and group it by root cause",
+            {"viewsmith fuzz --runs 200000",
+             "viewsmith fuzz --target torch-aot-eager --python .venv/bin/python --time 10m",
+             "viewsmith fuzz --known known.toml --shard 0/4 --time 1h --out shard-0"}};
+  }
+
+  void declare(Options& options) override {
+    options.integer("--seed", "S", "Chooses the programs (default: 0)", campaign_.seed);
+    options.add("--runs", "N", "Stop after this many programs", [this](const std::string& value) {
+      campaign_.runs = parse_integer(value, 1, kMostRuns);
+    });
+    options.add("--time", "TIME", "Stop after this long, such as 90s or 2h (default: 10s)",
+                [this](const std::string& value) { campaign_.seconds = parse_seconds(value); });
+    options.integer("--ops", "K", "Statements in forward (default: 16; 8 on external targets)",
+                    campaign_.ops, 1, 100'000);
+    options.integer("--candidates", "N",
+                    "Send an external target the most novel of every N programs",
+                    campaign_.candidates, 1, 4096);
+    options.integer("-j,--jobs", "J", "Processes to run (default: one for each processor)",
+                    campaign_.jobs, 1, 256);
+    options.strings("--known", "FILE", "Findings that do not fail the job; may be repeated",
+                    known_files_);
+    options.add("--shard", "I/N", "Check part I of N, from 0, of the campaign's programs",
+                [this](const std::string& value) { take_shard(value); });
+    options.string("--out", "DIR", "A folder for the results (default: viewsmith-out)",
+                   campaign_.folder);
+    options.flag("--stats", "Count the features and operators of the programs", wants_statistics_);
+    declare_target(options, target_);
+    declare_strict(options, campaign_.strict);
+  }
+
+  Exit run() override {
+    for (const std::string& path : known_files_) {
+      for (KnownEntry& entry : load_known_file(path, minimizer::all_trait_names())) {
+        campaign_.known.push_back(std::move(entry));
+      }
+    }
+    ProgramStatistics statistics;
+    campaign_.statistics = wants_statistics_ ? &statistics : nullptr;
+    const Summary summary = run_with_progress();
+    print((wants_statistics_ ? statistics.render() + "\n" : "") + render_summary(summary));
+    if (summary.new_findings() > 0) {
+      return Exit::Finding;
+    }
+    if (summary.tally.compared() == 0) {
+      print_error("viewsmith: no program was compared\n");
+      return Exit::BadInput;
+    }
+    return Exit::Clean;
+  }
+
+ private:
+  void take_shard(const std::string& value) {
+    const size_t slash = value.find('/');
+    if (slash == std::string::npos) {
+      fail<InputError>("{} is not of the form I/N, such as 0/4", quote(value));
+    }
+    const int64_t shards = parse_integer(value.substr(slash + 1), 1, kMostShards);
+    campaign_.shard = parse_integer(value.substr(0, slash), 0, shards - 1);
+    campaign_.shards = shards;
+  }
+
+  Summary run_with_progress() {
+    ProgressLine progress;
+    CampaignOptions campaign = campaign_;
+    campaign.make_target = [this] { return make_target(target_); };
+    campaign.target_flags = flags_for(target_, campaign.strict);
+    campaign.timeout_seconds = target_.timeout_seconds;
+    campaign.is_interrupted = is_interrupted;
+    campaign.on_news = [&](const std::string& line) {
+      progress.clear();
+      print_error(line + "\n");
+    };
+    campaign.on_progress = [&](const Summary& summary, std::optional<double> seconds_left) {
+      if (progress.is_due()) {
+        progress.show(render_progress(summary, seconds_left));
+      }
+    };
+    catch_interrupts();
+    return run_campaign(campaign);
+  }
+
+  CampaignOptions campaign_;
+  TargetOptions target_;
+  std::vector<std::string> known_files_;
+  bool wants_statistics_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_fuzz_command() { return std::make_unique<FuzzCommand>(); }
+
+}  // namespace viewsmith::cli

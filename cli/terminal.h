@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+// What the commands that run for long have in common.
+namespace viewsmith::cli {
+
+// From now on Ctrl-C, SIGTERM and SIGHUP only set the flag, so that the command can end cleanly.
+void catch_interrupts();
+bool is_interrupted();
+
+// Progress on standard error: one line that is redrawn on a terminal, and elsewhere a plain line
+// now and then.
+class ProgressLine {
+ public:
+  ProgressLine();
+  ~ProgressLine() { clear(); }
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+
+  // Whether show() is due. Saves making a line that nobody would see.
+  bool is_due() const;
+  void show(const std::string& line);
+
+  // Before printing anything else.
+  void clear();
+
+ private:
+  bool on_terminal_;
+  bool is_drawn_ = false;
+  double started_;
+  double due_;
+};
+
+}  // namespace viewsmith::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fuzz/generator/statistics.h"
+#include "oracle/finding.h"
+#include "targets/target.h"
+
+namespace viewsmith {
+
+struct CampaignOptions {
+  // Called once in each process that needs the target.
+  std::function<std::unique_ptr<Target>()> make_target;
+  std::vector<std::string> target_flags;  // for replay commands
+  bool strict = false;
+  double timeout_seconds = 0;  // for one program on a built-in target; 0 takes the default
+
+  // These choose the programs. With 0, the target decides: slow ones get small and novel programs.
+  uint64_t seed = 0;
+  int ops = 0;
+  int candidates = 0;  // generated for each one that an external target gets
+  uint64_t shard = 0;
+  uint64_t shards = 1;
+
+  // It ends at the first of these. With neither, it runs for 10 seconds.
+  std::optional<uint64_t> runs;  // over all shards, skipped programs included
+  std::optional<double> seconds;
+
+  int jobs = 0;  // 0: one for each processor
+  std::vector<KnownEntry> known;
+  std::string folder;  // empty: the default
+  ProgramStatistics* statistics = nullptr;
+
+  std::function<bool()> is_interrupted;
+  std::function<void(const std::string& line)> on_news;
+  std::function<void(const Summary&, std::optional<double> seconds_left)> on_progress;
+};
+
+// Fuzzes the target in child processes, minimizes what fails, groups it by root cause, and keeps
+// the results on disk as it goes. They stay there if it throws.
+Summary run_campaign(const CampaignOptions& options);
+
+}  // namespace viewsmith

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fuzz/minimizer/reduction.h"
+#include "fuzz/minimizer/traits.h"
+
+namespace viewsmith::campaign {
+
+// A signature, the root cause that it is a form of, and how well it has predicted failures.
+struct Form {
+  Signature signature;
+  size_t cause = 0;
+  int64_t programs = 0;  // that had its essentials
+  int64_t failures = 0;  // of those, that failed by it
+  int64_t misses = 0;    // failures with its message, but without its essentials
+};
+
+// The root causes of a campaign, and the forms in which each has shown. Forms are only ever added,
+// so a failure can keep its place in their list. When two causes prove to be one, their forms join.
+class Causes {
+ public:
+  explicit Causes(bool target_is_slow) : target_is_slow_(target_is_slow) {}
+
+  const std::vector<Form>& forms() const { return forms_; }
+
+  // Follows joins. A finding with a count of 0 is only known so far, and has not been seen.
+  size_t resolve(size_t cause) const;
+  Finding& operator[](size_t cause) { return findings_[resolve(cause)]; }
+
+  // A cause that has no form yet.
+  size_t add(Finding finding);
+  void add_form(size_t cause, Signature signature);
+
+  // The cause that a minimized failure is a form of.
+  std::optional<size_t> find(const Signature& signature) const;
+
+  // The causes that are only special cases of this signature.
+  std::vector<size_t> special_cases_of(const Signature& signature) const;
+  void join(size_t from, size_t into);
+
+  // These decide which forms are worth steering away from.
+  void note_program(const minimizer::TraitNames& traits);
+  void note_failure(size_t form, bool had_essentials);
+  std::vector<Signature> avoided() const;
+
+  // A name for a folder, which no other cause has.
+  std::string free_id(const std::string& wanted) const;
+
+  // Those that have been seen, with their forms, new and worst first.
+  std::vector<Finding> findings() const;
+
+ private:
+  bool target_is_slow_;
+  std::vector<Form> forms_;
+  std::vector<Finding> findings_;
+  std::vector<size_t> joined_into_;  // by cause; itself if it stands alone
+};
+
+// Whether a failure with this symptom may be the signature's, if it has the essentials.
+bool may_explain(const Signature& signature, const Symptom& symptom);
+
+// Such as "input-write-through-unfold".
+std::string name_of(const Signature& signature);
+
+}  // namespace viewsmith::campaign

@@ -1,0 +1,210 @@
+#include "fuzz/campaign/job.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <new>
+#include <system_error>
+#include <utility>
+
+#include "fuzz/campaign/steering.h"
+#include "fuzz/generator/generator.h"
+#include "fuzz/minimizer/essentials.h"
+#include "targets/check.h"
+#include "targets/isolation/isolate.h"
+#include "targets/isolation/wire.h"
+
+namespace viewsmith {
+
+void transfer(Wire& wire, Verdict& verdict) {
+  wire(verdict.kind, verdict.status, verdict.mismatches, verdict.message, verdict.with_tolerance);
+}
+
+void transfer(Wire& wire, Signature& signature) {
+  wire(signature.symptom.kind, signature.symptom.message, signature.essentials, signature.skip);
+}
+
+void transfer(Wire& wire, Reduction& reduction) {
+  wire(reduction.program, reduction.verdict, reduction.signature, reduction.first_form,
+       reduction.tests, reduction.finished);
+}
+
+void transfer(Wire& wire, Diagnosis& diagnosis) {
+  wire(diagnosis.flaky, diagnosis.reference_wrong, diagnosis.layer, diagnosis.versions,
+       diagnosis.reproducer, diagnosis.draft_report);
+}
+
+namespace campaign {
+
+void transfer(Wire& wire, ScanTask& task) { wire(task.first, task.end, task.step, task.avoided); }
+
+void transfer(Wire& wire, ScanResult& result) {
+  wire(result.passed, result.skipped, result.indices, result.verdicts, result.statistics);
+}
+
+void transfer(Wire& wire, CheckTask& task) { wire(task.programs); }
+
+void transfer(Wire& wire, MinimizeTask& task) {
+  wire(task.program, task.other_causes, task.max_tests, task.deadline);
+}
+
+void transfer(Wire& wire, DiagnoseTask& task) { wire(task.program, task.kind); }
+
+// The side of a job that lives in its process.
+class Job::Child {
+ public:
+  Child(const CampaignOptions& options, Beacon& beacon)
+      : options_(options),
+        beacon_(beacon),
+        subject_{options.make_target(), options.timeout_seconds, options.strict},
+        isolated_(isolate(subject_.target, options.timeout_seconds)) {}
+
+  std::string answer(const std::string& request) {
+    try {
+      return encode(std::visit([this](const auto& task) { return Result(perform(task)); },
+                               decode<Task>(request)));
+    } catch (const std::logic_error& error) {
+      // In a target it is a crash like any other, and the program is to blame.
+      if (beacon_.in_target) {
+        throw;
+      }
+      fail<TargetError>("internal error, please report it: {}", error.what());
+    }
+  }
+
+ private:
+  ScanResult perform(const ScanTask& task) {
+    ScanResult result;
+    std::optional<ProgramStatistics> statistics;
+    if (options_.statistics != nullptr) {
+      statistics.emplace();
+    }
+    for (uint64_t index = task.first; index < task.end; index += task.step) {
+      beacon_.index = index;
+      const Generated generated = generate(options_.seed, index, {.ops = options_.ops});
+      if (!task.avoided.empty() &&
+          should_skip(task.avoided, minimizer::trait_names(generated.program), index)) {
+        ++result.skipped;
+        continue;
+      }
+      if (statistics) {
+        statistics->add(generated.program);
+      }
+      beacon_.in_target = true;
+      Verdict verdict =
+          check(*subject_.target, generated.program, generated.expected, options_.strict);
+      beacon_.in_target = false;
+      if (verdict.kind == Verdict::Kind::Pass) {
+        ++result.passed;
+      } else {
+        result.indices.push_back(index);
+        result.verdicts.push_back(std::move(verdict));
+      }
+    }
+    if (statistics) {
+      result.statistics.assign(statistics->counters().begin(), statistics->counters().end());
+    }
+    return result;
+  }
+
+  std::vector<Verdict> perform(const CheckTask& task) {
+    std::vector<Candidate> candidates;
+    candidates.reserve(task.programs.size());
+    for (const Program& program : task.programs) {
+      candidates.push_back({program, reference::run(program)});
+    }
+    return check_all(*isolated_, candidates, options_.strict);
+  }
+
+  std::optional<Reduction> perform(const MinimizeTask& task) {
+    const auto is_other_cause = [&](const std::vector<std::string>& traits) {
+      return std::ranges::any_of(task.other_causes, [&](const Signature& cause) {
+        return minimizer::has_all(traits, cause.essentials);
+      });
+    };
+    const auto keep_going = [&](const Program&, int64_t) {
+      return monotonic_seconds() < task.deadline;
+    };
+    return reduce_failure(
+        subject_, task.program,
+        {.max_tests = task.max_tests, .keep_going = keep_going, .is_other_cause = is_other_cause});
+  }
+
+  Diagnosis perform(const DiagnoseTask& task) {
+    return subject_.target->diagnose(task.program, task.kind, options_.strict);
+  }
+
+  const CampaignOptions& options_;
+  Beacon& beacon_;
+  Subject subject_;
+  std::shared_ptr<Target> isolated_;
+};
+
+Job::Job(const CampaignOptions& options, std::string scratch_folder)
+    : options_(options), scratch_folder_(std::move(scratch_folder)) {
+  void* memory =
+      mmap(nullptr, sizeof(Beacon), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) {
+    throw std::system_error(errno, std::generic_category(), "cannot share memory with a job");
+  }
+  beacon_ = new (memory) Beacon();
+}
+
+Job::~Job() { munmap(beacon_, sizeof(Beacon)); }
+
+void Job::start(Task task) {
+  std::optional<ForkedServer>& server =
+      std::holds_alternative<ScanTask>(task) ? scanner_ : examiner_;
+  if (!server) {
+    server.emplace([this] {
+      setenv("TMPDIR", scratch_folder_.c_str(), 1);
+      return [child = std::make_shared<Child>(options_, *beacon_)](const std::string& request) {
+        return child->answer(request);
+      };
+    });
+  }
+  beacon_->in_target = false;
+  busy_ = &*server;
+  busy_->send(encode(std::move(task)));
+}
+
+int Job::descriptor() const { return busy_ == nullptr ? -1 : busy_->descriptor(); }
+
+std::variant<std::monostate, Result, Casualty> Job::poll() {
+  if (busy_ == nullptr) {
+    return {};
+  }
+  if (busy_->wait_until_readable(0)) {
+    const std::optional<std::string> answer = busy_->receive();
+    if (!answer) {
+      return bury(MismatchKind::Crash);
+    }
+    busy_ = nullptr;
+    return decode<Result>(*answer);
+  }
+  if (!beacon_->in_target || beacon_->index != last_index_) {
+    last_index_ = beacon_->index;
+    busy_->restart_clock();
+  } else if (busy_->has_spent(options_.timeout_seconds) && beacon_->index == last_index_) {
+    return bury(MismatchKind::Hang);
+  }
+  return {};
+}
+
+Casualty Job::bury(MismatchKind kind) {
+  const std::string ending = std::exchange(busy_, nullptr)->finish();
+  if (kind == MismatchKind::Crash && !beacon_->in_target) {
+    fail<TargetError>("a job ended outside the target: {}", ending);
+  }
+  scanner_.reset();
+  const Outcome outcome =
+      kind == MismatchKind::Crash
+          ? Outcome{.kind = Outcome::Kind::Crashed, .message = ending}
+          : Outcome{.kind = Outcome::Kind::Hung,
+                    .message = text("no answer in {:.3g} s", options_.timeout_seconds)};
+  return {last_index_ = beacon_->index, judge({}, {}, {}, outcome, true)};
+}
+
+}  // namespace campaign
+}  // namespace viewsmith

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "fuzz/campaign/campaign.h"
+#include "fuzz/minimizer/reduction.h"
+#include "targets/isolation/forked_server.h"
+
+// A job is a child process that does one task at a time. All decisions are the parent's.
+namespace viewsmith::campaign {
+
+// Generates and checks the programs first, first + step and so on, below `end`.
+struct ScanTask {
+  uint64_t first = 0;
+  uint64_t end = 0;
+  uint64_t step = 1;
+  std::vector<Signature> avoided;
+};
+
+struct ScanResult {
+  int64_t passed = 0;
+  int64_t skipped = 0;
+  std::vector<uint64_t> indices;  // of all other programs
+  std::vector<Verdict> verdicts;  // likewise
+  std::vector<uint64_t> statistics;
+};
+
+// Gives a Verdict for each.
+struct CheckTask {
+  std::vector<Program> programs;
+};
+
+// Gives an optional Reduction.
+struct MinimizeTask {
+  Program program;
+  std::vector<Signature> other_causes;
+  int64_t max_tests = 0;
+  double deadline = 0;  // in monotonic_seconds()
+};
+
+// Gives a Diagnosis.
+struct DiagnoseTask {
+  Program program;
+  MismatchKind kind = MismatchKind::Value;
+};
+
+using Task = std::variant<ScanTask, CheckTask, MinimizeTask, DiagnoseTask>;
+using Result = std::variant<ScanResult, std::vector<Verdict>, std::optional<Reduction>, Diagnosis>;
+
+// A scan that did not come back, and the program that it was on.
+struct Casualty {
+  uint64_t index = 0;
+  Verdict verdict;
+};
+
+class Job {
+ public:
+  // The options have no zeros left. Workers keep their temporary files in `scratch_folder`.
+  Job(const CampaignOptions& options, std::string scratch_folder);
+  ~Job();
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+
+  void start(Task task);
+
+  // Readable when poll() may have news; -1 between tasks.
+  int descriptor() const;
+
+  // Does not wait. Throws TargetError if the process died and no program is to blame.
+  std::variant<std::monostate, Result, Casualty> poll();
+
+ private:
+  // Memory that the child shares with the parent.
+  struct Beacon {
+    std::atomic<uint64_t> index;
+    std::atomic<bool> in_target;
+  };
+
+  class Child;
+
+  Casualty bury(MismatchKind kind);
+
+  const CampaignOptions& options_;
+  std::string scratch_folder_;
+  Beacon* beacon_;
+  uint64_t last_index_ = 0;
+
+  // Scans run a built-in target in their own process. Other tasks fork again to isolate it, which
+  // threads and devices do not survive, so they have a process that has never run it.
+  std::optional<ForkedServer> scanner_;
+  std::optional<ForkedServer> examiner_;
+  ForkedServer* busy_ = nullptr;
+};
+
+}  // namespace viewsmith::campaign

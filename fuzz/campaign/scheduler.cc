@@ -1,0 +1,261 @@
+#include "fuzz/campaign/scheduler.h"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+#include <utility>
+
+#include "targets/check.h"
+
+namespace viewsmith::campaign {
+namespace {
+
+constexpr uint64_t kStatementsPerScan = 2048;
+constexpr size_t kProbesPerTask = 64;
+
+// While fewer failures than this wait, one job minimizes and the others fuzz: what it finds will
+// often account for them.
+constexpr size_t kBacklogPerMinimizer = 6;
+
+// Of the jobs' time, while there is fuzzing to do.
+constexpr double kShareForMinorKinds = 0.2;
+
+// Wrong results matter more than these, which announce themselves or do little harm.
+bool is_minor(MismatchKind kind) { return kind >= MismatchKind::Layout; }
+
+bool is_waiting(const Failure& failure, Failure::State state) {
+  return failure.state == state && !failure.in_flight && !failure.is_out_of_time;
+}
+
+// On an external target a crash costs a restart, a hang a timeout, and an exception cannot be
+// packed.
+int64_t max_tests_for(MismatchKind kind) {
+  switch (kind) {
+    case MismatchKind::Hang:
+      return 40;
+    case MismatchKind::Crash:
+      return 80;
+    case MismatchKind::Exception:
+      return 150;
+    default:
+      return 600;
+  }
+}
+
+}  // namespace
+
+Scheduler::Scheduler(const CampaignOptions& options, const Target& target, Triage& triage,
+                     Summary& summary)
+    : options_(options),
+      target_(target),
+      triage_(triage),
+      summary_(summary),
+      picker_(options),
+      next_run_(options.shard) {}
+
+std::optional<Assignment> Scheduler::next(const Allowance& allowance) {
+  std::deque<size_t>& undiagnosed = triage_.undiagnosed();
+  Causes& causes = triage_.causes();
+  std::erase_if(undiagnosed, [&](size_t cause) { return causes.resolve(cause) != cause; });
+  if (!undiagnosed.empty()) {
+    const size_t cause = undiagnosed.front();
+    undiagnosed.pop_front();
+    return Assignment{
+        .task = DiagnoseTask{causes[cause].program, causes[cause].signature().symptom.kind},
+        .cause = cause};
+  }
+  return target_.is_external() ? next_on_external(allowance) : next_on_built_in(allowance);
+}
+
+// Failures are minimized one at a time and in the order of their programs, so that the findings do
+// not depend on the number of jobs.
+std::optional<Assignment> Scheduler::next_on_built_in(const Allowance& allowance) {
+  Failure* first = nullptr;
+  bool has_unexplained = false;
+  for (Failure& failure : triage_.failures()) {
+    if (failure.state != Failure::State::Settled) {
+      first = first == nullptr || failure.index < first->index ? &failure : first;
+      has_unexplained = has_unexplained || failure.state == Failure::State::Unexplained;
+    }
+  }
+  const uint64_t horizon = first == nullptr ? std::numeric_limits<uint64_t>::max() : first->index;
+  const bool waits_for_scan =
+      allowance.fuzz && !waiting_scans_.empty() && waiting_scans_.begin()->first < horizon;
+  if (waits_for_scan) {
+    return scan();
+  }
+  if (first != nullptr && is_waiting(*first, Failure::State::Unexplained) && minimizing_ == 0 &&
+      std::ranges::none_of(running_scans_, [&](uint64_t index) { return index < horizon; })) {
+    return minimize(*first, allowance);
+  }
+  if (std::optional<Assignment> probes = check(kProbesPerTask, false)) {
+    return probes;
+  }
+  return allowance.fuzz && !has_unexplained ? scan() : std::nullopt;
+}
+
+std::optional<Assignment> Scheduler::next_on_external(const Allowance& allowance) {
+  const bool may_fuzz = allowance.fuzz && has_runs_left();
+  const bool minor_has_time = !may_fuzz || on_minor_ <= kShareForMinorKinds * on_all_;
+  const auto urgency = [](const Failure& failure) {
+    const MismatchKind kind = failure.symptom.kind;
+    return std::tuple(!failure.known_cause, is_minor(kind), failure.is_audited,
+                      is_wrong_data(kind) ? MismatchKind::Value : kind,
+                      failure.program.forward().body.size());
+  };
+  Failure* best = nullptr;
+  for (Failure& failure : triage_.failures()) {
+    const auto is_its_twin = [&](const Failure& other) {
+      return other.in_flight && !other.symptom.message.empty() && other.symptom == failure.symptom;
+    };
+    if (is_waiting(failure, Failure::State::Unexplained) &&
+        (minor_has_time || !is_minor(failure.symptom.kind) || failure.known_cause) &&
+        (best == nullptr || urgency(failure) < urgency(*best)) &&
+        std::ranges::none_of(triage_.failures(), is_its_twin)) {
+      best = &failure;
+    }
+  }
+  if (best != nullptr && (!may_fuzz || backlog() >= minimizing_ * kBacklogPerMinimizer)) {
+    if (std::optional<Assignment> assignment = minimize(*best, allowance)) {
+      return assignment;
+    }
+  }
+  return check(target_.batch_size(), may_fuzz);
+}
+
+size_t Scheduler::backlog() const {
+  return static_cast<size_t>(std::ranges::count_if(triage_.failures(), [](const Failure& failure) {
+    return is_waiting(failure, Failure::State::Unexplained) && !is_minor(failure.symptom.kind);
+  }));
+}
+
+std::optional<Assignment> Scheduler::minimize(Failure& failure, const Allowance& allowance) {
+  if (monotonic_seconds() >= allowance.minimize_until) {
+    return std::nullopt;
+  }
+  MinimizeTask task{.program = failure.program,
+                    .max_tests = target_.is_external() ? max_tests_for(failure.symptom.kind) : 0,
+                    .deadline = allowance.minimize_until};
+  for (const Form& form : triage_.causes().forms()) {
+    if (may_explain(form.signature, failure.symptom)) {
+      task.other_causes.push_back(form.signature);
+    }
+  }
+  failure.in_flight = true;
+  ++minimizing_;
+  return Assignment{.task = std::move(task), .failure = &failure};
+}
+
+// Probes ride along with new programs, since a pack costs much the same whatever is in it.
+std::optional<Assignment> Scheduler::check(size_t count, bool may_fuzz) {
+  Assignment assignment{.task = CheckTask{}};
+  for (Failure& failure : triage_.failures()) {
+    if (assignment.checked.size() < count && is_waiting(failure, Failure::State::Suspect)) {
+      failure.in_flight = true;
+      assignment.checked.push_back({.suspect = &failure});
+      std::get<CheckTask>(assignment.task).programs.push_back(failure.probe);
+    }
+  }
+  // Bounded, so that a target which supports next to nothing cannot keep us here.
+  for (size_t tries = 0; may_fuzz && has_runs_left() && tries < 16 * count; ++tries) {
+    if (assignment.checked.size() < count) {
+      add_new_program(assignment);
+    }
+  }
+  const bool is_idle = assignment.checked.empty() && !(may_fuzz && has_runs_left());
+  return is_idle ? std::nullopt : std::optional(std::move(assignment));
+}
+
+void Scheduler::add_new_program(Assignment& assignment) {
+  Pick pick = picker_.pick(next_run_);
+  next_run_ += options_.shards;
+  const Program& program = pick.generated.program;
+  if (const std::optional<Verdict> verdict = verdict_without_run(
+          target_.contract(), program, pick.generated.expected, options_.strict)) {
+    count_uncompared(*verdict);
+    return;
+  }
+  Causes& causes = triage_.causes();
+  if (!causes.forms().empty()) {
+    const minimizer::TraitNames traits = minimizer::trait_names(program);
+    if (should_skip(causes.avoided(), traits, pick.index)) {
+      ++summary_.tally.skipped;
+      return;
+    }
+    causes.note_program(traits);
+  }
+  if (options_.statistics != nullptr) {
+    options_.statistics->add(program);
+  }
+  assignment.checked.push_back({.index = pick.index});
+  std::get<CheckTask>(assignment.task).programs.push_back(std::move(pick.generated.program));
+}
+
+std::optional<Assignment> Scheduler::scan() {
+  ScanTask task;
+  if (!waiting_scans_.empty()) {
+    task = std::move(waiting_scans_.extract(waiting_scans_.begin()).mapped());
+  } else if (has_runs_left()) {
+    const uint64_t programs = std::max<uint64_t>(kStatementsPerScan / options_.ops, 1);
+    task = {.first = next_run_, .step = options_.shards};
+    next_run_ += programs * options_.shards;
+    task.end = std::min(next_run_, options_.runs.value_or(next_run_));
+  } else {
+    return std::nullopt;
+  }
+  task.avoided = triage_.causes().avoided();
+  running_scans_.push_back(task.first);
+  return Assignment{.task = std::move(task)};
+}
+
+void Scheduler::scan_again(ScanTask scan) {
+  if (scan.first < scan.end) {
+    waiting_scans_[scan.first] = std::move(scan);
+  }
+}
+
+bool Scheduler::has_runs_left() const { return !options_.runs || next_run_ < *options_.runs; }
+
+void Scheduler::note_done(const Assignment& assignment) {
+  const double seconds = monotonic_seconds() - assignment.started;
+  on_all_ += seconds;
+  if (const auto* scan = std::get_if<ScanTask>(&assignment.task)) {
+    std::erase(running_scans_, scan->first);
+  } else if (const auto* diagnosis = std::get_if<DiagnoseTask>(&assignment.task)) {
+    on_findings_ += seconds;
+    on_minor_ += is_minor(diagnosis->kind) ? seconds : 0;
+  } else if (Failure* failure = assignment.failure) {
+    failure->in_flight = false;
+    --minimizing_;
+    ++reductions_;
+    on_findings_ += seconds;
+    on_minor_ += is_minor(failure->symptom.kind) ? seconds : 0;
+  }
+  for (const Checked& checked : assignment.checked) {
+    if (checked.suspect != nullptr) {
+      checked.suspect->in_flight = false;
+    }
+  }
+}
+
+double Scheduler::seconds_to_settle() const {
+  if (!target_.is_external() || reductions_ == 0) {
+    return 0;
+  }
+  const auto waiting = std::ranges::count_if(triage_.failures(), [](const Failure& failure) {
+    return is_waiting(failure, Failure::State::Unexplained);
+  });
+  return on_findings_ / static_cast<double>(reductions_) *
+         (1.5 + static_cast<double>(waiting) / options_.jobs);
+}
+
+void Scheduler::count_uncompared(const Verdict& verdict) {
+  constexpr size_t kMaxReasons = 200;
+  ++(verdict.kind == Verdict::Kind::Refused ? summary_.tally.refused : summary_.tally.unsupported);
+  const std::string reason = message_stem(verdict.message);
+  if (summary_.reasons.size() < kMaxReasons || summary_.reasons.contains(reason)) {
+    ++summary_.reasons[reason];
+  }
+}
+
+}  // namespace viewsmith::campaign

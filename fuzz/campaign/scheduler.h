@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "fuzz/campaign/job.h"
+#include "fuzz/campaign/steering.h"
+#include "fuzz/campaign/triage.h"
+
+namespace viewsmith::campaign {
+
+// One program of a CheckTask: a suspect's probe, or a new program.
+struct Checked {
+  Failure* suspect = nullptr;
+  uint64_t index = 0;
+};
+
+// A task, and what it is for.
+struct Assignment {
+  Task task;
+  std::vector<Checked> checked;  // for a CheckTask
+  Failure* failure = nullptr;    // for a MinimizeTask
+  size_t cause = 0;              // for a DiagnoseTask
+  double started = 0;
+};
+
+// What time still allows.
+struct Allowance {
+  bool fuzz = true;
+  double minimize_until = 0;
+};
+
+// Decides what an idle job does next.
+class Scheduler {
+ public:
+  // The options have no zeros left. `target` is only asked, and never run.
+  Scheduler(const CampaignOptions& options, const Target& target, Triage& triage, Summary& summary);
+
+  std::optional<Assignment> next(const Allowance& allowance);
+  void note_done(const Assignment& assignment);
+
+  // What is left of a scan that a program has cut short.
+  void scan_again(ScanTask scan);
+
+  // A guess at how long the jobs need for the failures that wait, and one more.
+  double seconds_to_settle() const;
+
+  // Counts a program that neither passed nor failed.
+  void count_uncompared(const Verdict& verdict);
+
+ private:
+  std::optional<Assignment> next_on_built_in(const Allowance& allowance);
+  std::optional<Assignment> next_on_external(const Allowance& allowance);
+  std::optional<Assignment> minimize(Failure& failure, const Allowance& allowance);
+  std::optional<Assignment> check(size_t count, bool may_fuzz);
+  void add_new_program(Assignment& assignment);
+  std::optional<Assignment> scan();
+  bool has_runs_left() const;
+  size_t backlog() const;
+
+  const CampaignOptions& options_;
+  const Target& target_;
+  Triage& triage_;
+  Summary& summary_;
+  Picker picker_;
+  uint64_t next_run_;
+  std::map<uint64_t, ScanTask> waiting_scans_;  // by their first index
+  std::vector<uint64_t> running_scans_;         // likewise
+  size_t minimizing_ = 0;
+
+  // Seconds that jobs have spent.
+  double on_all_ = 0;
+  double on_minor_ = 0;
+  double on_findings_ = 0;
+  int64_t reductions_ = 0;
+};
+
+}  // namespace viewsmith::campaign

@@ -1,0 +1,33 @@
+#include "fuzz/campaign/steering.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "fuzz/minimizer/essentials.h"
+
+namespace viewsmith::campaign {
+
+bool should_skip(const std::vector<Signature>& avoided, const minimizer::TraitNames& traits,
+                 uint64_t index) {
+  const bool is_let_through = (index * 0x9e3779b97f4a7c15) >> 61 == 0;
+  return std::ranges::any_of(avoided, [&](const Signature& signature) {
+    return (!is_let_through || signature.symptom.kind == MismatchKind::Hang) &&
+           minimizer::has_all(traits, signature.essentials);
+  });
+}
+
+Pick Picker::pick(uint64_t run) {
+  const auto count = static_cast<uint64_t>(options_.candidates);
+  std::vector<Generated> generated;
+  std::vector<NoveltyCandidate> candidates;
+  for (uint64_t i = 0; i < count; ++i) {
+    generated.push_back(generate(options_.seed, run * count + i, {.ops = options_.ops}));
+    if (count > 1) {
+      candidates.push_back(novelty_candidate(generated.back().program));
+    }
+  }
+  const size_t best = count > 1 ? novelty_.pick(candidates) : 0;
+  return {run * count + best, std::move(generated[best])};
+}
+
+}  // namespace viewsmith::campaign

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "fuzz/campaign/campaign.h"
+#include "fuzz/generator/generator.h"
+#include "fuzz/generator/novelty.h"
+#include "fuzz/minimizer/traits.h"
+
+// Which programs a target gets to see.
+namespace viewsmith::campaign {
+
+// Skips 7 in 8 of the programs that have an avoided signature's essentials, and all that would
+// hang. The choice hangs on the index alone, so knowing more never lets other programs through.
+bool should_skip(const std::vector<Signature>& avoided, const minimizer::TraitNames& traits,
+                 uint64_t index);
+
+struct Pick {
+  uint64_t index = 0;
+  Generated generated;
+};
+
+// For a slow target: run number n is the most novel of the programs from n * candidates on.
+class Picker {
+ public:
+  explicit Picker(const CampaignOptions& options) : options_(options) {}
+
+  Pick pick(uint64_t run);
+
+ private:
+  const CampaignOptions& options_;
+  NoveltyPicker novelty_;
+};
+
+}  // namespace viewsmith::campaign

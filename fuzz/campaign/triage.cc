@@ -1,0 +1,251 @@
+#include "fuzz/campaign/triage.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "fuzz/minimizer/essentials.h"
+
+namespace viewsmith::campaign {
+namespace {
+
+using minimizer::has_all;
+using minimizer::has_specific;
+
+// Failures take turns over the essentials, so that one which is not essential after all shows up.
+const std::string& essential_to_take(const Signature& signature, uint64_t index) {
+  std::vector<const std::string*> choices;
+  for (const std::string& name : signature.essentials) {
+    if (minimizer::is_specific(name) || !has_specific(signature.essentials)) {
+      choices.push_back(&name);
+    }
+  }
+  return *choices[index % choices.size()];
+}
+
+void set_program(Failure& failure, Program program, Verdict verdict) {
+  failure.program = std::move(program);
+  failure.verdict = std::move(verdict);
+  failure.symptom = symptom_of(failure.verdict);
+  failure.traits = minimizer::trait_names(failure.program);
+}
+
+}  // namespace
+
+std::string Triage::add_known(const KnownEntry& entry, const Verdict& verdict) {
+  const Signature first =
+      entry.signatures.empty() ? Signature{symptom_of(verdict)} : entry.signatures.front();
+  const size_t cause = causes_.add({.id = entry.id.empty() ? name_of(first) : entry.id,
+                                    .signatures = {first},
+                                    .known = true,
+                                    .link = entry.link,
+                                    .program = entry.program.value_or(Program()),
+                                    .verdict = verdict,
+                                    .minimized = !entry.signatures.empty(),
+                                    .diagnosis = {.versions = entry.versions}});
+  for (const Signature& signature : entry.signatures) {
+    causes_.add_form(cause, signature);
+  }
+  if (entry.signatures.empty() && entry.program) {
+    Failure& failure = failures_.emplace_back(Failure{.known_cause = cause, .is_audited = true});
+    set_program(failure, *entry.program, verdict);
+  }
+  return causes_[cause].id;
+}
+
+Failure& Triage::add(Failure failure) {
+  Failure& added = failures_.emplace_back(std::move(failure));
+  set_program(added, added.original, added.verdict);
+  classify(added);
+  return added;
+}
+
+void Triage::classify(Failure& failure) {
+  failure.state = Failure::State::Unexplained;
+  const std::vector<Form>& forms = causes_.forms();
+  std::optional<size_t> same_message;
+  for (size_t i = 0; i < forms.size() && !failure.symptom.message.empty(); ++i) {
+    if (forms[i].signature.symptom == failure.symptom &&
+        (!same_message || has_all(failure.traits, forms[i].signature.essentials))) {
+      same_message = i;
+    }
+  }
+  for (size_t& i = failure.next_form; i < forms.size() && !failure.is_audited; ++i) {
+    i = same_message.value_or(i);
+    const Signature& signature = forms[i].signature;
+    const bool has_essentials = has_all(failure.traits, signature.essentials);
+    if (!same_message && !(has_essentials && may_explain(signature, failure.symptom))) {
+      continue;
+    }
+    std::optional<Program> probe;
+    if (!same_message && !signature.essentials.empty()) {
+      probe =
+          minimizer::take_away(failure.program, essential_to_take(signature, failure.index), true);
+    }
+    if (probe) {
+      failure.probe = std::move(*probe);
+      failure.state = Failure::State::Suspect;
+    } else {
+      blame(failure, has_essentials);
+    }
+    return;
+  }
+}
+
+// Counts the failure toward the form that it has come to, unless it is picked for an audit.
+void Triage::blame(Failure& failure, bool has_essentials) {
+  causes_.note_failure(failure.next_form, has_essentials);
+  const Form& form = causes_.forms()[failure.next_form];
+  if (is_due_for_audit(form, has_essentials)) {
+    failure.is_audited = true;
+    failure.state = Failure::State::Unexplained;
+  } else {
+    settle(failure, form.cause);
+  }
+}
+
+// Taking a common trait away stops other bugs too, so some of the failures that a broad form seems
+// to explain are minimized all the same. So are some that only their message explains, to learn
+// which programs to keep out of packs.
+bool Triage::is_due_for_audit(const Form& form, bool has_essentials) const {
+  const auto is_due = [&](int64_t count) {
+    const auto number = static_cast<uint64_t>(count);
+    return target_is_slow_ ? number >= 4 && std::has_single_bit(number)
+                           : std::has_single_bit(number) || (number % 32 == 0 && number <= 1024);
+  };
+  if (!has_essentials) {
+    return target_is_slow_ && is_due(form.misses);
+  }
+  return form.signature.symptom.message.empty() &&
+         form.signature.symptom.kind > MismatchKind::Hang &&
+         !has_specific(form.signature.essentials) && is_due(form.failures);
+}
+
+void Triage::take_probe(Failure& failure, Verdict verdict) {
+  if (verdict.kind != Verdict::Kind::Mismatch) {
+    blame(failure, true);
+    return;
+  }
+  set_program(failure, std::move(failure.probe), std::move(verdict));
+  ++failure.next_form;
+  classify(failure);
+}
+
+void Triage::settle(Failure& failure, size_t cause) {
+  failure.state = Failure::State::Settled;
+  Finding& finding = causes_[cause];
+  if (failure.known_cause || finding.count++ > 0) {
+    return;
+  }
+  finding.original = failure.original;
+  finding.index = failure.index;
+  finding.seconds = failure.seconds;
+  if (finding.verdict.kind != Verdict::Kind::Mismatch) {
+    // A known entry that has no program.
+    finding.program = failure.program;
+    finding.verdict = failure.verdict;
+  }
+}
+
+bool Triage::take_reduction(Failure& failure, std::optional<Reduction> reduction) {
+  if (!reduction) {
+    const bool is_flaky = !failure.from_pack || failure.symptom.kind <= MismatchKind::Hang;
+    if (is_flaky) {
+      keep_unminimized(failure, true);
+    }
+    failure.state = Failure::State::Settled;
+    failure.stays_on_disk = true;
+    return is_flaky;
+  }
+  if (!reduction->finished) {
+    set_program(failure, std::move(reduction->program), std::move(reduction->verdict));
+    failure.is_out_of_time = true;
+    return true;
+  }
+  for (Signature* signature : {&reduction->signature, &reduction->first_form}) {
+    signature->skip = signature->symptom.kind <= MismatchKind::Hang ||
+                      (!target_is_slow_ && has_specific(signature->essentials));
+  }
+  const size_t cause = cause_of(failure, *reduction);
+  causes_.add_form(cause, reduction->signature);
+  causes_.add_form(cause, reduction->first_form);
+  settle(failure, cause);
+  for (const size_t special : causes_.special_cases_of(reduction->signature)) {
+    causes_.join(special, cause);
+  }
+  for (Failure& other : failures_) {
+    if (other.state == Failure::State::Unexplained && !other.in_flight) {
+      classify(other);
+    }
+  }
+  return true;
+}
+
+size_t Triage::cause_of(const Failure& failure, Reduction& reduction) {
+  if (failure.known_cause) {
+    Finding& known = causes_[*failure.known_cause];
+    known.signatures = {reduction.signature};
+    known.program = std::move(reduction.program);
+    known.verdict = std::move(reduction.verdict);
+    known.minimized = true;
+    return *failure.known_cause;
+  }
+  std::optional<size_t> cause = causes_.find(reduction.signature);
+  if (!cause) {
+    cause = causes_.find(reduction.first_form);
+  }
+  if (cause) {
+    return *cause;
+  }
+  return undiagnosed_.emplace_back(causes_.add({.id = name_of(reduction.signature),
+                                                .signatures = {reduction.signature},
+                                                .program = std::move(reduction.program),
+                                                .verdict = std::move(reduction.verdict),
+                                                .minimized = true}));
+}
+
+void Triage::keep_unminimized(Failure& failure, bool flaky) {
+  if (failure.known_cause) {
+    settle(failure, *failure.known_cause);
+    return;
+  }
+  for (const size_t cause : unminimized_) {
+    Finding& finding = causes_[cause];
+    if (finding.signature().symptom == failure.symptom && finding.diagnosis.flaky == flaky) {
+      if (!flaky) {
+        finding.others.push_back(failure.program);
+      }
+      settle(failure, cause);
+      return;
+    }
+  }
+  const size_t cause = causes_.add(
+      {.id = text("{} {}", kind_name(failure.symptom.kind), flaky ? "flaky" : "unminimized"),
+       .signatures = {{failure.symptom}},
+       .program = failure.program,
+       .verdict = failure.verdict,
+       .diagnosis = {.flaky = flaky}});
+  unminimized_.push_back(cause);
+  undiagnosed_.push_back(cause);
+  settle(failure, cause);
+}
+
+void Triage::give_up() {
+  // The smallest of a symptom stands for the others.
+  failures_.sort([](const Failure& a, const Failure& b) {
+    return a.program.forward().body.size() < b.program.forward().body.size();
+  });
+  for (Failure& failure : failures_) {
+    if (failure.state == Failure::State::Settled || failure.in_flight) {
+      continue;
+    }
+    if (!failure.known_cause && (failure.state == Failure::State::Suspect || failure.is_audited)) {
+      settle(failure, causes_.forms()[failure.next_form].cause);
+    } else {
+      failure.stays_on_disk = true;
+      keep_unminimized(failure, false);
+    }
+  }
+}
+
+}  // namespace viewsmith::campaign

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fuzz/campaign/causes.h"
+
+namespace viewsmith::campaign {
+
+// A failing program on its way to a finding.
+struct Failure {
+  enum class State : uint8_t {
+    Suspect,      // it has a form's essentials; `probe` will tell whether that is all
+    Unexplained,  // it is to be minimized
+    Settled,
+  };
+
+  uint64_t index = 0;
+  double seconds = 0;
+  Program original;
+  bool from_pack = false;
+  std::optional<size_t> known_cause;  // if it is a known entry's program, and no generated one
+
+  Program program;  // what still fails, with earlier forms' essentials taken away
+  Verdict verdict;
+  Symptom symptom;
+  minimizer::TraitNames traits;
+
+  State state = State::Unexplained;
+  bool in_flight = false;  // a job is on it
+  bool is_audited = false;
+  bool is_out_of_time = false;  // minimizing it was cut short
+  bool is_on_disk = false;
+  bool stays_on_disk = false;
+  size_t next_form = 0;  // the forms before this one do not account for it
+  Program probe;
+};
+
+// Sorts failures by root cause. It runs no target: it says what to run, and takes the results.
+//
+// A failure meets the forms in order. If it has one's essentials, one of them is taken away. If it
+// then passes, it counts toward that cause. If not, what is left meets the next forms, and is at
+// last minimized. Its essentials then make it a new form of a cause, or a new cause.
+class Triage {
+ public:
+  explicit Triage(bool target_is_slow) : target_is_slow_(target_is_slow), causes_(target_is_slow) {}
+
+  Causes& causes() { return causes_; }
+  std::list<Failure>& failures() { return failures_; }
+
+  // `verdict` is that of the entry's program, if it has one. Gives the entry's id.
+  std::string add_known(const KnownEntry& entry, const Verdict& verdict);
+
+  // Takes `index`, `seconds`, `original`, `from_pack` and `verdict`.
+  Failure& add(Failure failure);
+
+  void take_probe(Failure& failure, Verdict verdict);
+
+  // False if the failure showed only in its pack.
+  bool take_reduction(Failure& failure, std::optional<Reduction> reduction);
+
+  // Time is up: suspects count toward their causes, and the rest are grouped by symptom.
+  void give_up();
+
+  // Causes whose programs have yet to be diagnosed, oldest first.
+  std::deque<size_t>& undiagnosed() { return undiagnosed_; }
+
+ private:
+  void classify(Failure& failure);
+  void blame(Failure& failure, bool has_essentials);
+  bool is_due_for_audit(const Form& form, bool has_essentials) const;
+  void settle(Failure& failure, size_t cause);
+  size_t cause_of(const Failure& failure, Reduction& reduction);
+  void keep_unminimized(Failure& failure, bool flaky);
+
+  bool target_is_slow_;
+  Causes causes_;
+  std::list<Failure> failures_;
+  std::deque<size_t> undiagnosed_;
+  std::vector<size_t> unminimized_;
+};
+
+}  // namespace viewsmith::campaign

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+
+#include "fuzz/minimizer/minimizer.h"
+
+namespace viewsmith {
+
+// A folder of our own under $TMPDIR, removed with all that is in it.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  ~TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+// Asks a shell command, which gets a candidate's path and exits 0 while the candidate still fails.
+class CommandPredicate : public Predicate {
+ public:
+  struct Options {
+    std::string command;
+    std::string file_name = "program.py";  // that candidates have
+    double timeout_seconds = 60;           // a command that takes longer is killed, and says no
+    size_t jobs = 1;
+    std::function<bool()> is_interrupted;  // then running commands are killed, and say no
+  };
+
+  explicit CommandPredicate(Options options) : options_(std::move(options)) {}
+
+  std::vector<std::optional<Sighting>> test(std::span<const Candidate> candidates) override;
+  size_t parallelism() const override { return options_.jobs; }
+
+  // How the last command to say no ended, and the end of what it printed.
+  const std::string& last_refusal() const { return last_refusal_; }
+
+ private:
+  Options options_;
+  TemporaryFolder folder_;
+  std::string last_refusal_;
+};
+
+}  // namespace viewsmith

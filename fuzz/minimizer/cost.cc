@@ -1,0 +1,101 @@
+#include "fuzz/minimizer/cost.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "fuzz/minimizer/input_plan.h"
+
+namespace viewsmith::minimizer {
+namespace {
+
+int64_t magnitude(const Scalar& number) {
+  constexpr double kLarge = 1e6;
+  const double real = number.real();
+  if (!std::isfinite(real)) {
+    return static_cast<int64_t>(4 * kLarge);
+  }
+  return static_cast<int64_t>(2 * std::min(std::abs(real), kLarge)) + (real < 0 ? 5 : 0) +
+         (real != std::floor(real) ? 8 : 0) + (number.category() != Category::Integer ? 1 : 0);
+}
+
+// Two elements are plainer than one, and one dimension plainer than none: the degenerate cases
+// have bugs of their own.
+int64_t shape_cost(const Layout& layout) {
+  int64_t cost = layout.rank() == 0 ? 9 : layout.offset;
+  for (size_t dim = 0; dim < layout.size.size(); ++dim) {
+    const int64_t size = layout.size[dim];
+    cost += 4 + (size < 2 ? 7 - 2 * size : 2 * size) + layout.stride[dim];
+  }
+  return cost;
+}
+
+int64_t argument_cost(const Argument& argument) {
+  if (const auto* number = std::get_if<Scalar>(&argument)) {
+    return magnitude(*number);
+  }
+  int64_t cost = 0;
+  if (const auto* dims = std::get_if<Dims>(&argument)) {
+    for (const int64_t entry : *dims) {
+      cost += 1 + (entry < 0 ? 100 : 0) + magnitude(entry);
+    }
+  } else if (const auto* dtype = std::get_if<DType>(&argument)) {
+    const std::span<const DType> order = dtypes_by_plainness();
+    cost = std::ranges::find(order, *dtype) - order.begin();
+  }
+  return cost;
+}
+
+int64_t arguments_cost(const Call& call) {
+  int64_t cost = 0;
+  for (size_t i = 0; i < call.arguments.size(); ++i) {
+    if (call.arguments[i] != call.op->schema.parameters[i].default_value) {
+      cost += 1 + argument_cost(call.arguments[i]);
+    }
+  }
+  return cost;
+}
+
+// Counting up costs nothing: distinct values show best where each element went.
+int64_t values_cost(const Call& literal) {
+  const auto& values = literal.get<std::vector<Scalar>>("values");
+  const DType dtype = literal.get<DType>("dtype");
+  int64_t cost = 0;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (values[i].real() != counting_value(dtype, static_cast<int64_t>(i)).real()) {
+      cost += 1 + magnitude(values[i]);
+    }
+  }
+  return cost;
+}
+
+}  // namespace
+
+Cost cost_of(const Program& program, const Facts& facts, const std::vector<Trait>& traits) {
+  const Function& forward = program.forward();
+  Cost cost{.statements = std::ssize(forward.body),
+            .names = 2 * std::ssize(forward.parameters) + 2 * std::ssize(forward.returns)};
+  for (const Trait& trait : traits) {
+    cost.traits += trait.weight;
+  }
+  for (const TensorState& input : facts.inputs) {
+    cost.shapes += shape_cost(input.layout);
+  }
+  for (const Bytes& storage : facts.observation.storages) {
+    cost.shapes += std::ssize(storage);
+  }
+  for (const Statement& statement : forward.body) {
+    cost.names += std::ssize(statement.operands) + (statement.result ? 1 : 0);
+    const Call* call = statement.call();
+    cost.arguments +=
+        call != nullptr ? arguments_cost(*call) : magnitude(std::get<Item>(statement.action).index);
+  }
+  for (const Statement& statement : program.inputs().body) {
+    const Call* call = statement.call();
+    const bool is_literal = call != nullptr && call->op == &literal_operator();
+    cost.values += is_literal ? values_cost(*call) : 0;
+    cost.set_up += is_literal ? 1 : 2;
+  }
+  return cost;
+}
+
+}  // namespace viewsmith::minimizer

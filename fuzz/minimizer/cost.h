@@ -1,0 +1,28 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <vector>
+
+#include "fuzz/minimizer/traits.h"
+
+namespace viewsmith::minimizer {
+
+// The one ordering of programs, most important first. Every step must go down in it, so
+// minimizing always ends.
+struct Cost {
+  int64_t statements = 0;  // in `forward`
+  int64_t traits = 0;
+  int64_t names = 0;  // parameters, operands and returns
+  int64_t shapes = 0;
+  int64_t arguments = 0;
+  int64_t values = 0;
+  int64_t set_up = 0;  // the statements of `inputs()`
+
+  auto operator<=>(const Cost&) const = default;
+};
+
+// Of a tidy program.
+Cost cost_of(const Program& program, const Facts& facts, const std::vector<Trait>& traits);
+
+}  // namespace viewsmith::minimizer

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "fuzz/minimizer/traits.h"
+
+namespace viewsmith::minimizer {
+
+// The program without a trait, and otherwise changed as little as can be. Nothing if no ok program
+// is left. `may_drop` lets it remove statements that the change has made not ok.
+std::optional<Program> take_away(const Program& program, const std::string& trait, bool may_drop);
+
+// A trait that the minimizer does not try to remove, or even brings in, such as "returns input".
+// Any other that a minimal program has is essential. Whether this one is, only taking it away
+// tells.
+bool may_be_incidental(const Trait& trait);
+
+// Both are sorted.
+bool has_all(const TraitNames& traits, const TraitNames& wanted);
+
+// Whether any of them is specific.
+bool has_specific(const TraitNames& traits);
+
+}  // namespace viewsmith::minimizer

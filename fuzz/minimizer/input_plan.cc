@@ -1,0 +1,262 @@
+#include "fuzz/minimizer/input_plan.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "fuzz/minimizer/surgery.h"
+
+namespace viewsmith::minimizer {
+namespace {
+
+// Larger tensors are left to the statements that make them: nobody wants to read their literals.
+constexpr int64_t kMaxLiteralBytes = int64_t{1} << 20;
+
+int64_t length_in(const Bytes& pool, DType dtype) {
+  return static_cast<int64_t>(pool.size()) / item_size(dtype);
+}
+
+ValueId add_literal(Function& inputs, const Bytes& pool, DType dtype, const Dims& size) {
+  std::vector<Scalar> values;
+  for (int64_t i = 0; i < length_in(pool, dtype); ++i) {
+    values.push_back(decode_element(dtype, pool.data() + i * item_size(dtype)));
+  }
+  return inputs.add_call(BoundCall<ValueId>(literal_operator(), std::move(values), size, dtype));
+}
+
+bool fills(const Layout& layout, const Bytes& pool) {
+  return layout == contiguous_layout(layout.dtype, layout.size) &&
+         layout.numel() * item_size(layout.dtype) == static_cast<int64_t>(pool.size());
+}
+
+// A literal cannot show the sizes that follow a 0.
+bool is_spellable(const Dims& size) {
+  return size.empty() || std::find(size.begin(), size.end() - 1, 0) == size.end() - 1;
+}
+
+ValueId add_view_of(Function& inputs, ValueId flat, const Bytes& pool, const Layout& layout) {
+  using Bound = BoundCall<ValueId>;
+  if (fills(layout, pool)) {
+    return inputs.add_call(Bound(aten<"view.default">(), flat, layout.size));
+  }
+  if (layout.rank() == 1 && layout.size[0] > 0 && layout.stride[0] > 0) {
+    const int64_t end = layout.offset + (layout.size[0] - 1) * layout.stride[0] + 1;
+    return inputs.add_call(
+        Bound(aten<"slice.Tensor">(), flat, 0, layout.offset, end, layout.stride[0]));
+  }
+  return inputs.add_call(
+      Bound(aten<"as_strided.default">(), flat, layout.size, layout.stride, layout.offset));
+}
+
+// Builds every input on one storage.
+void write_pool(Function& inputs, const InputPlan& plan, size_t number) {
+  std::vector<size_t> users;
+  for (size_t i = 0; i < plan.inputs.size(); ++i) {
+    if (plan.inputs[i].pool == number && !plan.inputs[i].same_as) {
+      users.push_back(i);
+    }
+  }
+  if (users.empty()) {
+    return;
+  }
+  Bytes pool = plan.pools[number];
+  const Layout& first = plan.inputs[users[0]].layout;
+  if (users.size() == 1 && fills(first, pool) && is_spellable(first.size)) {
+    inputs.returns[users[0]] = add_literal(inputs, pool, first.dtype, first.size);
+    return;
+  }
+  DType dtype = first.dtype;
+  for (const size_t user : users) {
+    const DType own = plan.inputs[user].layout.dtype;
+    const auto width = static_cast<size_t>(item_size(own));
+    pool.resize((pool.size() + width - 1) / width * width);
+    dtype = dtype == DType::Bool ? own : dtype;  // a bool literal cannot hold other bytes
+  }
+  const ValueId literal = add_literal(inputs, pool, dtype, Dims{length_in(pool, dtype)});
+  bool literal_is_taken = false;
+  for (const size_t user : users) {
+    const Layout& layout = plan.inputs[user].layout;
+    const bool is_whole = layout.rank() == 1 && fills(layout, pool);
+    if (layout.dtype != dtype) {
+      const ValueId flat =
+          inputs.add_call(BoundCall<ValueId>(aten<"view.dtype">(), literal, layout.dtype));
+      inputs.returns[user] = is_whole ? flat : add_view_of(inputs, flat, pool, layout);
+    } else if (is_whole && !std::exchange(literal_is_taken, true)) {
+      inputs.returns[user] = literal;
+    } else {
+      inputs.returns[user] = add_view_of(inputs, literal, pool, layout);
+    }
+  }
+}
+
+void write_inputs(Program& program, const InputPlan& plan) {
+  Function inputs{.name = program.inputs().name};
+  inputs.returns.resize(plan.inputs.size());
+  std::vector<bool> written(plan.pools.size());
+  for (size_t i = 0; i < plan.inputs.size(); ++i) {
+    const PlannedInput& input = plan.inputs[i];
+    if (input.same_as) {
+      inputs.returns[i] = inputs.returns[*input.same_as];
+    } else if (!written[input.pool]) {
+      written[input.pool] = true;
+      write_pool(inputs, plan, input.pool);
+    }
+  }
+  program.inputs() = std::move(inputs);
+}
+
+// The program up to a statement of `forward`.
+Program prefix_of(const Program& program, size_t length, std::vector<ValueId> returns) {
+  Program prefix = program;
+  prefix.forward().body.resize(length);
+  prefix.forward().returns = std::move(returns);
+  return prefix;
+}
+
+}  // namespace
+
+PlannedInput* InputPlan::find(ValueId parameter) {
+  const auto found = std::ranges::find(inputs, parameter, &PlannedInput::parameter);
+  return found == inputs.end() ? nullptr : &*found;
+}
+
+std::vector<Scalar> InputPlan::values(const PlannedInput& input) const {
+  const DType dtype = input.layout.dtype;
+  std::vector<Scalar> values;
+  for (const int64_t offset : element_offsets(input.layout)) {
+    values.push_back(decode_element(dtype, pools[input.pool].data() + offset * item_size(dtype)));
+  }
+  return values;
+}
+
+void InputPlan::set_values(const PlannedInput& input, const std::vector<Scalar>& values) {
+  const DType dtype = input.layout.dtype;
+  const std::vector<int64_t> offsets = element_offsets(input.layout);
+  for (size_t i = 0; i < std::min(offsets.size(), values.size()); ++i) {
+    encode_element(dtype, values[i], pools[input.pool].data() + offsets[i] * item_size(dtype));
+  }
+}
+
+void InputPlan::relocate(PlannedInput& input, const Layout& layout,
+                         const std::vector<Scalar>& values) {
+  Bytes pool(static_cast<size_t>(required_bytes(layout)));
+  for (int64_t i = 0; i < length_in(pool, layout.dtype); ++i) {
+    encode_element(layout.dtype, counting_value(layout.dtype, i),
+                   pool.data() + i * item_size(layout.dtype));
+  }
+  for (PlannedInput& other : inputs) {
+    if (other.same_as && &inputs[*other.same_as] == &input) {
+      other.same_as.reset();
+    }
+  }
+  input = {.parameter = input.parameter, .pool = pools.size(), .layout = layout};
+  pools.push_back(std::move(pool));
+  set_values(input, values);
+}
+
+bool InputPlan::is_shared(const PlannedInput& input) const {
+  return std::ranges::count(inputs, input.pool, &PlannedInput::pool) > 1;
+}
+
+bool InputPlan::is_packed(const PlannedInput& input) const {
+  return !is_shared(input) && is_dense(input.layout) &&
+         input.layout.numel() == length_in(pools[input.pool], input.layout.dtype);
+}
+
+std::vector<int64_t> element_offsets(const Layout& layout) {
+  std::vector<int64_t> offsets{layout.offset};
+  for (size_t dim = 0; dim < layout.size.size(); ++dim) {
+    std::vector<int64_t> finer;
+    for (const int64_t offset : offsets) {
+      for (int64_t i = 0; i < layout.size[dim]; ++i) {
+        finer.push_back(offset + i * layout.stride[dim]);
+      }
+    }
+    offsets = std::move(finer);
+  }
+  return offsets;
+}
+
+Scalar counting_value(DType dtype, int64_t position) {
+  return dtype == DType::Bool ? Scalar(position % 2 == 0) : Scalar(position % 100 + 1);
+}
+
+std::optional<InputPlan> read_inputs(const Program& program) {
+  Program alone;
+  alone.inputs() = program.inputs();
+  alone.forward().parameters = program.forward().parameters;
+  alone.forward().value_names.resize(program.forward().value_names.size());
+  reference::RunLog log;
+  Observation seen = reference::run(alone, &log);
+  const auto is_large = [](const Bytes& bytes) { return std::ssize(bytes) > kMaxLiteralBytes; };
+  if (seen.status != Status::Ok || std::ranges::any_of(seen.storages, is_large) ||
+      std::ranges::any_of(seen.inputs, is_large, &ObservedTensor::elements)) {
+    return std::nullopt;
+  }
+  InputPlan plan{.pools = std::move(seen.storages)};
+  for (size_t i = 0; i < seen.inputs.size(); ++i) {
+    const auto first =
+        static_cast<size_t>(std::ranges::find(log.inputs, log.inputs[i]) - log.inputs.begin());
+    plan.inputs.push_back({.parameter = program.forward().parameters[i],
+                           .pool = static_cast<size_t>(seen.inputs[i].storage),
+                           .layout = seen.inputs[i].layout,
+                           .same_as = first < i ? std::optional(first) : std::nullopt});
+  }
+  return plan;
+}
+
+bool replan_inputs(Program& program, const std::function<bool(InputPlan&)>& change) {
+  std::optional<InputPlan> plan = read_inputs(program);
+  if (!plan || !change(*plan)) {
+    return false;
+  }
+  write_inputs(program, *plan);
+  return true;
+}
+
+std::optional<ValueId> copy_to_input(Program& program, ValueId value, size_t position,
+                                     bool keep_layout) {
+  const Observation seen = reference::run(prefix_of(program, position, {value}));
+  if (seen.status != Status::Ok || seen.outputs.size() != 1) {
+    return std::nullopt;
+  }
+  const ObservedTensor& tensor = seen.outputs[0];
+  const Layout layout =
+      keep_layout ? tensor.layout : contiguous_layout(tensor.layout.dtype, tensor.layout.size);
+  if (std::max(required_bytes(layout), std::ssize(tensor.elements)) > kMaxLiteralBytes) {
+    return std::nullopt;
+  }
+  std::vector<Scalar> values;
+  values.reserve(static_cast<size_t>(layout.numel()));
+  for (int64_t i = 0; i < layout.numel(); ++i) {
+    values.push_back(tensor.value(i));
+  }
+  InputPlan plan{.inputs = {{}}};
+  plan.relocate(plan.inputs[0], layout, values);
+
+  // The other inputs stay as they are written.
+  Function& inputs = program.inputs();
+  std::vector<ValueId> earlier = std::exchange(inputs.returns, {ValueId{}});
+  write_pool(inputs, plan, 0);
+  inputs.returns.insert(inputs.returns.begin(), earlier.begin(), earlier.end());
+  Function& forward = program.forward();
+  return forward.parameters.emplace_back(forward.add_value());
+}
+
+bool lift_to_input(Program& program, ValueId id, bool keep_layout) {
+  Function& forward = program.forward();
+  const Statement* statement = find_statement(forward, id);
+  if (statement == nullptr || returns_list(*statement)) {
+    return false;
+  }
+  const ptrdiff_t position = statement - forward.body.data();
+  const std::optional<ValueId> input =
+      copy_to_input(program, id, static_cast<size_t>(position) + 1, keep_layout);
+  if (input) {
+    forward.body.erase(forward.body.begin() + position);
+    replace_uses(forward, id, *input);
+  }
+  return input.has_value();
+}
+
+}  // namespace viewsmith::minimizer

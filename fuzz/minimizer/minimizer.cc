@@ -1,0 +1,266 @@
+#include "fuzz/minimizer/minimizer.h"
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "core/program/printer.h"
+#include "fuzz/minimizer/cost.h"
+#include "fuzz/minimizer/passes/passes.h"
+
+namespace viewsmith {
+namespace minimizer {
+namespace {
+
+// Those that win most for one test come first.
+constexpr std::array<Pass, 17> kPasses{slice_to_focus,  drop_chunks,      drop_outputs_and_inputs,
+                                       stop_early,      lift_statements,  bypass_statements,
+                                       simplify_writes, simplify_layouts, simplify_dtypes,
+                                       simplify_reads,  simplify_views,   reset_arguments,
+                                       shrink_ranks,    shrink_sizes,     shrink_arguments,
+                                       simplify_values, drop_set_up};
+
+// A program that has passed the checks which cost the predicate nothing.
+struct Trial {
+  Program program;  // as it is worked on
+  Program tidied;
+  Facts facts;
+  TraitNames traits;
+  Cost cost;
+  size_t text_hash = 0;
+  std::optional<Edit> edit;
+};
+
+std::optional<Trial> make_trial(Program program) {
+  if (!is_well_formed(program.forward()) || !is_well_formed(program.inputs())) {
+    return std::nullopt;
+  }
+  std::optional<Facts> facts = study(program);
+  if (!facts) {
+    return std::nullopt;
+  }
+  Program tidied = tidy(program);
+  const std::vector<Trait> traits = find_traits(program, *facts);
+  const Cost cost = cost_of(tidied, *facts, traits);
+  return Trial{std::move(program), std::move(tidied), std::move(*facts), names_of(traits), cost};
+}
+
+Trial first_trial(const Program& program) {
+  std::optional<Trial> trial = make_trial(with_all_results(program));
+  if (!trial) {
+    throw InputError("only a program that is ok in the reference can be minimized");
+  }
+  return std::move(*trial);
+}
+
+// Nothing unless the edited program is ok, smaller, and exact if it was before.
+std::optional<Trial> apply_edit(const Edit& edit, const Trial& from) {
+  Program program = from.program;
+  if (!edit.apply(program) || !is_well_formed(program.forward())) {
+    return std::nullopt;
+  }
+  prune(program, from.program, from.facts);
+  std::optional<Trial> trial = make_trial(std::move(program));
+  if (!trial || trial->cost >= from.cost ||
+      (trial->facts.observation.inexact && !from.facts.observation.inexact)) {
+    return std::nullopt;
+  }
+  trial->text_hash = std::hash<std::string>{}(print_program(trial->tidied));
+  trial->edit = edit;
+  return trial;
+}
+
+class Search {
+ public:
+  Search(Trial start, Predicate& predicate, const MinimizeOptions& options)
+      : best_(std::move(start)), predicate_(predicate), options_(options) {}
+
+  std::optional<Minimized> run() {
+    const std::optional<Sighting> first =
+        options_.first_sighting ? options_.first_sighting : test({best_}).front();
+    if (!first) {
+      return std::nullopt;
+    }
+    sighting_ = *first;
+    descend();
+    Program before_trades = best_.tidied;
+    trading_ = true;
+    descend();
+    return Minimized{std::move(best_.tidied), std::move(before_trades), tests_, !stopped_};
+  }
+
+ private:
+  // An edit that failed is tried again only after all others, and only if something has changed.
+  void descend() {
+    for (Cost before; std::exchange(before, best_.cost) != best_.cost;) {
+      tried_.clear();
+      while (may_go_on() && step()) {
+      }
+    }
+  }
+
+  bool may_go_on() {
+    stopped_ = stopped_ || (options_.keep_going && !options_.keep_going(best_.tidied, tests_));
+    return !stopped_ && (options_.max_tests == 0 || tests_ < options_.max_tests);
+  }
+
+  // Tests the next few edits. False if there are none.
+  bool step() {
+    std::vector<Trial> trials = next_trials();
+    const std::vector<std::optional<Sighting>> sightings = test(trials);
+    std::vector<size_t> winners;
+    for (size_t i = 0; i < trials.size(); ++i) {
+      const std::optional<Sighting>& sighting = sightings[i];
+      if (sighting && (!is_trade(trials[i]) || sighting->evidence == sighting_.evidence)) {
+        winners.push_back(i);
+        // What was tested ahead must not count, or the result would depend on how far.
+        if (predicate_.pack_size() == 1) {
+          break;
+        }
+      } else if (const std::optional<Edit>& edit = trials[i].edit) {
+        tried_.insert(edit->key);
+      }
+    }
+    if (!winners.empty()) {
+      std::ranges::sort(winners, {}, [&](size_t i) { return std::pair(trials[i].cost, i); });
+      best_ = std::move(trials[winners[0]]);
+      sighting_ = sightings[winners[0]].value_or(sighting_);
+      combine(trials, std::span(winners).subspan(1));
+    }
+    return !trials.empty();
+  }
+
+  // The other winners of a pack are applied on top of the best, to head the next pack.
+  void combine(const std::vector<Trial>& trials, std::span<const size_t> winners) {
+    std::vector<Trial> chain;
+    for (const size_t winner : winners) {
+      if (const std::optional<Edit>& edit = trials[winner].edit) {
+        if (std::optional<Trial> next = apply(*edit, chain.empty() ? best_ : chain.back())) {
+          next->edit.reset();
+          chain.push_back(std::move(*next));
+        }
+      }
+    }
+    for (size_t length = chain.size(); length > 1; length /= 2) {
+      combined_.push_back(std::move(chain[length - 1]));
+    }
+  }
+
+  std::vector<Trial> next_trials() {
+    const size_t pack = predicate_.pack_size();
+    const size_t wanted = pack > 1 ? pack : predicate_.parallelism();
+    std::vector<Trial> trials = std::exchange(combined_, {});
+    for (const Pass pass : kPasses) {
+      Proposals proposals(best_.program, best_.facts, sighting_.place);
+      pass(proposals);
+      for (const Edit& edit : proposals.edits) {
+        if (tried_.contains(edit.key)) {
+          continue;
+        }
+        std::optional<Trial> trial = apply(edit, best_);
+        if (trial && !is_known_to_pass(*trial)) {
+          if (std::ranges::count(trials, trial->text_hash, &Trial::text_hash) == 0) {
+            trials.push_back(std::move(*trial));
+          }
+        } else if (trials.empty() || pack > 1) {
+          tried_.insert(edit.key);
+        }
+        if (trials.size() >= wanted) {
+          return trials;
+        }
+      }
+    }
+    return trials;
+  }
+
+  std::optional<Trial> apply(const Edit& edit, const Trial& from) const {
+    std::optional<Trial> trial = apply_edit(edit, from);
+    return trial && !trading_ && is_trade(*trial) ? std::nullopt : std::move(trial);
+  }
+
+  // A step to a program that could fail for a reason of its own.
+  bool is_trade(const Trial& trial) const {
+    const auto is_new = [&](const std::string& name) {
+      return !std::ranges::binary_search(best_.traits, name) && is_specific(name);
+    };
+    const auto& is_other = options_.is_other_cause;
+    return std::ranges::any_of(trial.traits, is_new) ||
+           (is_other && is_other(trial.traits) && !is_other(best_.traits));
+  }
+
+  bool is_known_to_pass(const Trial& trial) const {
+    const auto found = answers_.find(trial.text_hash);
+    return found != answers_.end() && !found->second;
+  }
+
+  std::vector<std::optional<Sighting>> test(const std::vector<Trial>& trials) {
+    std::vector<Candidate> candidates;
+    std::vector<size_t> hashes;
+    for (const Trial& trial : trials) {
+      if (!answers_.contains(trial.text_hash)) {
+        candidates.push_back({trial.tidied, trial.facts.observation});
+        hashes.push_back(trial.text_hash);
+      }
+    }
+    if (!candidates.empty()) {
+      std::vector<std::optional<Sighting>> answers = predicate_.test(candidates);
+      for (size_t i = 0; i < hashes.size(); ++i) {
+        answers_[hashes[i]] = std::move(answers[i]);
+      }
+      tests_ += std::ssize(candidates);
+    }
+    std::vector<std::optional<Sighting>> sightings;
+    sightings.reserve(trials.size());
+    for (const Trial& trial : trials) {
+      sightings.push_back(answers_[trial.text_hash]);
+    }
+    return sightings;
+  }
+
+  Trial best_;
+  Sighting sighting_;
+  Predicate& predicate_;
+  const MinimizeOptions& options_;
+  std::unordered_set<uint64_t> tried_;
+  std::unordered_map<size_t, std::optional<Sighting>> answers_;  // by the hash of the text
+  std::vector<Trial> combined_;
+  int64_t tests_ = 0;
+  bool trading_ = false;
+  bool stopped_ = false;
+};
+
+class FunctionPredicate : public Predicate {
+ public:
+  explicit FunctionPredicate(const std::function<bool(const Program&)>& still_fails)
+      : still_fails_(still_fails) {}
+
+  std::vector<std::optional<Sighting>> test(std::span<const Candidate> candidates) override {
+    std::vector<std::optional<Sighting>> sightings;
+    for (const Candidate& candidate : candidates) {
+      sightings.push_back(still_fails_(candidate.program) ? std::optional(Sighting{})
+                                                          : std::nullopt);
+    }
+    return sightings;
+  }
+
+ private:
+  const std::function<bool(const Program&)>& still_fails_;
+};
+
+}  // namespace
+}  // namespace minimizer
+
+std::optional<Minimized> minimize(const Program& program, Predicate& predicate,
+                                  const MinimizeOptions& options) {
+  return minimizer::Search(minimizer::first_trial(program), predicate, options).run();
+}
+
+std::optional<Minimized> minimize(const Program& program,
+                                  const std::function<bool(const Program&)>& still_fails) {
+  minimizer::FunctionPredicate predicate(still_fails);
+  return minimize(program, predicate);
+}
+
+}  // namespace viewsmith

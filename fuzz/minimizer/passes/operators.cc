@@ -1,0 +1,245 @@
+// Passes that put a plainer operator in a statement's place.
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "fuzz/minimizer/passes/passes.h"
+
+namespace viewsmith::minimizer {
+namespace {
+
+using Bound = BoundCall<ValueId>;
+
+// Beyond this, views are not matched element by element.
+constexpr int64_t kMaxMatchedElements = 4096;
+
+void propose_call(Proposals& proposals, ValueId id, const Bound& bound, int64_t variant = 0) {
+  const ValueId last = bound.tensors.back();
+  proposals.add_for(id, Proposals::key("call", bound.call.op->id, bound.tensors[0], last, variant),
+                    [bound](Statement& statement, Program&) {
+                      replace_call(statement, bound);
+                      return true;
+                    });
+}
+
+// The operands that hold data and are not written.
+std::vector<ValueId> sources_of(const Statement& statement) {
+  const SmallVector<Slot, 4> targets = written_slots(*statement.call());
+  std::vector<ValueId> sources;
+  for (size_t slot = 0; slot < statement.operands.size(); ++slot) {
+    if (!is_selector(statement, slot) &&
+        std::ranges::count(targets, static_cast<Slot>(slot)) == 0) {
+      sources.push_back(statement.operands[slot]);
+    }
+  }
+  return sources;
+}
+
+// Calls another form of the statement's operator, and returns the result if `shown`.
+void propose_form(Proposals& proposals, const Statement& statement, const Operator* form,
+                  bool shown) {
+  const Operator* own = statement.call()->op;
+  if (form == nullptr || form == own) {
+    return;
+  }
+  const ValueId id = id_of(statement);
+  proposals.add_for(
+      id, Proposals::key("form", form->id, shown), [=](Statement& changed, Program& program) {
+        if (shown) {
+          program.forward().returns = {id};
+        }
+        return changed.call() != nullptr && changed.call()->op == own && retarget(changed, *form);
+      });
+}
+
+// Writes with a mask of all true. Like most indexed writes, masked_fill has a pure form with a
+// layout of its own, so it stands for them.
+void propose_masked_fill(Proposals& proposals, ValueId id, ValueId target) {
+  proposals.add_for(id, Proposals::key("masked fill"), [=](Statement& statement, Program& program) {
+    Function& inputs = program.inputs();
+    inputs.returns.push_back(inputs.add_call(
+        Bound(literal_operator(), std::vector<Scalar>{true}, Dims{1}, DType::Bool)));
+    Function& forward = program.forward();
+    const ValueId mask = forward.parameters.emplace_back(forward.add_value());
+    replace_call(statement, Bound(aten<"masked_fill_.Scalar">(), target, mask, 0));
+    return true;
+  });
+}
+
+// The one slice of `source` that has just the elements at `wanted`, if there is one.
+std::optional<Bound> slice_reaching(ValueId value, const Layout& source,
+                                    const std::set<int64_t>& wanted) {
+  const std::vector<int64_t> offsets = element_offsets(source);
+  const Dims steps = contiguous_strides(source.size);
+  for (size_t dim = 0; dim < source.size.size(); ++dim) {
+    std::set<int64_t> indices;
+    for (size_t i = 0; i < offsets.size(); ++i) {
+      if (wanted.contains(offsets[i])) {
+        indices.insert(static_cast<int64_t>(i) / steps[dim] % source.size[dim]);
+      }
+    }
+    if (!indices.empty() && std::ssize(indices) < source.size[dim]) {
+      const int64_t start = *indices.begin();
+      const int64_t step = indices.size() > 1 ? *std::next(indices.begin()) - start : 1;
+      return Bound(aten<"slice.Tensor">(), value, dim, start, *indices.rbegin() + 1, step);
+    }
+  }
+  return std::nullopt;
+}
+
+// The plainest views that reorder the dimensions of `source` into those of `result`.
+void propose_reordering(Proposals& proposals, ValueId id, ValueId value, const Layout& source,
+                        const Layout& result) {
+  if (source.rank() != result.rank()) {
+    return;
+  }
+  Dims order;
+  Dims moved;
+  for (int64_t to = 0; to < result.rank(); ++to) {
+    for (int64_t from = 0; from < source.rank(); ++from) {
+      if (source.size[from] == result.size[to] && source.stride[from] == result.stride[to] &&
+          std::ranges::count(order, from) == 0) {
+        order.push_back(from);
+        break;
+      }
+    }
+    if (std::ssize(order) <= to) {
+      return;
+    }
+    if (order.back() != to) {
+      moved.push_back(to);
+    }
+  }
+  if (moved.size() == 2) {
+    propose_call(proposals, id, Bound(aten<"t.default">(), value));
+    propose_call(proposals, id, Bound(aten<"transpose.int">(), value, moved[0], moved[1]));
+  } else if (!moved.empty()) {
+    propose_call(proposals, id, Bound(aten<"permute.default">(), value, order));
+  }
+}
+
+void propose_views(Proposals& proposals, ValueId id, ValueId value, const Layout& source,
+                   const Layout& result) {
+  propose_call(proposals, id, Bound(aten<"alias.default">(), value));
+  if (source.dtype == result.dtype &&
+      std::max(source.numel(), result.numel()) <= kMaxMatchedElements) {
+    const std::vector<int64_t> reached = element_offsets(result);
+    const std::set<int64_t> wanted(reached.begin(), reached.end());
+    if (const std::optional<Bound> slice = slice_reaching(value, source, wanted)) {
+      propose_call(proposals, id, *slice, 1);
+      if (result.rank() + 1 == source.rank()) {
+        const Call& call = slice->call;
+        propose_call(
+            proposals, id,
+            Bound(aten<"select.int">(), value, call.integer("dim"), call.integer("start")));
+      }
+    }
+    if (reached == element_offsets(source)) {
+      propose_call(proposals, id, Bound(aten<"view.default">(), value, result.size));
+    }
+    propose_reordering(proposals, id, value, source, result);
+  }
+  propose_call(proposals, id, Bound(aten<"slice.Tensor">(), value, 0, 0, 1), 2);
+  propose_call(proposals, id, Bound(aten<"slice.Tensor">(), value, 0, 1), 3);
+  propose_call(proposals, id, Bound(aten<"t.default">(), value));
+}
+
+// The views that return many all cut along a dimension, as split does.
+void propose_split(Proposals& proposals, const Statement& statement, const StatementFacts& seen) {
+  const Argument* dim = statement.call()->find("dim");
+  if (dim == nullptr || seen.results.empty()) {
+    return;
+  }
+  const Layout& source = seen.operands[0].layout;
+  const Layout& first = seen.results[0].layout;
+  const int64_t along = wrap_dim(std::get<Scalar>(*dim).integer(), source.rank());
+  const int64_t length = first.rank() == source.rank() ? first.size[along] : 1;
+  propose_call(proposals, id_of(statement),
+               Bound(aten<"split.Tensor">(), statement.operands[0], length, along));
+}
+
+}  // namespace
+
+void simplify_writes(Proposals& proposals) {
+  for (const Statement& statement : proposals.forward.body) {
+    if (is_pure(statement)) {
+      continue;
+    }
+    const Operator& op = *statement.call()->op;
+    const ValueId id = id_of(statement);
+    for (const Slot slot : written_slots(*statement.call())) {
+      const ValueId target = statement.operands[slot];
+      propose_call(proposals, id, Bound(aten<"fill_.Scalar">(), target, 0));
+      propose_call(proposals, id, Bound(aten<"fill_.Scalar">(), target, 9), 1);
+      propose_call(proposals, id, Bound(aten<"add_.Tensor">(), target, 1));
+      for (const ValueId source : sources_of(statement)) {
+        propose_call(proposals, id, Bound(aten<"copy_.default">(), target, source));
+        propose_call(proposals, id, Bound(aten<"add_.Tensor">(), target, source));
+      }
+      if (op.family == Family::Metadata) {
+        propose_call(proposals, id, Bound(aten<"t_.default">(), target));
+      } else if (op.family != Family::Pointwise && op.family != Family::Foreach) {
+        propose_masked_fill(proposals, id, target);
+      }
+      if (op.form == Form::Out) {
+        for (const ValueId source : sources_of(statement)) {
+          propose_call(proposals, id, Bound(aten<"add.out">(), source, 1, 1, target));
+        }
+      }
+    }
+    propose_form(proposals, statement, op.pure, true);
+    propose_form(proposals, statement, op.pure, false);
+  }
+}
+
+void simplify_reads(Proposals& proposals) {
+  for (size_t position = 0; position < proposals.forward.body.size(); ++position) {
+    const Statement& statement = proposals.forward.body[position];
+    const Call* call = statement.call();
+    if (call == nullptr || !is_pure(statement) || call->op->family == Family::View) {
+      continue;
+    }
+    const ValueId id = id_of(statement);
+    if (call->op->family == Family::ViewCopy) {
+      propose_form(proposals, statement, call->op->view, false);
+    }
+    const std::vector<ValueId> sources = sources_of(statement);
+    for (const ValueId source : sources) {
+      propose_call(proposals, id, Bound(aten<"clone.default">(), source));
+      propose_call(proposals, id, Bound(aten<"add.Tensor">(), source, 1));
+      if (call->op->element) {
+        propose_call(proposals, id, Bound(aten<"add.Tensor">(), source, 0), 1);
+      }
+    }
+    if (sources.size() > 1) {
+      propose_call(proposals, id, Bound(aten<"add.Tensor">(), sources[0], sources[1]));
+    }
+  }
+}
+
+void simplify_views(Proposals& proposals) {
+  const Function& forward = proposals.forward;
+  for (size_t position = 0; position < forward.body.size(); ++position) {
+    const Statement& statement = forward.body[position];
+    const StatementFacts& seen = proposals.facts.statements[position];
+    if (!is_pure(statement) || seen.results.empty()) {
+      continue;
+    }
+    // An item of a list is made where the list is.
+    const std::optional<ViewOrigin>& origin = proposals.facts.origin(seen.results[0].object);
+    if (!origin || (origin->position != position && statement.call() != nullptr)) {
+      continue;
+    }
+    if (returns_list(statement)) {
+      propose_split(proposals, statement, seen);
+    } else {
+      propose_views(proposals, id_of(statement), forward.body[origin->position].operands[0],
+                    proposals.facts.statements[origin->position].operands[0].layout,
+                    seen.results[0].layout);
+    }
+  }
+}
+
+}  // namespace viewsmith::minimizer

@@ -1,0 +1,39 @@
+#include "fuzz/minimizer/passes/passes.h"
+
+namespace viewsmith::minimizer {
+
+void Proposals::add_for(ValueId id, uint64_t key, std::function<bool(Statement&, Program&)> apply) {
+  add(Proposals::key("statement", id, key), [id, apply = std::move(apply)](Program& changed) {
+    Statement* statement = find_statement(changed.forward(), id);
+    return statement != nullptr && apply(*statement, changed);
+  });
+}
+
+void Proposals::add_for_input(ValueId parameter, uint64_t key,
+                              std::function<bool(InputPlan&, PlannedInput&)> apply) {
+  add(Proposals::key("input", parameter, key),
+      [parameter, apply = std::move(apply)](Program& changed) {
+        return replan_inputs(changed, [&](InputPlan& plan) {
+          PlannedInput* input = plan.find(parameter);
+          return input != nullptr && apply(plan, *input);
+        });
+      });
+}
+
+std::vector<bool> find_selector_inputs(const Function& forward, const Facts& facts) {
+  std::vector<bool> selectors(facts.inputs.size());
+  for (size_t position = 0; position < forward.body.size(); ++position) {
+    const std::vector<TensorState>& operands = facts.statements[position].operands;
+    for (size_t slot = 0; slot < operands.size(); ++slot) {
+      if (!is_selector(forward.body[position], slot)) {
+        continue;
+      }
+      for (size_t i = 0; i < selectors.size(); ++i) {
+        selectors[i] = selectors[i] || facts.inputs[i].storage == operands[slot].storage;
+      }
+    }
+  }
+  return selectors;
+}
+
+}  // namespace viewsmith::minimizer

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "fuzz/minimizer/input_plan.h"
+#include "fuzz/minimizer/surgery.h"
+#include "oracle/mismatch.h"
+
+// Passes only propose. An edit need not keep the program ok, nor make it smaller: the gate sees to
+// that, and it costs the target nothing.
+namespace viewsmith::minimizer {
+
+struct Edit {
+  uint64_t key = 0;  // the same for the same idea, also after other edits
+
+  // Also applied to programs that other edits have changed. False if it no longer fits.
+  std::function<bool(Program&)> apply;
+};
+
+// What a pass sees, and where it puts its edits.
+class Proposals {
+ public:
+  Proposals(const Program& program, const Facts& facts, Place focus)
+      : program(program), forward(program.forward()), facts(facts), focus(focus) {}
+
+  template <class... Numbers>
+  static uint64_t key(std::string_view idea, Numbers... numbers) {
+    uint64_t mixed = std::hash<std::string_view>{}(idea);
+    ((mixed = (mixed ^ (mixed >> 29) ^ static_cast<uint64_t>(numbers)) * 0x9e3779b97f4a7c15), ...);
+    return mixed;
+  }
+
+  void add(uint64_t key, std::function<bool(Program&)> apply) {
+    edits.push_back({key, std::move(apply)});
+  }
+
+  // An edit of one statement of `forward`.
+  void add_for(ValueId id, uint64_t key, std::function<bool(Statement&, Program&)> apply);
+
+  // An edit of one input.
+  void add_for_input(ValueId parameter, uint64_t key,
+                     std::function<bool(InputPlan&, PlannedInput&)> apply);
+
+  const Program& program;
+  const Function& forward;
+  const Facts& facts;
+  Place focus;  // where the failure shows
+  std::vector<Edit> edits;
+};
+
+using Pass = void (*)(Proposals&);
+
+// structure.cc
+void slice_to_focus(Proposals& proposals);
+void drop_chunks(Proposals& proposals);
+void drop_outputs_and_inputs(Proposals& proposals);
+void stop_early(Proposals& proposals);
+void bypass_statements(Proposals& proposals);
+void lift_statements(Proposals& proposals);
+void drop_set_up(Proposals& proposals);
+
+// operators.cc
+void simplify_writes(Proposals& proposals);
+void simplify_reads(Proposals& proposals);
+void simplify_views(Proposals& proposals);
+
+// arguments.cc
+void reset_arguments(Proposals& proposals);
+void shrink_arguments(Proposals& proposals);
+
+// inputs.cc
+void simplify_layouts(Proposals& proposals);
+void simplify_dtypes(Proposals& proposals);
+void simplify_values(Proposals& proposals);
+
+// shapes.cc
+void shrink_ranks(Proposals& proposals);
+void shrink_sizes(Proposals& proposals);
+
+// The parameters that hold indices or masks, in the order of the inputs.
+std::vector<bool> find_selector_inputs(const Function& forward, const Facts& facts);
+
+}  // namespace viewsmith::minimizer

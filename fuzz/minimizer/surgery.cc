@@ -1,0 +1,295 @@
+#include "fuzz/minimizer/surgery.h"
+
+#include <algorithm>
+#include <array>
+
+namespace viewsmith::minimizer {
+namespace {
+
+// By ValueId: what the returns, the writes and the `kept` statements depend on.
+std::vector<bool> find_needed(const Function& function, const std::vector<bool>& kept) {
+  std::vector<bool> needed(function.value_names.size());
+  for (const ValueId value : function.returns) {
+    needed[index_of(value)] = true;
+  }
+  for (auto statement = function.body.rbegin(); statement != function.body.rend(); ++statement) {
+    const size_t id = index_of(id_of(*statement));
+    if (needed[id] || !is_pure(*statement) || (id < kept.size() && kept[id])) {
+      needed[id] = true;
+      for (const ValueId operand : statement->operands) {
+        needed[index_of(operand)] = true;
+      }
+    }
+  }
+  return needed;
+}
+
+Function renumbered(const Function& function) {
+  std::vector<bool> used(function.value_names.size());
+  for (const Statement& statement : function.body) {
+    for (const ValueId operand : statement.operands) {
+      used[index_of(operand)] = true;
+    }
+  }
+  for (const ValueId value : function.returns) {
+    used[index_of(value)] = true;
+  }
+  Function fresh{.name = function.name};
+  std::vector<ValueId> numbers(function.value_names.size());
+  for (const ValueId parameter : function.parameters) {
+    fresh.parameters.push_back(numbers[index_of(parameter)] = fresh.add_value());
+  }
+  for (Statement statement : function.body) {
+    for (ValueId& operand : statement.operands) {
+      operand = numbers[index_of(operand)];
+    }
+    if (statement.result && (used[index_of(*statement.result)] || is_pure(statement))) {
+      statement.result = numbers[index_of(*statement.result)] = fresh.add_value();
+    } else {
+      statement.result.reset();
+    }
+    statement.location = {};
+    fresh.body.push_back(std::move(statement));
+  }
+  for (const ValueId value : function.returns) {
+    fresh.returns.push_back(numbers[index_of(value)]);
+  }
+  return fresh;
+}
+
+std::string input_name(size_t position) {
+  constexpr std::array kLetters{"x", "y", "z", "w"};
+  return position < kLetters.size() ? kLetters[position] : text("x{}", position);
+}
+
+template <class Visit>
+void visit_slots(Argument& argument, Visit visit) {
+  if (auto* tensor = std::get_if<TensorSlot>(&argument)) {
+    visit(tensor->slot);
+  } else if (auto* whole = std::get_if<ListSlot>(&argument)) {
+    visit(whole->slot);
+  } else if (auto* list = std::get_if<TensorSlots>(&argument)) {
+    std::ranges::for_each(list->slots, visit);
+  }
+}
+
+}  // namespace
+
+Program with_all_results(Program program) {
+  Function& forward = program.forward();
+  for (Statement& statement : forward.body) {
+    if (!statement.result) {
+      statement.result = forward.add_value();
+    }
+  }
+  return program;
+}
+
+Program tidy(const Program& program) {
+  Program tidied;
+  tidied.functions.clear();
+  for (const Function& function : program.functions) {
+    tidied.functions.push_back(renumbered(function));
+  }
+  Function& inputs = tidied.inputs();
+  Function& forward = tidied.forward();
+  for (const Statement& statement : inputs.body) {
+    if (statement.result && statement.operands.empty()) {
+      inputs.value_names[index_of(*statement.result)] = "pool";
+    }
+  }
+  for (size_t i = forward.parameters.size(); i-- > 0;) {
+    forward.value_names[index_of(forward.parameters[i])] = input_name(i);
+    if (inputs.returns.size() == forward.parameters.size()) {
+      inputs.value_names[index_of(inputs.returns[i])] = input_name(i);
+    }
+  }
+  return tidied;
+}
+
+ValueId id_of(const Statement& statement) {
+  if (!statement.result) {
+    throw InternalError("a statement that is worked on has no result");
+  }
+  return *statement.result;
+}
+
+Statement* find_statement(Function& function, ValueId id) {
+  const auto found = std::ranges::find(function.body, std::optional(id), &Statement::result);
+  return found == function.body.end() ? nullptr : &*found;
+}
+
+bool returns_list(const Statement& statement) {
+  const Call* call = statement.call();
+  return call != nullptr && (call->op->schema.returns_many() || call->op->schema.returns.empty());
+}
+
+bool is_pure(const Statement& statement) {
+  return statement.call() == nullptr || statement.call()->op->form == Form::Pure;
+}
+
+bool is_well_formed(const Function& function) {
+  enum class Bound : uint8_t { No, Tensor, List };
+  std::vector<Bound> bound(function.value_names.size(), Bound::No);
+  for (const ValueId parameter : function.parameters) {
+    bound[index_of(parameter)] = Bound::Tensor;
+  }
+  for (const Statement& statement : function.body) {
+    const auto holds = [&](Slot slot, Bound kind) {
+      return bound[index_of(statement.operands[slot])] == kind;
+    };
+    const Call* call = statement.call();
+    if (call == nullptr && !holds(0, Bound::List)) {
+      return false;
+    }
+    for (size_t i = 0; call != nullptr && i < call->arguments.size(); ++i) {
+      const bool whole = std::holds_alternative<ListSlot>(call->arguments[i]);
+      for (const Slot slot : slots_of(call->arguments[i])) {
+        if (!holds(slot, whole ? Bound::List : Bound::Tensor)) {
+          return false;
+        }
+      }
+    }
+    if (statement.result && (call == nullptr || !call->op->schema.returns.empty())) {
+      bound[index_of(*statement.result)] = returns_list(statement) ? Bound::List : Bound::Tensor;
+    }
+  }
+  return std::ranges::none_of(function.returns,
+                              [&](ValueId value) { return bound[index_of(value)] == Bound::No; });
+}
+
+void replace_uses(Function& function, ValueId from, ValueId to) {
+  for (Statement& statement : function.body) {
+    std::ranges::replace(statement.operands, from, to);
+  }
+  std::ranges::replace(function.returns, from, to);
+}
+
+StandIns find_stand_ins(const Function& forward, const Facts& facts) {
+  StandIns stand_ins(forward.value_names.size());
+  for (size_t position = 0; position < forward.body.size(); ++position) {
+    const Statement& statement = forward.body[position];
+    const StatementFacts& seen = facts.statements[position];
+    if (statement.call() == nullptr || returns_list(statement) || seen.results.empty()) {
+      continue;
+    }
+    const TensorState& result = seen.results.front();
+    std::optional<ValueId>& stand_in = stand_ins[index_of(id_of(statement))];
+    for (size_t slot = 0; slot < seen.operands.size(); ++slot) {
+      const TensorState& operand = seen.operands[slot];
+      const bool alike =
+          operand.layout.size == result.layout.size && operand.layout.dtype == result.layout.dtype;
+      if (operand.object == result.object || (alike && !stand_in)) {
+        stand_in = statement.operands[slot];
+      }
+    }
+  }
+  return stand_ins;
+}
+
+void remove_statements(Function& function, const std::vector<ValueId>& ids,
+                       const StandIns& stand_ins) {
+  std::vector<bool> removed(function.value_names.size());
+  for (const ValueId id : ids) {
+    removed[index_of(id)] = true;
+  }
+  std::vector<std::optional<ValueId>> successors(removed.size());
+  const auto rewire = [&](ValueId& value) {
+    value = successors[index_of(value)].value_or(value);
+    return !removed[index_of(value)];
+  };
+  std::vector<Statement> kept;
+  for (Statement& statement : function.body) {
+    const size_t id = index_of(id_of(statement));
+    for (ValueId& operand : statement.operands) {
+      removed[id] = !rewire(operand) || removed[id];
+    }
+    if (!removed[id]) {
+      kept.push_back(std::move(statement));
+    } else if (std::optional<ValueId> stand_in =
+                   id < stand_ins.size() ? stand_ins[id] : std::nullopt;
+               stand_in && rewire(*stand_in)) {
+      successors[id] = stand_in;
+    }
+  }
+  function.body = std::move(kept);
+  std::ranges::for_each(function.returns, rewire);
+  std::erase_if(function.returns, [&](ValueId value) { return removed[index_of(value)]; });
+}
+
+void replace_call(Statement& statement, BoundCall<ValueId> bound) {
+  statement.action = std::move(bound.call);
+  statement.operands = std::move(bound.tensors);
+}
+
+bool retarget(Statement& statement, const Operator& op,
+              std::initializer_list<NamedArgument> given) {
+  const Call* old = statement.call();
+  Call call{.op = &op};
+  for (const Parameter& parameter : op.schema.parameters) {
+    const auto* named = std::ranges::find(given, parameter.name, &NamedArgument::first);
+    if (named != given.end()) {
+      call.arguments.push_back(named->second);
+    } else if (const Argument* own = old != nullptr ? old->find(parameter.name) : nullptr) {
+      call.arguments.push_back(*own);
+    } else if (parameter.default_value) {
+      call.arguments.push_back(*parameter.default_value);
+    } else {
+      return false;
+    }
+  }
+  statement.action = std::move(call);
+  renumber_slots(statement);
+  return true;
+}
+
+void renumber_slots(Statement& statement) {
+  Handles<ValueId> operands;
+  for (Argument& argument : std::get<Call>(statement.action).arguments) {
+    visit_slots(argument, [&](Slot& slot) {
+      if (slot != kNoSlot) {
+        operands.push_back(statement.operands[slot]);
+        slot = static_cast<Slot>(operands.size()) - 1;
+      }
+    });
+  }
+  statement.operands = std::move(operands);
+}
+
+bool drop_parameter(Program& program, ValueId parameter) {
+  std::vector<ValueId>& parameters = program.forward().parameters;
+  std::vector<ValueId>& arguments = program.inputs().returns;
+  const auto found = std::ranges::find(parameters, parameter);
+  if (found == parameters.end() || arguments.size() != parameters.size()) {
+    return false;
+  }
+  arguments.erase(arguments.begin() + (found - parameters.begin()));
+  parameters.erase(found);
+  drop_dead_statements(program.inputs());
+  return true;
+}
+
+void prune(Program& changed, const Program& before, const Facts& facts) {
+  std::vector<bool> unused_before = find_needed(before.forward(), {});
+  unused_before.flip();
+  Function& forward = changed.forward();
+  const std::vector<bool> needed = find_needed(forward, unused_before);
+  std::erase_if(forward.body,
+                [&](const Statement& statement) { return !needed[index_of(id_of(statement))]; });
+
+  const std::vector<ValueId>& parameters = before.forward().parameters;
+  std::vector<StorageId> used_storages;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (needed[index_of(parameters[i])]) {
+      used_storages.push_back(facts.inputs[i].storage);
+    }
+  }
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (!unused_before[index_of(parameters[i])] &&
+        std::ranges::count(used_storages, facts.inputs[i].storage) == 0) {
+      drop_parameter(changed, parameters[i]);
+    }
+  }
+}
+
+}  // namespace viewsmith::minimizer

@@ -1,0 +1,76 @@
+#include "oracle/finding.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "core/spelling.h"
+
+namespace viewsmith {
+namespace {
+
+constexpr size_t kMaxStemLength = 100;
+
+bool names_a_dtype(std::string word) {
+  std::ranges::transform(word, word.begin(),
+                         [](unsigned char letter) { return std::tolower(letter); });
+  return find_dtype(word) || word == "byte" || word == "char";
+}
+
+bool is_word_letter(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
+
+// What stands in the stem for the word or sign that `rest` starts with, which it takes off.
+std::string take_token(std::string_view& rest) {
+  if (rest[0] == '[' || (rest[0] == '(' && rest.size() > 1 && !std::isalpha(rest[1] & 0x7f))) {
+    const size_t close = rest.find(rest[0] == '[' ? ']' : ')');
+    rest.remove_prefix(close == std::string_view::npos ? rest.size() : close + 1);
+    return "#";
+  }
+  const auto letters =
+      static_cast<size_t>(std::ranges::find_if_not(rest, is_word_letter) - rest.begin());
+  const std::string token(rest.substr(0, std::max<size_t>(letters, 1)));
+  rest.remove_prefix(token.size());
+  const bool varies =
+      token.find_first_of("0123456789") != std::string::npos || names_a_dtype(token);
+  if (token == "-" && !rest.empty() && std::isdigit(static_cast<unsigned char>(rest[0])) != 0) {
+    return "";
+  }
+  return varies ? "#" : token;
+}
+
+}  // namespace
+
+Symptom symptom_of(const Verdict& verdict) {
+  const Mismatch& worst = verdict.mismatches.front();
+  return {worst.kind, worst.kind == MismatchKind::Exception ? message_stem(worst.actual) : ""};
+}
+
+std::string message_stem(std::string_view message) {
+  message.remove_prefix(std::min(message.find_first_not_of(" \t\r\n"), message.size()));
+  std::string_view rest = message.substr(0, message.find_first_of("\r\n"));
+  std::string stem;
+  while (!rest.empty() && (stem.size() < kMaxStemLength || rest[0] != ' ')) {
+    stem += take_token(rest);
+  }
+  return printable(stem);
+}
+
+bool is_wrong_data(MismatchKind kind) {
+  return kind >= MismatchKind::Shape && kind <= MismatchKind::Storage;
+}
+
+bool may_also_show_as(MismatchKind cause, MismatchKind seen) {
+  if (cause == seen || (is_wrong_data(cause) && is_wrong_data(seen))) {
+    return true;
+  }
+  return cause > MismatchKind::Hang && cause < seen && cause != MismatchKind::Impure &&
+         seen != MismatchKind::Impure;
+}
+
+size_t Summary::new_findings() const {
+  return static_cast<size_t>(std::ranges::count(findings, false, &Finding::known));
+}
+
+}  // namespace viewsmith

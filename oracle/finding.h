@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/program/program.h"
+#include "oracle/diagnosis.h"
+#include "oracle/verdict.h"
+
+namespace viewsmith {
+
+// The way in which a program fails.
+struct Symptom {
+  MismatchKind kind = MismatchKind::Value;  // the worst
+  std::string message;                      // for an exception, its message_stem()
+
+  bool operator==(const Symptom&) const = default;
+};
+
+// Of a verdict that is a mismatch.
+Symptom symptom_of(const Verdict& verdict);
+
+// The first line of a message, without what changes as a program shrinks: numbers, lists, dtypes.
+std::string message_stem(std::string_view message);
+
+// Wrong data, wherever it shows: a shape, value, input or storage mismatch.
+bool is_wrong_data(MismatchKind kind);
+
+// Whether a cause that shows as the first kind may also show as the second. It never accounts for a
+// worse one, so that a known layout bug cannot hide a wrong value.
+bool may_also_show_as(MismatchKind cause, MismatchKind seen);
+
+// One form in which a root cause shows.
+struct Signature {
+  Symptom symptom;
+  std::vector<std::string> essentials;  // sorted: what a program must do to fail so
+  bool skip = true;  // programs that have the essentials are mostly not worth running
+};
+
+// One root cause.
+struct Finding {
+  std::string id;
+  std::vector<Signature> signatures;  // the first names it
+  int64_t count = 0;                  // failing programs
+
+  bool known = false;
+  std::string link;
+
+  Program program;
+  Verdict verdict;  // of `program`
+  bool minimized = false;
+
+  Program original;    // the first that failed
+  uint64_t index = 0;  // its number
+  double seconds = 0;  // into the campaign
+
+  // If time ran out before it was minimized: the other programs with its symptom.
+  std::vector<Program> others;
+
+  Diagnosis diagnosis;
+
+  const Signature& signature() const { return signatures.front(); }
+};
+
+// A finding that is not to fail the job. It has signatures, a program, or both.
+struct KnownEntry {
+  std::string id;
+  std::string place;                 // "file:line"
+  std::vector<std::string> targets;  // patterns; none stands for every target
+  MismatchKind kind = MismatchKind::Value;
+  std::vector<Signature> signatures;
+  std::optional<Program> program;
+  std::string link;
+  std::string versions;
+};
+
+// What became of a campaign's programs.
+struct Tally {
+  int64_t passed = 0;
+  int64_t failed = 0;
+  int64_t refused = 0;
+  int64_t unsupported = 0;
+  int64_t skipped = 0;      // they have the essentials of a finding
+  int64_t unconfirmed = 0;  // of those that failed: only in a pack, and not alone
+
+  int64_t compared() const { return passed + failed; }
+  int64_t programs() const { return compared() + refused + unsupported; }
+};
+
+struct Summary {
+  enum class Ending : uint8_t { Running, Finished, Interrupted, Failed };
+
+  std::string target;
+  std::vector<std::string> target_flags;  // all that choose it on a command line
+  uint64_t seed = 0;
+  int ops = 0;
+  uint64_t shard = 0;
+  uint64_t shards = 1;
+
+  std::string folder;
+  Ending ending = Ending::Running;
+  double seconds = 0;
+  Tally tally;
+  std::map<std::string, int64_t> reasons;  // for refused and unsupported programs
+  std::vector<Finding> findings;
+
+  std::vector<KnownEntry> known;  // the entries in force
+  std::vector<KnownEntry> stale;  // those whose programs no longer fail
+
+  size_t new_findings() const;
+};
+
+}  // namespace viewsmith

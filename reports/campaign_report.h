@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "oracle/finding.h"
+
+namespace viewsmith {
+
+inline constexpr int kCampaignFormat = 1;
+
+// Where a finding's files lie.
+std::string finding_folder(const Summary& summary, const Finding& finding);
+
+// The command that checks the finding's program again, quoted for a shell.
+std::string replay_command(const Summary& summary, const Finding& finding);
+
+// The mismatches of the finding's program, with the lines of its program.py.
+std::string explain_finding(const Finding& finding);
+
+// One line: the id, the count and what is special about it.
+std::string finding_headline(const Finding& finding);
+
+// One line without its newline: programs, rate, findings and what is left.
+std::string render_progress(const Summary& summary, std::optional<double> seconds_left);
+
+// Each new finding in full, with its entry for a known file, and then the totals.
+std::string render_summary(const Summary& summary);
+
+std::string summary_json(const Summary& summary);
+std::string finding_json(const Summary& summary, const Finding& finding);
+
+}  // namespace viewsmith

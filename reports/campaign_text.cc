@@ -1,0 +1,170 @@
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/program/printer.h"
+#include "core/spelling.h"
+#include "reports/campaign_report.h"
+#include "reports/files.h"
+#include "reports/known_file.h"
+#include "reports/verdict_text.h"
+
+namespace viewsmith {
+namespace {
+
+constexpr size_t kReasonsShown = 5;
+
+std::string counted(int64_t count, std::string_view noun) {
+  return text("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string duration_text(double seconds) {
+  const int64_t whole = std::llround(seconds);
+  if (seconds < 60) {
+    return text("{:.1f} s", seconds);
+  }
+  return whole < 3600 ? text("{} min {} s", whole / 60, whole % 60)
+                      : text("{} h {} min", whole / 3600, whole / 60 % 60);
+}
+
+std::string rate_text(const Summary& summary) {
+  const double rate =
+      static_cast<double>(summary.tally.programs()) / std::max(summary.seconds, 1e-3);
+  return text("{:.{}f}/s", rate, rate < 100 ? 1 : 0);
+}
+
+std::string findings_text(const Summary& summary) {
+  const size_t fresh = summary.new_findings();
+  const size_t known = summary.findings.size() - fresh;
+  const std::string start = counted(static_cast<int64_t>(fresh), "new finding");
+  return known == 0 ? start : text("{}, {} known", start, known);
+}
+
+std::string indent_lines(std::string_view lines) {
+  std::string shifted;
+  for (const char letter : lines) {
+    if (letter != '\n' && (shifted.empty() || shifted.back() == '\n')) {
+      shifted += "    ";
+    }
+    shifted += letter;
+  }
+  return shifted;
+}
+
+std::string render_finding(const Summary& summary, const Finding& finding) {
+  std::string block = text("== {}\n\n", finding_headline(finding));
+  if (finding.minimized) {
+    block += indent_lines(text("{}\n{}\n", print_function(finding.program.inputs()),
+                               print_function(finding.program.forward())));
+  }
+  block += explain_finding(finding);
+  const Diagnosis& diagnosis = finding.diagnosis;
+  if (diagnosis.reference_wrong) {
+    block +=
+        "The framework's own eager mode disagrees with our reference here, so this is a bug "
+        "in viewsmith. Please report it.\n";
+  }
+  if (!diagnosis.versions.empty()) {
+    block += text("versions: {}\n", printable(diagnosis.versions));
+  }
+  block += text("files:  {}\nreplay: {}\n", printable(finding_folder(summary, finding)),
+                replay_command(summary, finding));
+  if (finding.minimized) {
+    block += "To accept it, add this to your --known file:\n\n" +
+             render_known_entries(finding, summary.target);
+  }
+  return block + "\n";
+}
+
+std::string render_tally(const Summary& summary) {
+  const Tally& tally = summary.tally;
+  std::string lines = text("  {} passed, {} failed, {} refused, {} unsupported", tally.passed,
+                           tally.failed, tally.refused, tally.unsupported);
+  if (tally.skipped > 0) {
+    lines += text("; {} more skipped as likely repeats", tally.skipped);
+  }
+  if (tally.unconfirmed > 0) {
+    lines += text("; {} of the failures showed only in a pack", tally.unconfirmed);
+  }
+  lines += "\n";
+  std::vector<std::pair<int64_t, std::string>> reasons;
+  for (const auto& [reason, count] : summary.reasons) {
+    reasons.emplace_back(-count, reason);
+  }
+  std::ranges::sort(reasons);
+  reasons.resize(std::min(reasons.size(), kReasonsShown));
+  for (const auto& [negated, reason] : reasons) {
+    lines += text("  {} not compared: {}\n", -negated, reason);
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string finding_folder(const Summary& summary, const Finding& finding) {
+  return text("{}/findings/{}", summary.folder, finding.id);
+}
+
+std::string replay_command(const Summary& summary, const Finding& finding) {
+  std::vector<std::string> words{"viewsmith", "check"};
+  words.insert(words.end(), summary.target_flags.begin(), summary.target_flags.end());
+  const std::string path = finding_folder(summary, finding) + "/program.py";
+  words.push_back(path.starts_with('-') ? "./" + path : path);
+  return shell_command(words);
+}
+
+std::string explain_finding(const Finding& finding) {
+  Program program = finding.program;
+  locate_as_printed(program);
+  return render_verdict(program, finding.verdict);
+}
+
+std::string finding_headline(const Finding& finding) {
+  std::string line = text("{}: {}", finding.id, counted(finding.count, "program"));
+  const auto note = [&](bool holds, std::string_view remark) {
+    line += holds ? text(", {}", remark) : "";
+  };
+  note(finding.known, "known");
+  note(!finding.link.empty(), printable(finding.link));
+  note(!finding.minimized, "not minimized");
+  note(finding.diagnosis.flaky, "flaky");
+  note(finding.diagnosis.reference_wrong, "a bug in viewsmith's reference");
+  note(!finding.diagnosis.layer.empty(), "fails first in " + printable(finding.diagnosis.layer));
+  return line;
+}
+
+std::string render_progress(const Summary& summary, std::optional<double> seconds_left) {
+  std::string line = text("{}, {}, {}", counted(summary.tally.programs(), "program"),
+                          rate_text(summary), findings_text(summary));
+  return seconds_left ? text("{}, {} left", line, duration_text(std::max(*seconds_left, 0.0)))
+                      : line;
+}
+
+std::string render_summary(const Summary& summary) {
+  std::string report;
+  for (const Finding& finding : summary.findings) {
+    report += finding.known ? "" : render_finding(summary, finding);
+  }
+  report += text("{}{} on {} in {} ({}), seed {}: {}\n",
+                 summary.ending == Summary::Ending::Interrupted ? "Interrupted. " : "",
+                 counted(summary.tally.programs(), "program"), printable(summary.target),
+                 duration_text(summary.seconds), rate_text(summary), summary.seed,
+                 findings_text(summary));
+  report += render_tally(summary);
+  for (const Finding& finding : summary.findings) {
+    report += text("  {}\n", finding_headline(finding));
+  }
+  for (const KnownEntry& entry : summary.stale) {
+    report += text("  {}: known entry {} no longer reproduces, and was not used\n", entry.place,
+                   quote(entry.id));
+  }
+  for (const KnownEntry& entry : summary.known) {
+    if (!entry.program && std::ranges::count(summary.findings, entry.id, &Finding::id) == 0) {
+      report += text("  {}: known entry {} matched no failure, and has no program to reproduce\n",
+                     entry.place, quote(entry.id));
+    }
+  }
+  return report + text("Results are in {}\n", printable(summary.folder));
+}
+
+}  // namespace viewsmith

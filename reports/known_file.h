@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "oracle/finding.h"
+
+namespace viewsmith {
+
+inline constexpr int kKnownFileFormat = 1;
+
+// Throws InputError with the line and the cause. Essentials must be among `trait_names`.
+std::vector<KnownEntry> parse_known_file(std::string_view source, const std::string& file_name,
+                                         const std::vector<std::string>& trait_names);
+std::vector<KnownEntry> load_known_file(const std::string& path,
+                                        const std::vector<std::string>& trait_names);
+
+// The `[[finding]]` tables that make a finding known: one, unless it was never minimized.
+std::string render_known_entries(const Finding& finding, const std::string& target);
+
+// A file that knows all that the campaign found, and all that it knew.
+std::string render_known_file(const Summary& summary);
+
+}  // namespace viewsmith

@@ -1,0 +1,199 @@
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+
+#include "core/program/parser.h"
+#include "core/spelling.h"
+#include "reports/known_file.h"
+
+namespace viewsmith {
+namespace {
+
+constexpr size_t kMaxKnownFileBytes = size_t{64} << 20;
+
+class KnownFileReader {
+ public:
+  KnownFileReader(const std::string& file_name, const std::vector<std::string>& trait_names)
+      : file_name_(printable(file_name)), trait_names_(trait_names.begin(), trait_names.end()) {}
+
+  std::vector<KnownEntry> read(std::string_view source) const {
+    toml::table file;
+    try {
+      file = toml::parse(source);
+    } catch (const toml::parse_error& error) {
+      refuse(error.source(), printable(error.description()));
+    }
+    allow_keys(file, {"format", "finding"});
+    if (const toml::node* format = file.get("format");
+        format != nullptr && format->value_exact<int64_t>() != kKnownFileFormat) {
+      refuse(format->source(), text("this viewsmith reads only `format = {}`", kKnownFileFormat));
+    }
+    std::vector<KnownEntry> entries;
+    for (const toml::table* table : tables(file, "finding", "start each entry with [[finding]]")) {
+      entries.push_back(read_entry(*table));
+    }
+    return entries;
+  }
+
+ private:
+  [[noreturn]] void refuse(const toml::source_region& place, const std::string& cause) const {
+    fail<InputError>("{}:{}:{}: {}", file_name_, place.begin.line, place.begin.column, cause);
+  }
+
+  void allow_keys(const toml::table& table, const std::vector<std::string_view>& allowed) const {
+    for (const auto& [key, value] : table) {
+      if (std::ranges::count(allowed, key.str()) == 0) {
+        refuse(key.source(),
+               text("unknown key {}{}", quote(key.str()), did_you_mean(key.str(), allowed)));
+      }
+    }
+  }
+
+  std::vector<const toml::table*> tables(const toml::table& parent, std::string_view key,
+                                         std::string_view advice) const {
+    std::vector<const toml::table*> found;
+    const toml::node* node = parent.get(key);
+    if (node == nullptr) {
+      return found;
+    }
+    const toml::array* list = node->as_array();
+    if (list == nullptr || !(list->empty() || list->is_array_of_tables())) {
+      refuse(node->source(), text("`{}` must be a list of tables: {}", key, advice));
+    }
+    for (const toml::node& item : *list) {
+      found.push_back(item.as_table());
+    }
+    return found;
+  }
+
+  std::string string_of(const toml::node& node, std::string_view key) const {
+    if (!node.is_string()) {
+      refuse(node.source(), text("`{}` takes text in quotes", key));
+    }
+    return node.as_string()->get();
+  }
+
+  std::string string(const toml::table& table, std::string_view key) const {
+    const toml::node* node = table.get(key);
+    return node == nullptr ? "" : string_of(*node, key);
+  }
+
+  // A lone string stands for a list of one.
+  std::vector<std::string> strings(const toml::table& table, std::string_view key) const {
+    std::vector<std::string> items;
+    if (const toml::array* list = table[key].as_array()) {
+      for (const toml::node& item : *list) {
+        items.push_back(string_of(item, key));
+      }
+    } else if (table.contains(key)) {
+      items.push_back(string(table, key));
+    }
+    return items;
+  }
+
+  MismatchKind read_kind(const toml::table& table) const {
+    std::vector<std::string_view> names;
+    std::string listed;
+    for (int kind = 0; kind < kMismatchKindCount; ++kind) {
+      names.push_back(kind_name(static_cast<MismatchKind>(kind)));
+      listed += text("{}{}", kind == 0 ? "" : ", ", names.back());
+    }
+    const std::optional<MismatchKind> kind = find_kind(string(table, "kind"));
+    if (!kind) {
+      refuse(
+          table.contains("kind") ? table.at("kind").source() : table.source(),
+          text("`kind` must be one of {}{}", listed, did_you_mean(string(table, "kind"), names)));
+    }
+    return *kind;
+  }
+
+  Signature read_signature(const toml::table& table) const {
+    Signature signature{.symptom = {read_kind(table), message_stem(string(table, "message"))},
+                        .essentials = strings(table, "essentials")};
+    for (const std::string& name : signature.essentials) {
+      if (std::ranges::count(trait_names_, name) == 0) {
+        refuse(table.at("essentials").source(),
+               text("unknown essential {}{}", quote(name), did_you_mean(name, trait_names_)));
+      }
+    }
+    std::vector<std::string>& essentials = signature.essentials;
+    std::ranges::sort(essentials);
+    essentials.erase(std::unique(essentials.begin(), essentials.end()), essentials.end());
+    if (table.contains("message") && signature.symptom.kind != MismatchKind::Exception) {
+      refuse(table.at("message").source(), "only an entry of kind \"exception\" has a `message`");
+    }
+    if (const toml::node* skip = table.get("skip")) {
+      if (!skip->is_boolean()) {
+        refuse(skip->source(), "`skip` is true or false");
+      }
+      signature.skip = skip->as_boolean()->get();
+    }
+    return signature;
+  }
+
+  KnownEntry read_entry(const toml::table& table) const {
+    allow_keys(table, {"id", "target", "kind", "essentials", "message", "skip", "also", "program",
+                       "link", "versions"});
+    KnownEntry entry{.id = string(table, "id"),
+                     .place = text("{}:{}", file_name_, table.source().begin.line),
+                     .targets = strings(table, "target"),
+                     .kind = read_kind(table),
+                     .link = string(table, "link")};
+    for (const std::string& version : strings(table, "versions")) {
+      entry.versions += (entry.versions.empty() ? "" : ", ") + version;
+    }
+    if (table.contains("essentials") || table.contains("message")) {
+      entry.signatures.push_back(read_signature(table));
+    }
+    for (const toml::table* other : tables(table, "also", "[{ kind = ..., essentials = ... }]")) {
+      allow_keys(*other, {"kind", "essentials", "message", "skip"});
+      if (!other->contains("essentials") && !other->contains("message")) {
+        refuse(other->source(), "each item of `also` needs `essentials` or a `message`");
+      }
+      entry.signatures.push_back(read_signature(*other));
+    }
+    if (table.contains("program")) {
+      entry.program = parse_program(string(table, "program"), entry.place + ": program");
+    } else if (entry.signatures.empty()) {
+      refuse(table.source(), "an entry needs `essentials`, a `message` or a `program`");
+    }
+    return entry;
+  }
+
+  std::string file_name_;
+  std::vector<std::string_view> trait_names_;
+};
+
+}  // namespace
+
+std::vector<KnownEntry> parse_known_file(std::string_view source, const std::string& file_name,
+                                         const std::vector<std::string>& trait_names) {
+  return KnownFileReader(file_name, trait_names).read(source);
+}
+
+std::vector<KnownEntry> load_known_file(const std::string& path,
+                                        const std::vector<std::string>& trait_names) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"),
+                                                             std::fclose);
+  std::string source;
+  std::array<char, 65536> block{};
+  while (file && source.size() <= kMaxKnownFileBytes && std::feof(file.get()) == 0 &&
+         std::ferror(file.get()) == 0) {
+    source.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
+  }
+  if (!file || std::ferror(file.get()) != 0) {
+    fail<InputError>("{}: cannot read the known file: {}", printable(path), std::strerror(errno));
+  }
+  if (source.size() > kMaxKnownFileBytes) {
+    fail<InputError>("{}: a known file may have at most {} MiB", printable(path),
+                     kMaxKnownFileBytes >> 20);
+  }
+  return parse_known_file(source, path, trait_names);
+}
+
+}  // namespace viewsmith
