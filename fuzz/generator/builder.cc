@@ -37,8 +37,15 @@ bool overlap(const Variable* a, const Variable* b) {
          share_bytes(a->layout(), b->layout());
 }
 
+bool overlaps_any(const Variable* tensor, const Variables& others) {
+  return std::ranges::any_of(others, [&](const Variable* other) { return overlap(tensor, other); });
+}
+
 Builder::Builder(Choices& choices, int ops)
-    : dice(choices), policy(draw_policy(dice)), ops_(ops), overdraft_(std::clamp(ops / 2, 1, 3)) {
+    : dice(choices),
+      policy(draw_policy(dice)),  // The last habit tends to overdraw by one.
+      ops_(ops < 6 ? ops : ops - 1),
+      overdraft_(std::clamp(ops / 2, 1, 3)) {
   program_.inputs().body.reserve(8);
   program_.forward().body.reserve(ops + overdraft_);
   program_.forward().value_names.reserve(ops + 8);

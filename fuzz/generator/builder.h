@@ -41,6 +41,7 @@ using Variables = Handles<Variable*>;
 
 // Whether the two have a byte in common. Either may be null.
 bool overlap(const Variable* a, const Variable* b);
+bool overlaps_any(const Variable* tensor, const Variables& others);
 
 // Appends statements to a program while the reference runs them. A call that the reference rejects,
 // that lacks an operand or that has no room left gives null and changes nothing, so a failure

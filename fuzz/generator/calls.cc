@@ -12,7 +12,7 @@ namespace {
 
 DType out_dtype(Builder& b, const Operator& op, DType result) {
   const bool casts = op.element || op.family == Family::Reduction || op.stem == "cat";
-  const DType other = casts ? some_dtype(b, result) : result;
+  const DType other = casts && b.takes(Liberty::MixedDtypes, 60) ? b.dice.pick(kDTypes) : result;
   return can_cast(result, other) || op.stem == "sum" ? other : result;
 }
 
@@ -35,16 +35,16 @@ Variable* misfit_out(Builder& b, const Variables& taken, DType dtype) {
 Variable* fitting_out(Builder& b, const Variables& taken, const Dims& size, DType dtype) {
   Variable* host = b.pick([&](const Variable& each) {
     if (each.scaffold || each.dtype() != dtype || each.numel() < numel(size) ||
-        each.object->overlaps_itself ||
-        std::ranges::any_of(taken, [&](const Variable* other) { return overlap(&each, other); })) {
+        !may_be_out(b, each) || overlaps_any(&each, taken)) {
       return 0;
     }
     return each.size() == size ? 4 : 1;
   });
-  if (Variable* part = carve(b, host, size)) {
+  Variable* part = carve(b, host, size);
+  if (part != nullptr && may_be_out(b, *part)) {
     return part;
   }
-  if (size.size() == 2 && b.dice.chance(40)) {
+  if (size.size() == 2 && b.takes(Liberty::StridedOut, 50)) {
     return b.call(aten<"t.default">(),
                   b.call(aten<"ones.default">(), Dims{size[1], size[0]}, dtype));
   }
@@ -54,7 +54,7 @@ Variable* fitting_out(Builder& b, const Variables& taken, const Dims& size, DTyp
 Variable* choose_out(Builder& b, const Operator& op, const Request& request, const Layout& result,
                      const Variables& taken) {
   const auto fits = [&](const Variable* out) {
-    return out->size() == result.size && out->dtype() == result.dtype;
+    return out->size() == result.size && out->dtype() == result.dtype && may_be_out(b, *out);
   };
   if (request.out != nullptr && fits(request.out) && std::ranges::count(taken, request.out) == 0) {
     return request.out;
@@ -94,17 +94,15 @@ void draw_outs(Builder& b, Draft& draft, const Request& request) {
 }
 
 // A write that a later one wipes out unread would test nothing.
-void read_before_overwriting(Builder& b, const Draft& draft, const Request& request) {
+void read_before_overwriting(Builder& b, const Draft& draft) {
   const Operator& op = draft.op();
-  const bool overwrites = op.form == Form::Out || (op.form == Form::InPlace && !op.element &&
-                                                   op.family == Family::Pointwise);
-  if (!overwrites || draft.is_abandoned()) {
-    return;
-  }
-  Variable* doomed =
-      b.unread_within(op.form == Form::Out ? draft.tensors().back() : request.subject);
-  if (doomed != nullptr) {
-    rework(b, doomed);
+  const bool is_elementwise = op.family == Family::Pointwise || op.family == Family::Foreach;
+  const bool overwrites =
+      op.form == Form::Out || (op.form == Form::InPlace && is_elementwise && !op.element);
+  if (overwrites && !draft.is_abandoned()) {
+    for (const Variable* destination : draft.destinations()) {
+      rework(b, b.unread_within(destination));
+    }
   }
 }
 
@@ -143,6 +141,11 @@ bool may_expose_bytes(const Operator& op) {
 
 }  // namespace
 
+bool may_be_out(const Builder& b, const Variable& tensor) {
+  return is_contiguous(tensor.layout()) ||
+         (b.allows(Liberty::StridedOut) && !tensor.object->overlaps_itself);
+}
+
 Variable* apply(Builder& b, const Operator* op, const Request& request) {
   if (op == nullptr || request.subject == nullptr || !suits(b, *op, *request.subject)) {
     return nullptr;
@@ -155,7 +158,7 @@ Variable* apply(Builder& b, const Operator* op, const Request& request) {
   if (op->form == Form::Out) {
     draw_outs(b, draft, request);
   }
-  read_before_overwriting(b, draft, request);
+  read_before_overwriting(b, draft);
   const int64_t old_bytes = b.session().storage_bytes(request.subject->object->id);
   const bool wants_two = op->schema.returns_many() && b.dice.chance(40);
   const Variables results = draft.emit(b, wants_two ? 2 : 1);

@@ -9,4 +9,6 @@ namespace viewsmith::generator {
 // fails. Every tensor is initialised afterwards.
 Variable* apply(Builder& b, const Operator* op, const Request& request);
 
+bool may_be_out(const Builder& b, const Variable& tensor);
+
 }  // namespace viewsmith::generator

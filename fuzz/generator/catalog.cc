@@ -45,7 +45,7 @@ const Recipe& look_up(const Operator& op) {
 }
 
 bool reads_a_source(const Operator& op) {
-  constexpr std::array<std::string_view, 3> kNotSources{"self", "index", "mask"};
+  constexpr std::array<std::string_view, 4> kNotSources{"self", "index", "mask", "value"};
   return op.form == Form::Out || std::ranges::any_of(op.schema.parameters, [&](const auto& each) {
            return (each.type == ParameterType::Tensor || each.type == ParameterType::TensorList) &&
                   std::ranges::count(kNotSources, each.name) == 0;
@@ -116,7 +116,10 @@ const Recipe& recipe_of(const Operator& op) { return *catalog().recipes[op.id]; 
 
 bool suits(const Builder& b, const Operator& op, const Variable& subject) {
   const Recipe& recipe = recipe_of(op);
-  return b.allows(recipe.needs) && subject.rank() >= recipe.least_rank &&
+  // With out=, the forms of `empty` make no new bytes.
+  const bool is_granted =
+      b.allows(recipe.needs) || (op.family == Family::Factory && op.form == Form::Out);
+  return is_granted && subject.rank() >= recipe.least_rank &&
          (op.form != Form::Out || b.allows(Liberty::Out)) &&
          (op.family != Family::Metadata || may_change_metadata(b, op, subject)) &&
          takes_dtype(op, subject.dtype());

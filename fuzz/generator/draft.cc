@@ -49,6 +49,14 @@ Draft::Draft(const Operator& op) : call_{.op = &op} {
   }
 }
 
+Variables Draft::destinations() const {
+  Variables written;
+  for (const Slot slot : written_slots(call_)) {
+    written.push_back(tensors_[slot]);
+  }
+  return written;
+}
+
 const Parameter* Draft::parameter(std::string_view name) const {
   const std::optional<size_t> position = op().schema.find(name);
   return position ? &op().schema.parameters[*position] : nullptr;

@@ -14,6 +14,7 @@ class Draft {
 
   const Operator& op() const { return *call_.op; }
   const Variables& tensors() const { return tensors_; }
+  Variables destinations() const;
 
   // Null if the operator has no such parameter.
   const Parameter* parameter(std::string_view name) const;

@@ -62,8 +62,7 @@ constexpr std::array<std::string_view, kViewKinds> kViewNames{
     "slice", "select", "reshape", "permute",    "diagonal",   "split",
     "alias", "expand", "unfold",  "as_strided", "dtype view", "unsafe view"};
 constexpr std::array<std::string_view, kWriteKinds> kWriteNames{
-    "arithmetic", "copy_",   "fill_", "index_put_",
-    "scatter_",   "foreach", "out=",  "scan or triangle"};
+    "arithmetic", "copy_", "fill_", "index_put_", "scatter_", "foreach", "out="};
 constexpr std::array<std::string_view, kReadKinds> kReadNames{
     "pointwise", "clone", "flip or roll", "join", "gather", "scatter", "view scatter", "reduction"};
 constexpr std::array<std::string_view, 4> kRelationNames{
@@ -152,7 +151,7 @@ WriteKind write_kind(const Operator& op) {
       return op.element ? WriteKind::Arithmetic
                         : (op.stem == "copy" ? WriteKind::Copy : WriteKind::Fill);
     default:
-      return WriteKind::Other;
+      return WriteKind::Arithmetic;
   }
 }
 
@@ -188,6 +187,19 @@ FeatureId write_after(WriteKind write, WriteKind earlier) {
 
 FeatureId related(Relation relation, WriteKind write, ReadKind read) {
   return cell(cell(kFirstRelated, relation, kWriteKinds * kReadKinds, 0), write, kReadKinds, read);
+}
+
+bool is_exotic(FeatureId id) {
+  if (id >= kFirstReturned && id < kFirstAfter) {
+    return (id - kFirstReturned) % kViewKinds >= static_cast<size_t>(ViewKind::Expand);
+  }
+  const auto within = [&](Item first, Item last) {
+    return id >= id_of(first) && id <= id_of(last);
+  };
+  return id == id_of(Item::InputsOfTwoDtypes) || id == id_of(Item::InputBroadcast) ||
+         id == id_of(Item::ForeachOnOneStorage) || id == id_of(Item::WriteSelfOverlapping) ||
+         within(Item::AsStridedOfView, Item::AsStridedPastInput) ||
+         within(Item::InPlaceViewOnInput, Item::OutResized);
 }
 
 }  // namespace features

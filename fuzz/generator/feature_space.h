@@ -66,14 +66,15 @@ enum class ViewKind : uint8_t {
   Diagonal,
   Split,
   Alias,
-  Expand,
+  Expand,  // this and the rest are exotic
+
   Unfold,
   AsStrided,
   Dtype,
   Unsafe,
 };
 
-enum class WriteKind : uint8_t { Arithmetic, Copy, Fill, IndexPut, Scatter, Foreach, Out, Other };
+enum class WriteKind : uint8_t { Arithmetic, Copy, Fill, IndexPut, Scatter, Foreach, Out };
 
 // What a pure operator does with the elements that it reads.
 enum class ReadKind : uint8_t {
@@ -88,7 +89,7 @@ enum class ReadKind : uint8_t {
 };
 
 inline constexpr size_t kViewKinds = static_cast<size_t>(ViewKind::Unsafe) + 1;
-inline constexpr size_t kWriteKinds = static_cast<size_t>(WriteKind::Other) + 1;
+inline constexpr size_t kWriteKinds = static_cast<size_t>(WriteKind::Out) + 1;
 inline constexpr size_t kReadKinds = static_cast<size_t>(ReadKind::Reduction) + 1;
 
 ViewKind view_kind(const Operator& op);
@@ -109,5 +110,8 @@ FeatureId returned_view(ViewKind view);
 FeatureId write_through(WriteKind write, ViewKind view);
 FeatureId write_after(WriteKind write, WriteKind earlier);
 FeatureId related(Relation relation, WriteKind write, ReadKind read);
+
+// Whether compilers often refuse a program that has the feature, or get it wrong for that alone.
+bool is_exotic(FeatureId id);
 
 }  // namespace viewsmith::features

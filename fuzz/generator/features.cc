@@ -127,6 +127,10 @@ class Survey {
   TensorState& state(TensorId id) { return tensors_[static_cast<size_t>(id)]; }
   StorageState& state(StorageId id) { return storages_[static_cast<size_t>(id)]; }
 
+  const Layout& operand(const Statement& statement, size_t slot) {
+    return state(bound_[index_of(statement.operands[slot])]).layout;
+  }
+
   // Brings the state up to date with an event.
   void track(const Event& event) {
     tensors_.resize(std::max(tensors_.size(), static_cast<size_t>(event.tensor) + 1));
@@ -296,7 +300,7 @@ class Survey {
     }
     note(Item::DeepChain, tensor.depth > 8);
     note(Item::WriteAfterSet, storage.left_by_set);
-    note(Item::WriteEmpty, event.layout.numel() == 0);
+
     note(Item::WriteScalar, event.layout.rank() == 0);
     note(Item::WriteSelfOverlapping, overlaps_itself(event.layout));
     note(Item::OutStrided, kind == WriteKind::Out && !is_contiguous(event.layout));
@@ -319,9 +323,11 @@ class Survey {
            : has(Event::Kind::View) ? Item::CompositeAliases
                                     : Item::CompositeReturnsArgument);
     }
+    if (op.form == Form::InPlace && op.family != Family::Metadata && !statement.operands.empty()) {
+      note(Item::WriteEmpty, operand(statement, 0).numel() == 0);
+    }
     if (op.schema.find("indices") && statement.operands.size() > 1) {
-      const TensorId index = bound_[index_of(statement.operands[1])];
-      note(Item::MaskIndex, state(index).layout.dtype == DType::Bool);
+      note(Item::MaskIndex, operand(statement, 1).dtype == DType::Bool);
     }
     if (!op.element || is_comparison(*op.element) || destinations_.size() != 1) {
       return;

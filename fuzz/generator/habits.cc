@@ -203,6 +203,15 @@ void write_through_deep_chain(Builder& b, Variable* tensor) {
   look_again(b, tensor, 40);
 }
 
+// For an operator that takes only floats, or only integers.
+Variable* recast_for(Builder& b, const Operator& op, Variable* tensor) {
+  if (op.form == Form::Out && !b.allows(Liberty::Out)) {
+    return nullptr;
+  }
+  const DType other = is_float(tensor->dtype()) ? DType::Int32 : DType::Float32;
+  return b.call(aten<"to.dtype">(), tensor, other);
+}
+
 // Every row of the table gets its turn, however little the other habits care for it.
 void any_overload(Builder& b, Variable* tensor) {
   for (int tries = 0; tries < 6; ++tries) {
@@ -210,6 +219,9 @@ void any_overload(Builder& b, Variable* tensor) {
     Variable* subject = suits(b, op, *tensor) ? tensor : b.pick([&](const Variable& each) {
       return suits(b, op, each) ? appeal(each) : 0;
     });
+    if (subject == nullptr && op.element && b.allows(Liberty::MixedDtypes)) {
+      subject = recast_for(b, op, tensor);
+    }
     if (Variable* result = apply(b, &op, {.subject = subject})) {
       if (op.form == Form::Pure && b.room() > 0 && b.dice.chance(35)) {
         write_either_side(b, subject, result);

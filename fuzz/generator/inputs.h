@@ -4,7 +4,7 @@
 
 namespace viewsmith::generator {
 
-// Fills `inputs()` and gives the arguments. The first is never a scaffold.
+// Fills `inputs()` and gives the arguments.  At least one is no scaffold.
 Variables build_inputs(Builder& b);
 
 }  // namespace viewsmith::generator

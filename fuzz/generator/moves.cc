@@ -29,7 +29,7 @@ bool draws_neutral(Builder& b) { return b.dice.chance(b.policy.neutrality); }
 
 const Menu<const Operator*>& stirring_operators() {
   static const Menu<const Operator*> menu{
-      {&aten<"flip.default">(), 20},         {&aten<"clone.default">(), 18},
+      {&aten<"flip.default">(), 20},         {&aten<"clone.default">(), 32},
       {&aten<"transpose.int">(), 22},        {&aten<"roll.default">(), 10},
       {&aten<"index.Tensor">(), 7},          {&aten<"index_select.default">(), 3},
       {&aten<"gather.default">(), 4},        {&aten<"cumsum.default">(), 4},
@@ -124,7 +124,7 @@ Variable* write_overlapping(Builder& b, Variable* destination, Variable* origin)
 Variable* write_as_out(Builder& b, Variable* destination, Variable* origin) {
   Variable* subject = operand(b, {.size = destination->size(),
                                   .dtype = destination->dtype(),
-                                  .destination = destination,
+                                  .destinations = {destination},
                                   .origin = origin});
   if (subject == nullptr) {
     return nullptr;
@@ -163,6 +163,9 @@ Variable* derive(Builder& b, Variable* tensor) {
 }
 
 Variable* stir(Builder& b, Variable* tensor) {
+  if (tensor != nullptr && tensor->numel() <= 1) {
+    return rework(b, tensor);
+  }
   return retry(tensor, [&]() -> Variable* {
     const int64_t kind = b.dice.below(100);
     const Request request{.subject = tensor, .same_size = true};
@@ -213,7 +216,7 @@ Variable* write(Builder& b, Variable* destination, Variable* origin) {
     origin = destination;
   }
   return retry(destination, [&] {
-    if (b.takes(Liberty::Out, 25)) {
+    if (b.takes(Liberty::Out, 30) && may_be_out(b, *destination)) {
       return write_as_out(b, destination, origin);
     }
     const Family family = choose(b.dice, b.policy.writers);

@@ -3,17 +3,27 @@
 #include <algorithm>
 #include <limits>
 
+#include "fuzz/generator/feature_space.h"
+
 namespace viewsmith {
 namespace {
 
 // Gives each unordered pair a place, and a feature alone that of its pair with itself.
 size_t pair_position(size_t low, size_t high) { return high * (high + 1) / 2 + low; }
 
+// An exotic feature may keep a target from ever reaching the rest of the program, so it counts only
+// alone, and what it appears with is worth less.
 template <class Visit>
-void for_each_pair(const std::vector<FeatureId>& ascending, Visit visit) {
-  for (size_t high = 0; high < ascending.size(); ++high) {
-    for (size_t low = 0; low <= high; ++low) {
-      visit(pair_position(ascending[low], ascending[high]));
+void for_each_combination(const std::vector<FeatureId>& ascending, Visit visit) {
+  std::vector<FeatureId> ordinary;
+  for (const FeatureId feature : ascending) {
+    if (features::is_exotic(feature)) {
+      visit(pair_position(feature, feature));
+      continue;
+    }
+    ordinary.push_back(feature);
+    for (const FeatureId earlier : ordinary) {
+      visit(pair_position(earlier, feature));
     }
   }
 }
@@ -29,8 +39,11 @@ NoveltyPicker::NoveltyPicker() : seen_(pair_position(0, feature_names().size()))
 uint64_t NoveltyPicker::score(const NoveltyCandidate& candidate) const {
   constexpr uint64_t kUnseen = 1 << 20;
   uint64_t novelty = 0;
-  for_each_pair(candidate.features, [&](size_t pair) { novelty += kUnseen / (1 + seen_[pair]); });
-  return novelty / (candidate.features.size() + 1) / (candidate.statements + 2);
+  for_each_combination(candidate.features,
+                       [&](size_t pair) { novelty += kUnseen / (1 + seen_[pair]); });
+  const bool is_exotic = std::ranges::any_of(candidate.features, features::is_exotic);
+  return novelty * (is_exotic ? 7 : 8) / (candidate.features.size() + 1) /
+         (candidate.statements + 2);
 }
 
 size_t NoveltyPicker::pick(std::span<const NoveltyCandidate> candidates) {
@@ -41,7 +54,7 @@ size_t NoveltyPicker::pick(std::span<const NoveltyCandidate> candidates) {
     scores.push_back(score(candidate));
   }
   const auto best = static_cast<size_t>(std::ranges::max_element(scores) - scores.begin());
-  for_each_pair(candidates[best].features, [&](size_t pair) {
+  for_each_combination(candidates[best].features, [&](size_t pair) {
     seen_[pair] += seen_[pair] < std::numeric_limits<uint16_t>::max() ? 1 : 0;
   });
   return best;

@@ -65,23 +65,31 @@ Variable* existing(Builder& b, const Need& need) {
     const bool same_size = each.size() == need.size;
     if (each.scaffold || !has_fitting_dtype(b, each, need) ||
         !(same_size || (need.broadcasts && broadcasts_to(each.size(), need.size))) ||
-        overlap(&each, need.destination)) {
+        overlaps_any(&each, need.destinations)) {
       return 0;
     }
     return (same_size ? 2 : 1) * (each.used ? 1 : 4);
   });
 }
 
+// Selecting one element takes a statement for each dimension, and a reduction only one.
+Variable* part_of(Builder& b, Variable* whole, const Dims& size) {
+  if (whole != nullptr && size.empty() && whole->rank() > 1 && !b.dice.chance(20)) {
+    return b.call(*b.dice.pick({&aten<"amax.default">(), &aten<"sum.default">()}), whole);
+  }
+  return carve(b, whole, size);
+}
+
 Variable* carved_elsewhere(Builder& b, const Need& need) {
   const int64_t count = numel(need.size);
   Variable* whole = b.pick([&](const Variable& each) {
     if (each.scaffold || !has_fitting_dtype(b, each, need) || each.numel() < count ||
-        overlap(&each, need.destination)) {
+        overlaps_any(&each, need.destinations)) {
       return 0;
     }
     return each.numel() == count || dims_to_drop(each.size(), need.size, true) ? 12 : 1;
   });
-  return carve(b, whole, need.size);
+  return part_of(b, whole, need.size);
 }
 
 // Each element of the result then depends on elements at other positions.
@@ -102,7 +110,7 @@ Variable* computed_from_origin(Builder& b, const Need& need) {
   if (whole != nullptr && whole->numel() > count && b.dice.chance(20)) {
     whole = stir(b, whole);
   }
-  Variable* part = carve(b, whole, need.size);
+  Variable* part = part_of(b, whole, need.size);
   if (part == nullptr) {
     return nullptr;
   }
@@ -110,7 +118,7 @@ Variable* computed_from_origin(Builder& b, const Need& need) {
     part = reduced(b, part);
   }
   for (int64_t extra = b.dice.pick({0, 0, 0, 1}), tries = 0; tries < 4; ++tries) {
-    if (!overlap(part, need.destination) && extra-- <= 0) {
+    if (!overlaps_any(part, need.destinations) && extra-- <= 0) {
       break;
     }
     Variable* stirred = stir(b, part);
@@ -119,7 +127,7 @@ Variable* computed_from_origin(Builder& b, const Need& need) {
   if (part != nullptr && !has_fitting_dtype(b, *part, need)) {
     part = b.call(aten<"to.dtype">(), part, need.dtype);
   }
-  return overlap(part, need.destination) ? nullptr : part;
+  return overlaps_any(part, need.destinations) ? nullptr : part;
 }
 
 }  // namespace
@@ -131,7 +139,7 @@ Variable* operand(Builder& b, const Need& need) {
   if (found == nullptr && !(may_compute && b.dice.chance(8))) {
     found = existing(b, need);
   }
-  if (found == nullptr && may_compute && !b.dice.chance(15)) {
+  if (found == nullptr && may_compute && !b.dice.chance(need.size.empty() ? 70 : 15)) {
     found = carved_elsewhere(b, need);
   }
   --b.nesting;

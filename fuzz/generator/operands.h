@@ -11,8 +11,8 @@ struct Need {
   bool broadcasts = false;  // a size that broadcasts to `size` will do
   bool casts = false;       // so will a dtype that casts to `dtype`
 
-  const Variable* destination = nullptr;  // which it must not overlap
-  Variable* origin = nullptr;             // whose storage it should be computed from
+  Variables destinations;      // which it must not overlap
+  Variable* origin = nullptr;  // whose storage it should be computed from
 };
 
 Variable* operand(Builder& b, const Need& need);

@@ -12,7 +12,7 @@ struct Odds {
   std::array<int, 3> by_temper;  // mainstream, mixed, wild
 };
 
-constexpr std::array<Odds, 19> kOdds{{
+constexpr auto kOdds = std::to_array<Odds>({
     {Liberty::AliasedInputs, {12, 30, 55}},
     {Liberty::AsStrided, {2, 20, 55}},
     {Liberty::BroadcastInputs, {2, 12, 30}},
@@ -25,14 +25,16 @@ constexpr std::array<Odds, 19> kOdds{{
     {Liberty::Metadata, {5, 25, 60}},
     {Liberty::MetadataOnInputs, {10, 40, 70}},
     {Liberty::MixedDtypes, {10, 40, 70}},
-    {Liberty::Out, {4, 30, 75}},
+    {Liberty::Out, {6, 30, 75}},
+    {Liberty::OverlappingLists, {3, 25, 60}},
     {Liberty::Resize, {0, 15, 50}},
     {Liberty::ResizedOut, {0, 30, 60}},
     {Liberty::Set, {0, 15, 50}},
+    {Liberty::StridedOut, {0, 40, 80}},
     {Liberty::Uninitialised, {15, 30, 60}},
     {Liberty::Unsafe, {5, 25, 60}},
-    {Liberty::Windows, {15, 45, 70}},
-}};
+    {Liberty::Windows, {8, 40, 70}},
+});
 
 DType draw_dtype(Dice& dice, const Policy& policy) {
   if (policy.allows(Liberty::MixedDtypes) && dice.chance(55)) {
@@ -83,7 +85,7 @@ Menu<Habit> habit_menu(const Policy& policy, int temper) {
       {Habit::DeriveThenWrite, 14},
       {Habit::FoldThenWrite, 10},
       {Habit::UseThenOverwrite, 7},
-      {Habit::WriteTwice, 10},
+      {Habit::WriteTwice, 13},
       {Habit::AssembleBuffer, 4},
       {Habit::Compute, 7},
       {Habit::TakeView, 5},

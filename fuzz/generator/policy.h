@@ -24,9 +24,11 @@ enum class Liberty : uint8_t {
   MetadataOnInputs,
   MixedDtypes,
   Out,
+  OverlappingLists,  // one item of a foreach call touches what another writes
   Resize,
   ResizedOut,
   Set,
+  StridedOut,
   Uninitialised,
   Unsafe,   // aliases that the schema does not declare
   Windows,  // expand and unfold

@@ -38,13 +38,13 @@ Variable* source_for(Builder& b, const Draft& draft, const Operator& reader, con
                      .dtype = request.subject->dtype(),
                      .broadcasts = draft.op().stem == "index_put",
                      .casts = draft.op().family == Family::ViewScatter,
-                     .destination = destination_of(draft, request),
+                     .destinations = {destination_of(draft, request)},
                      .origin = request.origin});
 }
 
 Variable* single_value(Builder& b, const Draft& draft, const Request& request) {
   return operand(b, {.dtype = request.subject->dtype(),
-                     .destination = destination_of(draft, request),
+                     .destinations = {destination_of(draft, request)},
                      .origin = request.origin});
 }
 

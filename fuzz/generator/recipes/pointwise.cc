@@ -60,8 +60,8 @@ Scalar neutral_number(Builder& b, const Operator& op, const Parameter& parameter
 // The arguments for one subject: a foreach call has several.
 class Operands {
  public:
-  Operands(Builder& b, const Operator& op, const Request& request, const Variable* destination)
-      : b_(b), op_(op), request_(request), destination_(destination) {}
+  Operands(Builder& b, const Operator& op, const Request& request, Variables destinations)
+      : b_(b), op_(op), request_(request), destinations_(std::move(destinations)) {}
 
   Scalar number(const Parameter& parameter) {
     const Variable& self = *request_.subject;
@@ -102,7 +102,7 @@ class Operands {
       return tensor_of(b_, self->size(), self->dtype(),
                        role == Role::Divisor ? power_of_two : exact_weight);
     }
-    if (request_.origin == nullptr && b_.dice.chance(4)) {
+    if (request_.origin == nullptr && b_.dice.chance(2)) {
       return self;
     }
     return data(self->size(), !is_foreach);
@@ -119,14 +119,14 @@ class Operands {
                         .dtype = request_.subject->dtype(),
                         .broadcasts = broadcasts,
                         .casts = op_.element != Element::Lerp,
-                        .destination = destination_,
+                        .destinations = destinations_,
                         .origin = std::exchange(request_.origin, nullptr)});
   }
 
   Builder& b_;
   const Operator& op_;
   Request request_;
-  const Variable* destination_;
+  Variables destinations_;
 };
 
 void draw_option(Builder& b, Draft& draft, const Parameter& parameter, const Request& request) {
@@ -143,10 +143,12 @@ void draw_option(Builder& b, Draft& draft, const Parameter& parameter, const Req
 // The subject and up to two more of its dtype, often on its storage.
 Variables foreach_subjects(Builder& b, const Request& request) {
   const Variable& self = *request.subject;
+  const bool may_overlap = b.allows(Liberty::OverlappingLists);
   Variables subjects{request.subject};
   for (int64_t more = b.dice.pick({1, 1, 0, 2}); more > 0; --more) {
     Variable* next = b.pick([&](const Variable& each) {
-      if (each.scaffold || each.dtype() != self.dtype() || each.object->overlaps_itself) {
+      if (each.scaffold || each.dtype() != self.dtype() || each.object->overlaps_itself ||
+          (!may_overlap && overlaps_any(&each, subjects))) {
         return 0;
       }
       return std::ranges::count(subjects, &each) > 0 ? 1 : each.size() == self.size() ? 16 : 6;
@@ -166,7 +168,10 @@ void draw_foreach(Builder& b, Draft& draft, const Request& request) {
     Request own = request;
     own.subject = subject;
     own.origin = each.empty() ? request.origin : nullptr;
-    each.emplace_back(b, draft.op(), own, destination_of(draft, own));
+    const bool keeps_apart =
+        draft.op().form == Form::InPlace && !b.allows(Liberty::OverlappingLists);
+    each.emplace_back(b, draft.op(), own,
+                      keeps_apart ? subjects : Variables{destination_of(draft, own)});
   }
   for (const Parameter& parameter : draft.op().schema.parameters) {
     if (parameter.name == "self" || parameter.alias.written) {
@@ -217,7 +222,7 @@ void draw_pointwise(Builder& b, Draft& draft, const Request& request) {
     draw_foreach(b, draft, request);
     return;
   }
-  Operands operands(b, op, request, destination_of(draft, request));
+  Operands operands(b, op, request, {destination_of(draft, request)});
   const std::string_view left_out = b.dice.pick({"max", "min", ""});
   for (const Parameter& parameter : op.schema.parameters) {
     const bool is_tensor = parameter.type == ParameterType::Tensor;

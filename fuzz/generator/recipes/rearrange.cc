@@ -14,7 +14,7 @@ Variable* companion(Builder& b, const Draft& draft, const Request& request, cons
   return operand(b, {.size = size,
                      .dtype = request.subject->dtype(),
                      .casts = draft.op().family == Family::Rearrange,
-                     .destination = destination_of(draft, request),
+                     .destinations = {destination_of(draft, request)},
                      .origin = request.origin});
 }
 

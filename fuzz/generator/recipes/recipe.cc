@@ -4,7 +4,7 @@
 
 namespace viewsmith::generator {
 
-const Variable* destination_of(const Draft& draft, const Request& request) {
+Variable* destination_of(const Draft& draft, const Request& request) {
   return draft.op().form == Form::InPlace ? request.subject : request.out;
 }
 

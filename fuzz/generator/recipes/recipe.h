@@ -47,7 +47,7 @@ inline constexpr int64_t kMostElements = 72;
 inline constexpr int64_t kMostDims = 5;
 
 // The tensor that the call writes, if that is settled.
-const Variable* destination_of(const Draft& draft, const Request& request);
+Variable* destination_of(const Draft& draft, const Request& request);
 
 // A dimension of the tensor, longer than 1 if there is one.
 int64_t wide_dim(Builder& b, const Variable& tensor);
