@@ -1,8 +1,11 @@
+#include <algorithm>
+#include <array>
 #include <unordered_map>
 #include <utility>
 #include <variant>
 
 #include "core/errors.h"
+#include "core/observation.h"
 #include "functional/handlers.h"
 #include "functional/plan_summary.h"
 
@@ -51,13 +54,38 @@ Tensors out_values(const Call& call, TensorSpan tensors, DType stored) {
   return values;
 }
 
+// The in-place multiplications by a Scalar round it to a half type first, and the pure ones do not.
+bool rounds_its_scalar(const Call& call, DType stored) {
+  return call.op->element == Element::Mul && call.op->schema.overload.starts_with("Scalar") &&
+         is_float(stored) && item_size(stored) == 2;
+}
+
+void round_scalars(Call& call, DType dtype) {
+  const auto round = [&](Scalar& number) {
+    std::array<std::byte, 2> bits{};
+    encode_element(dtype, static_cast<double>(static_cast<float>(number.real())), bits.data());
+    number = decode_element(dtype, bits.data());
+  };
+  for (Argument& argument : call.arguments) {
+    if (auto* number = std::get_if<Scalar>(&argument)) {
+      round(*number);
+    } else if (auto* numbers = std::get_if<std::vector<Scalar>>(&argument)) {
+      std::for_each(numbers->begin(), numbers->end(), round);
+    }
+  }
+}
+
 Tensors in_place_values(const Call& call, TensorSpan tensors, DType stored) {
-  const BoundCall<Tensor> pure = pure_counterpart(call, tensors, stored);
+  BoundCall<Tensor> pure = pure_counterpart(call, tensors, stored);
+  if (rounds_its_scalar(call, stored)) {
+    round_scalars(pure.call, stored);
+  }
   return call_on_values(pure.call, span_of(pure.tensors));
 }
 
-// Whether a foreach call could read or overwrite for one tensor what it wrote for another.
-bool order_matters(TensorSpan tensors, const SmallVector<Slot, 4>& written) {
+// One pure foreach call will not do if eager could read or overwrite for one tensor what it wrote
+// for another, or would round the scalar for some.
+bool needs_one_by_one(const Call& call, TensorSpan tensors, const SmallVector<Slot, 4>& written) {
   if (written.size() == 1) {
     return false;
   }
@@ -66,7 +94,7 @@ bool order_matters(TensorSpan tensors, const SmallVector<Slot, 4>& written) {
     ++uses[&tensor.storage()];
   }
   for (const Slot slot : written) {
-    if (uses[&tensors[slot].storage()] > 1) {
+    if (uses[&tensors[slot].storage()] > 1 || rounds_its_scalar(call, tensors[slot].dtype())) {
       return true;
     }
   }
@@ -113,11 +141,13 @@ void store(const Plan& plan, TensorSpan tensors, const SmallVector<Slot, 4>& wri
 Tensors handle_write(const Call& call, TensorSpan tensors, const Plan& plan) {
   const Operator& op = *call.op;
   const bool in_place = op.form == Form::InPlace;
-  if (in_place && (op.stem == "copy" || op.stem == "_foreach_copy")) {
+  // These are nothing but calls of copy_, with its broadcasts and casts.
+  if (in_place ? op.stem == "copy" || op.stem == "_foreach_copy"
+               : op.family == Family::ViewCopy && op.pure->schema.returns_many()) {
     return follow_plan(plan, tensors);
   }
   const SmallVector<Slot, 4> written = written_slots(call);
-  if (in_place && op.family == Family::Foreach && order_matters(tensors, written)) {
+  if (in_place && op.family == Family::Foreach && needs_one_by_one(call, tensors, written)) {
     handle_one_by_one(call, tensors, written.size());
   } else if (!written.empty()) {
     const DType stored = tensors[written.front()].dtype();

@@ -1,0 +1,4 @@
+find_package(benchmark REQUIRED)
+
+add_executable(minimizer_bench minimizer_bench.cc)
+target_link_libraries(minimizer_bench PRIVATE viewsmith_fuzz benchmark::benchmark)
