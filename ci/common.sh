@@ -10,6 +10,7 @@ readonly torch_version=2.14.1
 readonly build_packages=(
   g++ cmake ninja-build libboost-graph-dev libboost-container-dev libcli11-dev libfmt-dev
   nlohmann-json3-dev libtomlplusplus-dev libgtest-dev libgmock-dev librapidcheck-dev
+  libbenchmark-dev
 )
 
 say() { printf '== %s\n' "$*" >&2; }
