@@ -9,6 +9,7 @@
 #include "core/errors.h"
 #include "core/program/printer.h"
 #include "fuzz/generator/generator.h"
+#include "reports/files.h"
 
 namespace viewsmith::cli {
 namespace {
@@ -74,11 +75,7 @@ class GenerateCommand : public Command {
       fail<InputError>("cannot create the folder {}: {}", out_, error.message());
     }
     for (uint64_t index = first_; index < first_ + count_; ++index) {
-      const std::string path = text("{}/{}-{:06}.py", out_, seed_, index);
-      std::ofstream file(path);
-      if (!(file << program_text(index)).flush()) {
-        fail<std::runtime_error>("cannot write {}: {}", path, std::strerror(errno));
-      }
+      write_whole_file(text("{}/{}-{:06}.py", out_, seed_, index), program_text(index));
     }
     print(text("Wrote {} program{} to {}\n", count_, count_ == 1 ? "" : "s", out_));
   }

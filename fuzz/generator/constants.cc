@@ -120,7 +120,7 @@ DType some_dtype(Builder& b, DType usual) {
 Variable* distinct_values(Builder& b, const Dims& size, DType dtype) {
   const int64_t count = numel(size);
   const int64_t start = b.take_numbers(count);
-  int64_t step = b.dice.pick({1, 1, 5, 7, 11});
+  int64_t step = b.dice.pick({1, 5, 7, 11, 13});
   if (std::gcd(step, count) != 1) {
     step = 1;
   }

@@ -115,7 +115,8 @@ void use_then_overwrite(Builder& b, Variable* tensor) {
   }
   Variable* saved = b.dice.chance(35) ? stir(b, tensor) : nullptr;
   write(b, nearby(b, tensor), other);
-  write(b, nearby(b, other), saved != nullptr ? saved : b.dice.chance(30) ? tensor : nullptr);
+  Variable* origin = saved == nullptr && b.dice.chance(30) ? tensor : saved;
+  write(b, nearby(b, other), origin);
 }
 
 // Two writes that a compiler would like to merge, or to do in one buffer.
@@ -130,13 +131,17 @@ void assemble_buffer(Builder& b, Variable* tensor) {
   Variable* buffer =
       apply(b, choose_operator(b, Family::Factory, Form::Pure, *tensor), {.subject = tensor});
   do {
-    write(b, nearby(b, buffer), b.dice.chance(70) ? tensor : nullptr);
+    Variable* part = nearby(b, buffer);
+    write(b, part, b.dice.chance(70) ? tensor : nullptr);
   } while (buffer != nullptr && b.room() > 1 && b.dice.chance(35));
   look_again(b, buffer, 25);
 }
 
+// Often on permuted dimensions, where memory order and index order part ways.
 void compute(Builder& b, Variable* tensor) {
-  Variable* result = derive(b, nearby(b, tensor));
+  const bool permutes = tensor->rank() > 1 && b.dice.chance(45);
+  Variable* result = derive(
+      b, permutes ? apply(b, &aten<"permute.default">(), {.subject = tensor}) : nearby(b, tensor));
   if (b.room() > 0 && b.dice.chance(35)) {
     derive(b, nearby(b, result));
   }

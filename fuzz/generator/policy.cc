@@ -87,14 +87,14 @@ Menu<Habit> habit_menu(const Policy& policy, int temper) {
       {Habit::UseThenOverwrite, 7},
       {Habit::WriteTwice, 13},
       {Habit::AssembleBuffer, 4},
-      {Habit::Compute, 7},
+      {Habit::Compute, 9},
       {Habit::TakeView, 5},
       {Habit::ChangeMetadata,
        14 * (granted(Liberty::Metadata) + granted(Liberty::Resize) + granted(Liberty::Set))},
       {Habit::Reinterpret, 9 * (granted(Liberty::AsStrided) + granted(Liberty::DtypeViews)) +
                                5 * granted(Liberty::Windows)},
       {Habit::WriteThroughDeepChain, 12 * granted(Liberty::DeepChains)},
-      {Habit::AnyOverload, 3 + 10 * temper + 25 * granted(Liberty::Out)},
+      {Habit::AnyOverload, 3 + 8 * temper + (10 + 25 * temper) * granted(Liberty::Out)},
   };
 }
 
@@ -115,7 +115,7 @@ Policy draw_policy(Dice& dice) {
                                             {Family::Rearrange, 5},
                                             {Family::ViewScatter, 6},
                                             {Family::Indexed, 6},
-                                            {Family::Reduction, 3},
+                                            {Family::Reduction, 5},
                                             {Family::Composite, 3},
                                             {Family::ViewCopy, 3},
                                             {Family::Foreach, 1}});

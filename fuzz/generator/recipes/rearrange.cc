@@ -99,7 +99,7 @@ void draw_reduction(Builder& b, Draft& draft, const Request& request) {
                                                                  : some_dims(b, self.rank());
   if (draft.has("dim", ParameterType::IntList)) {
     draft.set("dim", dims);
-  } else if (!dims.empty() && !b.dice.chance(30)) {
+  } else if (!dims.empty() && !b.dice.chance(50)) {
     draft.set("dim", dims.front());
   }
   draft.set("keepdim", request.neutral || b.dice.chance(45));
@@ -134,7 +134,7 @@ constexpr auto kRearrangeRecipes = std::to_array<Recipe>({
     {"sum", draw_reduction, 6},
     {"amax", draw_reduction, 3},
     {"aminmax", draw_reduction, 2},
-    {"argmax", draw_reduction, 3},
+    {"argmax", draw_reduction, 5},
     {"cumsum", draw_cumsum, 4},
     {"mm", draw_mm, 4, 2},
 });
