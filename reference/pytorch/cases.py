@@ -6,18 +6,12 @@ They are made from PyTorch's schemas alone, and share nothing with viewsmith's o
 from __future__ import annotations
 
 import random
-import re
 from dataclasses import dataclass
 
 import torch
 from operands import Operand, Operands, spell
 from recipes import RECIPES, Arguments
 
-# Their results are rounded at most once, or in one way on every CPU, so any values will do.
-MAY_ROUND = re.compile(
-    "(_foreach_)?(add|sub|mul|copy)|div|floor_divide|remainder|neg|abs|relu|clamp|minimum|maximum"
-    "|eq|ne|[lg][te]|where|.*(fill|full).*|clone|to|_to_copy|bitwise_.*|amax|aminmax|argmax|cat"
-)
 CARRY_HIDDEN_BYTES = frozenset(
     {"copy", "slice_scatter", "select_scatter", "diagonal_scatter", "as_strided_scatter"}
 )
@@ -60,7 +54,7 @@ class CallWriter:
         self.overload = case.overload
         self.schema = schema_of(case.overload)
         self.stem = stem_of(case.overload)
-        self.o = Operands(random.Random(case.file_name), bool(MAY_ROUND.fullmatch(self.stem)))
+        self.o = Operands(random.Random(case.file_name))
         self.offered = RECIPES[self.stem](self.o) if self.stem in RECIPES else {}
         self.size = self.o.size()
         self.list_sizes = [self.o.size((0, 1, 1, 2, 2, 3)) for _ in range(self.o.integer(1, 3))]
@@ -108,9 +102,7 @@ class CallWriter:
             "List[Tensor]": lambda: [
                 o.tensor(self._beside(name, size)) for size in self._list_sizes()
             ],
-            "number": lambda: (
-                o.pick([1, 1, -1, 2, True, 0.5]) if name == "alpha" and o.rough else o.scalar()
-            ),
+            "number": lambda: self._number(name),
             "List[number]": lambda: [o.scalar() for _ in self._list_sizes()],
             "int": lambda: o.dim(rank),
             "List[int]": lambda: o.dims(rank),
@@ -123,6 +115,13 @@ class CallWriter:
             "Device": lambda: "cpu",
         }
         return choosers[kind]()
+
+    def _number(self, name: str) -> object:
+        # In 16 bits, PyTorch rounds `alpha * other` in short rows but not in long ones.
+        halves = any(x.dtype in (torch.float16, torch.bfloat16) for x in self.o.made)
+        return (
+            self.o.pick([1, -1]) if name == "alpha" and halves and self.o.rough else self.o.scalar()
+        )
 
     def _list_sizes(self) -> list[list[int]]:
         return self.list_sizes[1:] if self.o.slips() and self.o.chance(0.5) else self.list_sizes

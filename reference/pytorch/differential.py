@@ -9,12 +9,13 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from cases import Case, schema_of
 from eager import Record, run_cases
+from records import departures, is_open
 
 TARGETS = ("reference", "cpu", "functional", "functional-copy")
 DEFAULT_COUNT = 30
@@ -98,69 +99,11 @@ def run_viewsmith(binary: str, target: str, files: Sequence[Path]) -> list[Recor
     return run_viewsmith(binary, target, files[:half]) + run_viewsmith(binary, target, files[half:])
 
 
-def state_of(record: Record) -> str:
-    cause = re.sub(r"\S+\.py:[\d:]+ ", "", record.get("message", "")).partition("\n")[0][:160]
-    return record["status"] + (f" ({cause})" if cause else "")
-
-
-def differences(want: Record, got: Record, inexact: bool) -> Iterator[tuple[str, str]]:
-    """The kind and the details of each way in which `got` is not PyTorch's record."""
-    if want["status"] != got["status"]:
-        yield "status", f"{state_of(want)} in PyTorch, {state_of(got)} here"
-        return
-    if want["status"] != "ok":
-        return
-    if len(want["outputs"]) != len(got["outputs"]):
-        yield "outputs", f"{len(want['outputs'])} in PyTorch, {len(got['outputs'])} here"
-        return
-    for key in ("dtype", "size", "stride", "offset", "storage", "values"):
-        for side in ("inputs", "outputs"):
-            for position, (theirs, ours) in enumerate(zip(want[side], got[side], strict=True)):
-                if theirs[key] != ours[key]:
-                    yield key, f"{side}[{position}]: {theirs[key]} in PyTorch, {ours[key]} here"
-    # Equal values may differ in bits only by a NaN's payload or the sign of a zero.
-    bits_are_open = inexact and any(
-        value in ("nan", 0) for tensor in want["inputs"] for value in tensor["values"]
-    )
-    if want["storages"] != got["storages"] and not bits_are_open:
-        yield "bytes", f"{want['storages']} in PyTorch, {got['storages']} here"
-
-
-def placement_only(record: Record) -> Record:
-    """Drops what places no element, as functionalization does not promise to keep it."""
-    if record["status"] != "ok":
-        return record
-    numbers = {number: number for number in range(len(record["storages"]))}
-
-    def placed(tensor: Record) -> Record:
-        if not tensor["values"]:
-            return tensor | {"stride": None, "offset": None, "storage": None}
-        steps = zip(tensor["size"], tensor["stride"], strict=True)
-        return tensor | {
-            "stride": [step if length > 1 else None for length, step in steps],
-            "storage": numbers.setdefault(tensor["storage"], len(numbers)),
-        }
-
-    return record | {side: list(map(placed, record[side])) for side in ("inputs", "outputs")}
-
-
-def is_open(eager: Record, reference: Record) -> bool:
-    """Whether the reference may refuse the program, and nothing is left to compare."""
-    if eager["status"] == "crash":
-        return reference["status"] in ("error", "undefined")
-    if reference["status"] != "undefined":
-        return False
-    # The error may come after the undefined step: from a probe, or from what that step read.
-    steered = re.search("overwrites|neither 0 nor 1|other than 0", reference["message"])
-    return eager["status"] == "ok" or eager["in_probe"] or bool(steered)
-
-
 class Comparison:
     def __init__(self, binary: str, targets: Sequence[str]) -> None:
         self.binary = binary
         self.targets = [target for target in targets if target != "reference"]
         self.report = Report()
-        self.doubted: set[str] = set()  # overloads with a mismatch in the reference
 
     def run(self, cases: Sequence[Case]) -> None:
         for start in range(0, len(cases), BATCH):
@@ -169,46 +112,40 @@ class Comparison:
 
     def _run_batch(self, cases: Sequence[Case], folder: Path) -> None:
         eager = dict(zip(cases, run_cases(cases, folder), strict=True))
-        reference = self._observe(
-            "reference", [case for case in cases if (folder / case.file_name).exists()], folder
-        )
-        inexact = {case: record.get("inexact", False) for case, record in reference.items()}
-        agreed = []
-        for case, record in reference.items():
+        written = [case for case in cases if (folder / case.file_name).exists()]
+        inexact = {}  # for the cases on which the reference agrees
+        for case, record in self._observe("reference", written, folder).items():
             self.report.statuses[case.overload][record["status"]] += 1
-            if is_open(eager[case], record):
-                continue
-            if (
-                any(differences(eager[case], record, inexact[case]))
-                and case.overload not in self.doubted
-            ):
-                # An earlier case may have damaged PyTorch's heap, so this one runs again alone.
-                eager[case] = run_cases([case], folder)[0]
-            if self._check(
-                case, "reference", differences(eager[case], record, inexact[case]), folder
-            ):
-                agreed.append(case)
-            else:
-                self.doubted.add(case.overload)
+            if self._judge_reference(case, eager, record, folder):
+                inexact[case] = record.get("inexact", False)
         for target in self.targets:
-            for case, record in self._observe(target, agreed, folder).items():
-                want, got = eager[case], record
-                if target.startswith("functional"):
-                    want, got = placement_only(want), placement_only(got)
-                self._check(case, target, differences(want, got, inexact[case]), folder)
+            for case, record in self._observe(target, list(inexact), folder).items():
+                found = departures(case, target, eager[case], record, inexact[case])
+                self._note(case, target, found, folder)
+
+    def _judge_reference(
+        self, case: Case, eager: dict[Case, Record], record: Record, folder: Path
+    ) -> bool:
+        """Whether the case has an answer, and the reference gives it."""
+        for attempt in range(2):
+            if attempt:  # an earlier case may have damaged PyTorch's heap
+                eager[case] = run_cases([case], folder)[0]
+            if is_open(eager[case], record):
+                return False
+            found = departures(case, "reference", eager[case], record, record.get("inexact", False))
+            if not found:
+                return True
+        self._note(case, "reference", found, folder)
+        return False
 
     def _observe(self, target: str, cases: Sequence[Case], folder: Path) -> dict[Case, Record]:
         records = run_viewsmith(self.binary, target, [folder / case.file_name for case in cases])
         return dict(zip(cases, records, strict=True))
 
-    def _check(
-        self, case: Case, target: str, found: Iterator[tuple[str, str]], folder: Path
-    ) -> bool:
-        first = next(found, None)
-        if first:
+    def _note(self, case: Case, target: str, found: list[tuple[str, str]], folder: Path) -> None:
+        if found:
             source = (folder / case.file_name).read_text(encoding="utf-8")
-            self.report.mismatches.append(Mismatch(case, target, *first, source))
-        return first is None
+            self.report.mismatches.append(Mismatch(case, target, *found[0], source))
 
 
 def compare(

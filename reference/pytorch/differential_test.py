@@ -10,6 +10,7 @@ from unittest import mock
 
 import differential
 import eager
+import records
 from cases import Case, write_program
 
 BINARY = os.environ["VIEWSMITH_BINARY"]
@@ -41,7 +42,7 @@ def forward(x):
 
     def test_sees_each_kind_of_difference(self):
         want = eager.observe(self.SOURCE)
-        self.assertEqual(list(differential.differences(want, want, False)), [])
+        self.assertEqual(list(records.differences(want, want, False)), [])
         wrong = {
             "dtype": "uint8",
             "size": [2],
@@ -53,14 +54,12 @@ def forward(x):
         for key, value in wrong.items():
             got = copy.deepcopy(want)
             got["outputs"][0][key] = value
-            self.assertEqual(
-                [kind for kind, _ in differential.differences(want, got, False)], [key]
-            )
+            self.assertEqual([kind for kind, _ in records.differences(want, got, False)], [key])
         for kind, change in {
             "bytes": {"storages": ["0103"]},
             "status": {"status": "error"},
         }.items():
-            self.assertEqual(next(differential.differences(want, want | change, True))[0], kind)
+            self.assertEqual(next(records.differences(want, want | change, True))[0], kind)
 
     def test_a_case_depends_only_on_its_name_and_seed(self):
         programs = [write_program(Case("add.Tensor", seed, 0)) for seed in (1, 1, 2)]
@@ -79,10 +78,10 @@ def forward(x):
             tempfile.TemporaryDirectory() as folder,
             mock.patch.object(eager, "write_program", write),
         ):
-            records = eager.run_cases(
+            seen = eager.run_cases(
                 [Case("neg.default", 0, number) for number in range(3)], Path(folder)
             )
-        self.assertEqual([record["status"] for record in records], ["ok", "crash", "ok"])
+        self.assertEqual([record["status"] for record in seen], ["ok", "crash", "ok"])
 
 
 if __name__ == "__main__":

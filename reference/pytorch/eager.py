@@ -21,6 +21,8 @@ PATIENCE_SECONDS = 60
 
 
 def describe(tensor: torch.Tensor, storages: dict[int, torch.UntypedStorage]) -> Record:
+    if any(number < 0 for number in (*tensor.shape, *tensor.stride())):
+        raise RuntimeError("a size or a stride is negative")
     storage = tensor.untyped_storage()
     storages.setdefault(storage._cdata, storage)
     return {
@@ -67,7 +69,7 @@ def observe(source: str) -> Record:
             ],
         }
     except (RuntimeError, AttributeError) as error:
-        return {"status": "crash", "message": f"left a tensor that cannot be read: {error}"}
+        return {"status": "crash", "message": f"left a malformed tensor: {error}"}
 
 
 def silence_warnings() -> None:

@@ -99,12 +99,13 @@ def reach(size: Sequence[int], stride: Sequence[int]) -> int:
 class Operands:
     """Each case has its own temper: it may mix dtypes, alias operands, or make mistakes."""
 
-    def __init__(self, rng: random.Random, may_round: bool) -> None:
+    def __init__(self, rng: random.Random) -> None:
         self.rng = rng
         self.careless = self.chance(0.3)
         self.mixed = self.chance(0.35)
         self.aliased = self.chance(0.25)
-        self.rough = may_round and self.chance(0.25)
+        self.rough = self.chance(0.3)
+        self.coarse = self.chance(0.5)
         self.main_dtype = self.pick(DTYPES)
         self.statements: list[str] = []
         self.made: list[Operand] = []
@@ -140,6 +141,8 @@ class Operands:
         size = [self.length() for _ in range(rank)]
         while math.prod(max(n, 1) for n in size) > 32:
             size[self.rng.randrange(rank)] = self.between(1, 2)
+        if rank and math.prod(size) <= 4 and self.chance(0.05):
+            size[-1] = self.between(16, 70)  # PyTorch's vector loops need a long row
         return size
 
     def about(self, size: Sequence[int]) -> list[int]:
@@ -181,6 +184,8 @@ class Operands:
         if dtype == torch.bool:
             return self.chance(0.5)
         if dtype.is_floating_point:
+            if self.rough and self.coarse:  # at the edge of exactness
+                return self.between(-3, 3) * self.pick([1, 1, 0.5, 1 / torch.finfo(dtype).eps])
             if self.rough:
                 return (
                     self.pick(EDGE_FLOATS)
@@ -276,7 +281,7 @@ class Operands:
             )
         length, leftover = divmod(other.pool.length * other.dtype.itemsize, dtype.itemsize)
         stride = self.strides(size)
-        # Other values read as floats are arbitrary, and their sums are rounded.
+        # Other values, read as floats, are rough ones.
         if (
             leftover
             or reach(size, stride) > length

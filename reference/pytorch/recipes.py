@@ -405,7 +405,7 @@ def making(o: Operands) -> Arguments:
 
 @recipe("arange")
 def counting(o: Operands) -> Arguments:
-    unit = o.pick([1, 1, 1, 1.0, 0.5])
+    unit = o.pick([0.1, 0.7, 100, 1000.0] if o.rough else [1, 1, 1, 1.0, 0.5])
     start, step = (
         o.between(-3, 3) * o.pick([1, unit]),
         o.integer(1, 3) * o.pick([1, 1, -1]) * o.pick([1, unit]),
