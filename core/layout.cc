@@ -85,7 +85,7 @@ int64_t required_bytes(const Layout& layout) {
   }
   int64_t end = checked_add(layout.offset, 1);
   for (int64_t dim = 0; dim < layout.rank(); ++dim) {
-    end = checked_add(end, checked_mul(layout.size[dim] - 1, layout.stride[dim]));
+    end = checked_add(end, checked_mul(checked_add(layout.size[dim], -1), layout.stride[dim]));
   }
   return checked_mul(end, item_size(layout.dtype));
 }

@@ -264,6 +264,11 @@ TEST_F(ResultRules, Writes) {
       {{DType::Float32, {2, 2}, {1, 2}, 0},
        "arange(4, out=x)",
        "x float32[2, 2] stride [1, 2] offset 0"},
+      {{DType::Float32, {0}, {1}, 0}, "cat([x], out=x)", "x float32[0] stride [1] offset 0"},
+      {{DType::Int64, {5}, {0}, 0},
+       "index_add(i, 0, i, i, out=x)",
+       "x int64[2] stride [1] offset 0"},
+      {{DType::Int64, {5}, {0}, 0}, "scatter_add(i, 0, i, i, out=x)", "error: one address"},
       {vector, "sum(i, [0], out=x)", "x float32[] stride [] offset 0"},
   });
 }
@@ -311,6 +316,7 @@ TEST_F(ResultRules, CallsThatTakePyTorchOutOfBoundsAreFaults) {
                EagerFault);
   EXPECT_THROW(LayoutRun(contiguous_layout(DType::Float32, {2, 2, 2, 2}), "tril(x, out=t)"),
                EagerFault);
+  EXPECT_THROW(LayoutRun(matrix, "empty_strided([1], [-1])"), EagerFault);
 }
 
 TEST_F(ResultRules, HugeRequestsAreRefusedAtOnce) {

@@ -26,7 +26,7 @@ Layout requested_layout(Planner& plan, DType otherwise) {
                        requested_format(plan, MemoryFormat::Preserve));
   }
   if (const auto* stride = plan.find<Dims>("stride")) {
-    return strided_layout(dtype, *size, *stride, 0);
+    return laxly_strided_layout(dtype, *size, *stride, 0);
   }
   return layout_in(requested_format(plan, MemoryFormat::Contiguous), dtype, *size);
 }

@@ -59,10 +59,7 @@ void run_scatter(Planner& plan, Slot written, loops::Scatter loop) {
   plan.compute(lifted(plan, written), loop, visits);
 }
 
-// The tensor that a scatter writes and returns, holding the values of `self`.
-Slot scatter_target(Planner& plan, std::string_view source) {
-  const Slot self = plan.self();
-  const Layout& layout = plan.layout(self);
+void refuse_scatter_overlaps(Planner& plan, std::string_view source) {
   if (const Slot written = plan.written(); written != kNoSlot) {
     refuse_self_overlap(plan, written);
     refuse_any_overlap(plan, written, plan.tensor("index"));
@@ -70,6 +67,12 @@ Slot scatter_target(Planner& plan, std::string_view source) {
       refuse_any_overlap(plan, written, read->slot);
     }
   }
+}
+
+// The tensor that a scatter writes and returns, holding the values of `self`.
+Slot scatter_target(Planner& plan) {
+  const Slot self = plan.self();
+  const Layout& layout = plan.layout(self);
   const Slot result = result_tensor(plan, contiguous_layout(layout.dtype, layout.size));
   copy_into(plan, result, self);
   return result;
@@ -99,7 +102,8 @@ void scatter_with(Planner& plan, loops::Combine combine) {
   if (source != nullptr) {
     require_dtype("src", plan.layout(source->slot).dtype, self.dtype);
   }
-  const Slot written = scatter_target(plan, "src");
+  refuse_scatter_overlaps(plan, "src");
+  const Slot written = scatter_target(plan);
   if (index_layout.numel() == 0) {
     return;
   }
@@ -126,7 +130,8 @@ void scatter_slices(Planner& plan, loops::Combine combine, const Scalar& alpha) 
   const Dims size = sliced_size(plan, dim);
   require_dtype("source", plan.layout(source).dtype, self.dtype);
   require_size("source", lifted_size(plan.layout(source)), size);
-  const Slot written = scatter_target(plan, "source");
+  const Slot written = scatter_target(plan);
+  refuse_scatter_overlaps(plan, "source");  // here, after any resizing of `out`
   if (combine == loops::Combine::Add && self.rank() > 1 && self.numel() == 0) {
     return;  // without a look at the indices
   }

@@ -100,7 +100,7 @@ void set_strided(Planner& plan) {
     stride = size == self.size ? self.stride : contiguous_strides(size);
   }
   const int64_t offset = checked_add(from.offset, plan.integer("storage_offset"));
-  move_self_onto(plan, source, strided_layout(self.dtype, size, stride, offset));
+  move_self_onto(plan, source, laxly_strided_layout(self.dtype, size, stride, offset));
 }
 
 }  // namespace viewsmith::rules

@@ -74,6 +74,9 @@ void join_into(Planner& plan, Slot out, std::span<const Slot> pieces, int64_t di
   Joined joined = join(plan, pieces, dim);
   require_castable(joined.layout.dtype, plan.layout(out).dtype);
   resize_out(plan, out, joined.layout);
+  if (joined.loop.sources.empty()) {
+    return;
+  }
   refuse_self_overlap(plan, out);
   for (const Slot piece : pieces) {
     refuse_any_overlap(plan, out, piece);
@@ -135,10 +138,10 @@ Layout rolled_layout(const Layout& layout, int64_t dim, int64_t shift) {
   return layout_in(head == tail ? head : MemoryFormat::Contiguous, layout.dtype, layout.size);
 }
 
-// Whether one fixed step leads from each matrix of a batch to the next.
-bool has_even_batches(const Layout& layout, int64_t step) {
+// Whether `step` leads from each matrix of a batch to the next.
+bool has_even_batches(const Layout& layout, int64_t step, auto is_exempt) {
   for (int64_t dim = layout.rank() - 3; dim >= 0; --dim) {
-    if (layout.size[dim] > 1 && layout.stride[dim] != step) {
+    if (!is_exempt(dim) && layout.stride[dim] != step) {
       return false;
     }
     step = checked_mul(step, layout.size[dim]);
@@ -156,10 +159,14 @@ void check_batches(Planner& plan, Slot written) {
   }
   if (plan.same_object(written, plan.self())) {
     const int64_t matrix = layout.size[rank - 2] * layout.size[rank - 1];
-    if (!has_even_batches(selected(layout, 0, 0), matrix)) {
+    const auto is_idle = [&](int64_t dim) {
+      return dim == 0 && (layout.size[0] == 1 || layout.stride[0] == 0);
+    };
+    if (!has_even_batches(layout, matrix, is_idle)) {
       refuse_self_overlap(plan, written);
     }
-  } else if (!has_even_batches(layout, std::max<int64_t>(layout.stride[rank - 3], 1))) {
+  } else if (!has_even_batches(layout, std::max<int64_t>(layout.stride[rank - 3], 1),
+                               [&](int64_t dim) { return layout.size[dim] == 1; })) {
     fail<EagerFault>("PyTorch misplaces the matrices in an `out` with uneven batch strides: {}",
                      to_string(layout));
   }

@@ -6,6 +6,7 @@
 
 #include "core/errors.h"
 #include "core/limits.h"
+#include "core/ops/eager_fault.h"
 
 namespace viewsmith::rules {
 
@@ -144,6 +145,21 @@ Layout strided_layout(DType dtype, const Dims& size, const Dims& stride, int64_t
     fail("storage offset {} is negative", offset);
   }
   return {dtype, size, stride, offset};
+}
+
+Layout laxly_strided_layout(DType dtype, const Dims& size, const Dims& stride, int64_t offset) {
+  const bool is_empty = std::count(size.begin(), size.end(), 0) > 0;
+  Dims placing = stride;
+  for (size_t dim = 0; dim < std::min(size.size(), stride.size()); ++dim) {
+    if (stride[dim] < 0 && (is_empty || size[dim] == 1)) {
+      placing[dim] = 0;
+    }
+  }
+  Layout layout = strided_layout(dtype, size, placing, offset);
+  if (placing != stride) {
+    fail<EagerFault>("stride {} has a negative step, which no tensor may have", to_string(stride));
+  }
+  return layout;
 }
 
 }  // namespace viewsmith::rules

@@ -31,4 +31,7 @@ Layout unsqueezed(Layout layout, int64_t dim);
 // Refuses strides and offsets that no tensor may have.
 Layout strided_layout(DType dtype, const Dims& size, const Dims& stride, int64_t offset);
 
+// For empty_strided and set_, where PyTorch misses a negative stride that places no element.
+Layout laxly_strided_layout(DType dtype, const Dims& size, const Dims& stride, int64_t offset);
+
 }  // namespace viewsmith::rules
