@@ -1,0 +1,133 @@
+"""The worker protocol, through `exec:` and the NumPy example."""
+
+import json
+import shlex
+import subprocess
+import time
+import unittest
+
+from support import BINARY, PYTHON, ROOT, TESTDATA, CommandTest
+
+PROGRAM = TESTDATA / "write_row.py"
+NUMPY = "exec:" + shlex.join([PYTHON, str(ROOT / "examples" / "numpy_worker.py")])
+
+
+def scripted(*words):
+    return "exec:exec " + shlex.join([PYTHON, str(TESTDATA / "scripted_worker.py"), *words])
+
+
+class NumpyWorkerTest(CommandTest):
+    def test_gives_the_observation_of_the_reference(self):
+        ours = self.viewsmith("run", "reference", "--json", PROGRAM, exits=0).stdout
+        theirs = self.viewsmith("run", NUMPY, "--json", PROGRAM, exits=0).stdout
+        self.assertEqual(json.loads(theirs), json.loads(ours))
+
+    def test_a_missing_operator_is_unsupported_and_checks_nothing(self):
+        program = self.folder / "program.py"
+        program.write_text(PROGRAM.read_text().replace("add_.Tensor", "remainder_.Scalar"))
+        self.assertEqual(self.verdicts(NUMPY, program, exits=2), ["unsupported"])
+
+    def test_a_campaign_finds_nothing(self):
+        self.assertEqual(self.fuzz(NUMPY, "--runs", 2000, "--ops", 2, exits=0)["findings"], [])
+
+
+class StartTest(CommandTest):
+    def assert_cannot_start(self, target, *causes):
+        stderr = self.viewsmith("check", target, "--timeout", "0.5s", PROGRAM, exits=3).stderr
+        for cause in causes:
+            self.assertIn(cause, stderr)
+
+    def test_shows_the_stderr_of_a_command_that_fails(self):
+        self.assert_cannot_start("exec:echo no licence >&2; exit 7", "status 7", "no licence")
+
+    def test_gives_up_on_a_command_that_never_greets(self):
+        self.assert_cannot_start("exec:sleep 1000", "no greeting")
+
+    def test_refuses_another_version(self):
+        self.assert_cannot_start("""exec:echo '{"protocol": 2}' >&3; sleep 1000""", "protocol 2")
+
+    def test_names_a_missing_interpreter(self):
+        words = ["check", "--target", "torch-eager", "--python", "/no/python", PROGRAM]
+        self.assertIn("/no/python", self.command(BINARY, *words, exits=3).stderr)
+
+    def test_refuses_bad_options_before_starting(self):
+        for target, *words in [
+            ("exec:",),
+            ("exec:true", "--dynamic"),
+            ("torch-export", "--dynamic"),
+            ("torch-eager", "--device", "cuda;"),
+            ("torch-compile:module",),
+            ("torch-compile:module:f()",),
+        ]:
+            with self.subTest(target, words=words):
+                self.viewsmith("check", target, *words, PROGRAM, exits=2)
+
+
+class AnswerTest(CommandTest):
+    def test_stdout_is_not_the_channel(self):
+        self.assertEqual(self.verdicts(scripted("chatters"), PROGRAM, exits=0), ["pass"])
+
+    def test_a_crash_is_a_finding_with_the_last_output(self):
+        stdout = self.viewsmith("check", scripted("crashes_once"), PROGRAM, exits=1).stdout
+        self.assertIn("signal 11", stdout)
+        self.assertIn("last words", stdout)
+
+    def test_restarts_after_a_crash(self):
+        verdicts = self.verdicts(scripted("crashes_once"), PROGRAM, PROGRAM, exits=1)
+        self.assertEqual(verdicts, ["crash", "pass"])
+
+    def test_restarts_after_a_hang(self):
+        words = ["--timeout", "2s", PROGRAM, PROGRAM]
+        self.assertEqual(self.verdicts(scripted("hangs_once"), *words, exits=1), ["hang", "pass"])
+
+    def test_restarts_at_the_end_of_its_lifetime(self):
+        self.environment["GREETING"] = '{"protocol": 1, "lifetime": 2}'
+        self.verdicts(scripted("counts"), *[PROGRAM] * 5, exits=0)
+        self.assertEqual(len(set((self.folder / "pids").read_text().split())), 3)
+
+    def test_skipped_kinds_count_only_when_strict(self):
+        self.environment["GREETING"] = '{"protocol": 1, "skips": ["layout"]}'
+        target = scripted("edits", "output['offset'] = 0")
+        self.assertEqual(self.verdicts(target, PROGRAM, exits=0), ["pass"])
+        self.assertEqual(self.verdicts(target, "--strict", PROGRAM, exits=1), ["layout"])
+
+    def test_a_malformed_answer_is_the_workers_failure(self):
+        for edit, cause in [
+            ("del record['storages']", '"storages" is missing'),
+            ("record['storages'] = ['abc']", "two hex digits"),
+            ("record['status'] = 'fine'", '"fine"'),
+            ("record['id'] = 99", "request 99"),
+            ("output['size'] = [4]", "3 values cannot fill size [4]"),
+            ("output['stride'] = []", "differ in length"),
+            ("output['dtype'] = 'complex64'", "complex64"),
+            ("output['values'][0] = None", "not valid"),
+        ]:
+            with self.subTest(edit):
+                done = self.viewsmith("check", scripted("edits", edit), PROGRAM, exits=3)
+                self.assertIn(cause, done.stderr)
+        self.assertIn(
+            "[1, 2", self.viewsmith("check", scripted("babbles"), PROGRAM, exits=3).stderr
+        )
+
+    def test_workers_and_their_folder_go_when_viewsmith_is_killed(self):
+        scratch = self.folder / "scratch"
+        scratch.mkdir()
+        words = [BINARY, "check", "--target", scripted("hangs_once"), PROGRAM]
+        environment = self.environment | {"TMPDIR": str(scratch)}
+        with subprocess.Popen(words, cwd=self.folder, env=environment) as viewsmith:
+            self.wait_until(lambda: any(c.startswith(b"sleep") for c in self.descendants()))
+            self.assertNotEqual(list(scratch.iterdir()), [])
+            viewsmith.kill()
+        self.wait_until(lambda: not self.descendants())
+        self.assertEqual(list(scratch.iterdir()), [])
+
+    def wait_until(self, condition):
+        for _ in range(600):
+            if condition():
+                return
+            time.sleep(0.1)
+        self.fail(f"still running: {self.descendants()}")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,51 @@
+"""Small torch.compile backends. All but the first are wrong, each in one way."""
+
+import os
+import signal
+import time
+
+
+def chatters(graph, _examples):
+    print('{"status": "error", "message": "not an answer"}')
+    return graph.forward
+
+
+def drops_input_mutation(graph, _examples):
+    return lambda *args: graph.forward(*[arg.clone() for arg in args])
+
+
+def clones_outputs(graph, _examples):
+    return lambda *args: [output.clone() for output in graph.forward(*args)]
+
+
+def remembers_first_result(graph, _examples):
+    results = []
+
+    def run(*args):
+        results.append(graph.forward(*args))
+        return results[0]
+
+    return run
+
+
+def needs_static_shapes(graph, examples):
+    if not all(hasattr(example, "shape") for example in examples):
+        raise ValueError("a size came as an argument")
+    return graph.forward
+
+
+def segfaults(_graph, _examples):
+    os.kill(os.getpid(), signal.SIGSEGV)
+
+
+def hangs(_graph, _examples):
+    time.sleep(1000)
+
+
+def breaks_on_some_operators(graph, examples):
+    names = {str(node.target) for node in graph.graph.nodes}
+    if "aten.mul_.Tensor" in names:
+        segfaults(graph, examples)
+    if "aten.sub_.Tensor" in names:
+        raise ValueError("no lowering for sub_")
+    return graph.forward

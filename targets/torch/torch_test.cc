@@ -1,0 +1,119 @@
+#include <gmock/gmock.h>
+
+#include "core/program/parser.h"
+#include "core/program/printer.h"
+#include "reference/reference.h"
+#include "targets/check.h"
+#include "targets/torch/contracts.h"
+#include "targets/torch/fresh_values.h"
+#include "targets/torch/source.h"
+
+namespace viewsmith::pytorch {
+namespace {
+
+using testing::HasSubstr;
+
+// `a` is a 2x3 matrix in `inputs`; `forward` takes `x` and `y`.
+Program two_argument_program(const std::string& arguments, const std::vector<std::string>& body) {
+  std::string source = text(
+      "import torch\naten = torch.ops.aten\ndef inputs():\n"
+      "  a = torch.tensor([[1, 2, 3], [4, 5, 6]], dtype=torch.float32)\n"
+      "  b = torch.tensor([1, 0], dtype=torch.int64)\n"
+      "  row = aten.select.int(a, 0, 1)\n"
+      "  windows = aten.unfold.default(row, 0, 2, 1)\n"
+      "  return ({})\ndef forward(x, y):\n",
+      arguments);
+  for (const std::string& line : body) {
+    source += "  " + line + "\n";
+  }
+  return parse_program(source);
+}
+
+// A letter for each of functionalize, its copying form, compile and export that takes the program.
+std::string layers_taking(const std::string& arguments, std::vector<std::string> body) {
+  body.emplace_back("return (x,)");
+  const Program program = two_argument_program(arguments, body);
+  const Observation expected = reference::run(program);
+  EXPECT_EQ(expected.status, Status::Ok) << expected.message;
+  std::string letters;
+  for (const auto& [layer, letter] : {std::pair{Layer::Functionalize, 'F'},
+                                      {Layer::FunctionalizeCopy, 'V'},
+                                      {Layer::Inductor, 'C'},
+                                      {Layer::Export, 'E'}}) {
+    if (!make_contract(layer).unsupported(program, expected)) {
+      letters += letter;
+    }
+  }
+  return letters;
+}
+
+TEST(TorchContract, TakesWhatEachLayerPromises) {
+  EXPECT_EQ(layers_taking("a, b", {"aten.add_(x, 1)"}), "FVCE");
+  EXPECT_EQ(layers_taking("a, b", {}), "FVE");
+  EXPECT_EQ(layers_taking("a, row", {"z = aten.add(x, y)"}), "FVCE");
+  EXPECT_EQ(layers_taking("a, row", {"z = aten.t(x)", "aten.add_(z, 1)"}), "C");
+  EXPECT_EQ(layers_taking("a, b", {"z = aten.contiguous(x)", "aten.t_(z)"}), "C");
+  EXPECT_EQ(layers_taking("a, b", {"z = aten.alias(x)", "aten.t_(z)"}), "FVCE");
+  EXPECT_EQ(layers_taking("a, b", {"z = aten.alias(x)", "aten.resize_(z, [2])"}), "CE");
+  EXPECT_EQ(layers_taking("a, b", {"z = aten.lift_fresh(x)"}), "");
+}
+
+TEST(TorchContract, LeavesOutProgramsThatHangOnMemory) {
+  EXPECT_EQ(layers_taking("a, b", {"z = aten.neg(x)", "aten.as_strided(z, [2], [2])"}), "FVCE");
+  EXPECT_EQ(layers_taking("row, b", {"aten.as_strided(x, [2], [1], 0)"}), "FCE");
+  EXPECT_EQ(layers_taking("a, b", {"z = aten.neg(x)", "w = aten.select(z, 0, 1)",
+                                   "aten.as_strided_copy(w, [2], [1], 0)"}),
+            "");
+  EXPECT_EQ(layers_taking("a, b", {"z = aten.as_strided(x, [2, 2], [1, 1])", "aten.zero_(z)"}), "");
+  EXPECT_EQ(layers_taking("windows, b", {"z = aten.select(x, 0, 0)", "aten.zero_(z)"}), "");
+  EXPECT_EQ(layers_taking("a, b", {"z = aten.expand(x, [2, 2, 3])", "aten.zero_(z)"}), "FVCE");
+}
+
+TEST(TorchContract, ExcusesOnlyWhatIsNotPromised) {
+  const Program program = two_argument_program(
+      "a, b", {"aten.add_(x, 1)", "written = aten.select(x, 0, 1)", "kept = aten.alias(y)",
+               "z = aten.neg(x)", "made = aten.select(z, 0, 1)", "return (written, kept, made)"});
+  const Observation expected = reference::run(program);
+  const auto counts = [&](Layer layer, size_t output, void (*spoil)(ObservedTensor&)) {
+    Outcome outcome{.observation = expected};
+    spoil(outcome.observation.outputs[output]);
+    return !judge(make_contract(layer), program, expected, outcome, false).mismatches.empty();
+  };
+  const auto copy = [](ObservedTensor& tensor) { tensor.storage = 9; };
+  const auto move = [](ObservedTensor& tensor) { tensor.layout.offset = 0; };
+  const auto spread = [](ObservedTensor& tensor) { tensor.layout.stride = {2}; };
+
+  EXPECT_FALSE(counts(Layer::Functionalize, 0, copy));
+  EXPECT_TRUE(counts(Layer::Functionalize, 1, copy));
+  EXPECT_FALSE(counts(Layer::Export, 1, copy));
+  EXPECT_TRUE(counts(Layer::AotEager, 0, copy));
+  EXPECT_TRUE(counts(Layer::AotEager, 0, move));
+  EXPECT_FALSE(counts(Layer::AotEager, 2, move));
+  EXPECT_TRUE(counts(Layer::AotEager, 2, spread));
+  EXPECT_FALSE(counts(Layer::Functionalize, 2, spread));
+}
+
+TEST(TorchSecondCall, ChangesValuesOnlyWhileTheProgramStaysOk) {
+  const auto fresh_inputs = [](const std::string& statement) {
+    const Program program = two_argument_program("a, b", {statement, "return (z,)"});
+    return print_function(with_fresh_values(program).program.inputs());
+  };
+  EXPECT_THAT(fresh_inputs("z = aten.neg(x)"), HasSubstr("[[3, 4, 5], [6, 7, 2]]"));
+  // Raising the indices would take one out of range.
+  EXPECT_THAT(fresh_inputs("z = aten.index(x, [y])"), HasSubstr("[[2, 3, 4], [5, 6, 1]]"));
+}
+
+TEST(TorchSource, PutsEveryNewTensorOnTheDevice) {
+  const Program program = two_argument_program(
+      "a, b", {"z = aten.ones([2])", "w = aten.ones_like(x)",
+               R"(v = aten.to.device(x, "cpu", torch.float32))", "return (z, w, v)"});
+  const std::string source = print_source(program, &program, "cuda:1");
+  EXPECT_THAT(source, HasSubstr("torch.tensor([1, 0], dtype=torch.int64, device=\"cuda:1\")\n"));
+  EXPECT_THAT(source, HasSubstr("aten.ones.default([2], device=\"cuda:1\")\n"));
+  EXPECT_THAT(source, HasSubstr("aten.ones_like.default(x)\n"));
+  EXPECT_THAT(source, HasSubstr("def fresh_inputs():"));
+  EXPECT_THAT(source, testing::Not(HasSubstr("cpu")));
+}
+
+}  // namespace
+}  // namespace viewsmith::pytorch
