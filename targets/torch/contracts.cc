@@ -26,6 +26,9 @@ std::optional<std::string> find_unsupported(Layer layer, const Program& program)
       (layer == Layer::FunctionalizeCopy && traits.sees_input_memory)) {
     return "its result depends on how a tensor lies in memory, which this target may change";
   }
+  if (traits.has_foreach_race) {
+    return "one member of a foreach call writes what another touches, in no promised order";
+  }
   if (traits.lifts_stale_tensor) {
     return "it calls lift_fresh on a tensor that is not a fresh literal";
   }

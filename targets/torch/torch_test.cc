@@ -56,6 +56,9 @@ TEST(TorchContract, TakesWhatEachLayerPromises) {
   EXPECT_EQ(layers_taking("a, b", {"z = aten.alias(x)", "aten.t_(z)"}), "FVCE");
   EXPECT_EQ(layers_taking("a, b", {"z = aten.alias(x)", "aten.resize_(z, [2])"}), "CE");
   EXPECT_EQ(layers_taking("a, b", {"z = aten.lift_fresh(x)"}), "");
+  EXPECT_EQ(layers_taking("a, b", {"aten._foreach_add_.List([x, y], [x, y])"}), "FVCE");
+  EXPECT_EQ(layers_taking("a, b", {"z = aten.unbind(x)", "aten._foreach_add_(z, 1)"}), "FVCE");
+  EXPECT_EQ(layers_taking("a, b", {"z = aten.t(x)", "aten._foreach_add_([x, z], 1)"}), "");
 }
 
 TEST(TorchContract, LeavesOutProgramsThatHangOnMemory) {

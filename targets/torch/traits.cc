@@ -29,6 +29,29 @@ struct StorageState {
   bool written = false;
 };
 
+constexpr int64_t kEveryPosition = -1;
+
+struct ForeachMember {
+  const TensorState* tensor = nullptr;
+  int64_t position = 0;  // in its list
+  bool written = false;
+};
+
+bool has_race(const std::vector<ForeachMember>& members) {
+  std::unordered_map<StorageId, std::vector<const ForeachMember*>> writers;
+  for (const ForeachMember& member : members) {
+    if (member.written) {
+      writers[member.tensor->storage].push_back(&member);
+    }
+  }
+  return std::ranges::any_of(members, [&](const ForeachMember& member) {
+    return std::ranges::any_of(writers[member.tensor->storage], [&](const ForeachMember* writer) {
+      return writer->position != member.position &&
+             share_bytes(writer->tensor->layout, member.tensor->layout);
+    });
+  });
+}
+
 // Follows the reference's log of one run.
 class TraitFinder {
  public:
@@ -80,7 +103,7 @@ class TraitFinder {
       tensor.is_overlapping_window =
           !has_broadcast_dim(tensor.layout) && overlaps_itself(tensor.layout);
       ++storages_[tensor.storage].inputs;
-      bound_[forward_.parameters[i]] = log_.inputs[i];
+      bound_[forward_.parameters[i]] = {log_.inputs[i]};
     }
   }
 
@@ -91,14 +114,37 @@ class TraitFinder {
       return;
     }
     const std::string& stem = call->op->stem;
-    const TensorState& self = tensors_[bound_[statement.operands.front()]];
     if (stem.starts_with("as_strided")) {
-      note_memory_seen(self);
+      note_memory_seen(state_of(statement.operands.front()));
     } else if (stem == "set" && call->find("storage_offset") != nullptr) {
-      note_memory_seen(tensors_[bound_[statement.operands.back()]]);
+      note_memory_seen(state_of(statement.operands.back()));
     } else if (stem == "lift_fresh") {
-      traits_.lifts_stale_tensor |= !self.is_literal;
+      traits_.lifts_stale_tensor |= !state_of(statement.operands.front()).is_literal;
+    } else if (call->op->family == Family::Foreach) {
+      traits_.has_foreach_race |= has_race(foreach_members(*call, statement.operands));
     }
+  }
+
+  const TensorState& state_of(ValueId value) { return tensors_[bound_.at(value).front()]; }
+
+  std::vector<ForeachMember> foreach_members(const Call& call, const Handles<ValueId>& operands) {
+    std::vector<ForeachMember> members;
+    for (size_t i = 0; i < call.arguments.size(); ++i) {
+      const bool written = call.op->schema.parameters[i].alias.written;
+      int64_t position = 0;
+      if (const auto* lone = std::get_if<TensorSlot>(&call.arguments[i])) {
+        members.push_back({&state_of(operands[lone->slot]), kEveryPosition, written});
+      } else if (const auto* list = std::get_if<TensorSlots>(&call.arguments[i])) {
+        for (const Slot slot : list->slots) {
+          members.push_back({&state_of(operands[slot]), position++, written});
+        }
+      } else if (const auto* whole = std::get_if<ListSlot>(&call.arguments[i])) {
+        for (const TensorId tensor : bound_[operands[whole->slot]]) {
+          members.push_back({&tensors_[tensor], position++, written});
+        }
+      }
+    }
+    return members;
   }
 
   void note_memory_seen(const TensorState& tensor) {
@@ -121,7 +167,7 @@ class TraitFinder {
     }
     track(event);
     if (event.kind == Event::Kind::Bind && statement.result) {
-      bound_[*statement.result] = event.tensor;
+      bound_[*statement.result].push_back(event.tensor);
     } else if (op == nullptr) {
       return;
     } else if (event.kind == Event::Kind::Create) {
@@ -158,7 +204,7 @@ class TraitFinder {
   reference::RunLog log_;
   std::unordered_map<TensorId, TensorState> tensors_;
   std::unordered_map<StorageId, StorageState> storages_;
-  std::unordered_map<ValueId, TensorId> bound_;
+  std::unordered_map<ValueId, std::vector<TensorId>> bound_;
   Traits traits_;
 };
 

@@ -25,6 +25,10 @@ struct Traits {
   bool sees_input_memory = false;
   bool sees_intermediate_memory = false;
 
+  // One member of a foreach call writes what another touches. Eager takes them in turn on the CPU,
+  // but all at once on a GPU.
+  bool has_foreach_race = false;
+
   bool lifts_stale_tensor = false;  // lift_fresh of anything but a literal
 };
 

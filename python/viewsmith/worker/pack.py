@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import linecache
 import re
 import sys
@@ -15,16 +16,24 @@ from viewsmith.worker.channel import Message
 from viewsmith.worker.layers import Function, Layers, NothingCompiledError
 from viewsmith.worker.observation import Watch, flatten
 
-_PROGRAM_IN_TRACEBACK = re.compile(r'File "<viewsmith_program_(\d+)>"')
+_PROGRAM_IN_TRACEBACK = re.compile(r'File "<viewsmith_program_(\d+)_')
+_OPERATOR = re.compile(r"\baten\.(\w+)\.(\w+)\(")
 # PyTorch appends the graph, the user's stack and advice on logging to the cause.
 _AFTER_THE_CAUSE = re.compile(
     r"\n\s*(While executing %|from user code|Set TORCH|Original traceback|Hint:|GraphModule:)"
 )
 _MAX_MESSAGE = 2000
 
+_loads = itertools.count()
+
 
 def run_pack(layers: Layers, layer: str, programs: Sequence[str]) -> Message:
     """Observes each program's calls. An exception is the answer for the whole pack."""
+    for i, program in enumerate(programs):
+        for name, overload in _OPERATOR.findall(program):
+            if not hasattr(getattr(torch.ops.aten, name, None), overload):
+                message = f"torch {torch.__version__} has no aten.{name}.{overload}"
+                return {"status": "unsupported", "message": message, "blamed": i}
     with contextlib.ExitStack() as loaded:
         modules = [
             loaded.enter_context(_load(f"viewsmith_program_{i}", program))
@@ -70,8 +79,9 @@ def _join(
 
 
 @contextlib.contextmanager
-def _load(name: str, source: str) -> Iterator[types.ModuleType]:
-    """Dynamo imports a function's module by name, and reads its lines."""
+def _load(stem: str, source: str) -> Iterator[types.ModuleType]:
+    """Dynamo imports a function's module by name, remembers it, and reads its lines."""
+    name = f"{stem}_{next(_loads)}"
     file = f"<{name}>"
     module = sys.modules[name] = types.ModuleType(name)
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)

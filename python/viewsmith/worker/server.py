@@ -75,6 +75,6 @@ def _describe_versions(device: str) -> str:
     else:
         sys.exit(f"--device {device}: torch {torch.__version__} finds no CUDA device")
     return (
-        f"torch {torch.__version__} ({torch.version.git_version[:10]}), "
+        f"torch {torch.__version__}, "
         f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {hardware}"
     )
