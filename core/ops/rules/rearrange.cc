@@ -172,6 +172,17 @@ void check_batches(Planner& plan, Slot written) {
   }
 }
 
+// PyTorch takes two tensors that begin at one address to be the same, and uses `self`'s strides.
+void check_shared_start(Planner& plan, Slot written) {
+  const Layout& self = plan.layout(plan.self());
+  const Layout& out = plan.layout(written);
+  if (plan.same_storage(written, plan.self()) && out.offset == self.offset &&
+      !same_placement(out, self)) {
+    fail<EagerFault>("PyTorch mistakes `out` ({}) for `self`, which begins at the same address",
+                     to_string(out));
+  }
+}
+
 void triangle(Planner& plan, bool upper) {
   const Layout& self = plan.layout(plan.self());
   if (self.rank() < 2) {
@@ -181,6 +192,7 @@ void triangle(Planner& plan, bool upper) {
   const int64_t offset = std::clamp(plan.integer("diagonal"), -rows, self.size.back());
   const Slot result = result_tensor(plan, contiguous_layout(self.dtype, self.size));
   check_batches(plan, result);
+  check_shared_start(plan, result);
   plan.compute(result, loops::Triangle{plan.self(), upper, offset});
 }
 
