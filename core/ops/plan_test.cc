@@ -188,6 +188,7 @@ TEST_F(ResultRules, IdentityAndMetadata) {
       {transposed, "resize_(x, [3, 2])", "x float32[3, 2] stride [1, 3] offset 0"},
       {{DType::Float32, {3, 2}, {1, 3}, 1}, "resize_(x, [9])", "x float32[9] stride [1] offset 1"},
       {matrix, "set_(x)", "x float32[0] stride [1] offset 0"},
+      {{DType::Float32, {0}, {3}, 0}, "set_(x)", "x float32[0] stride [3] offset 0"},
       {matrix, "set_(x, i)", "x float32[2] stride [1] offset 0"},
       {matrix, "set_(x, x, 2, [9])", "x float32[9] stride [1] offset 2"},
   });
@@ -235,6 +236,9 @@ TEST_F(ResultRules, Promotion) {
       {integers, "where(m, x, 0.5)", "new float32[2, 3] stride [3, 1] offset 0"},
       {integers, "sum(x, [0])", "new int64[3] stride [1] offset 0"},
       {integers, "cumsum_(x, 0)", "x int32[2, 3] stride [3, 1] offset 0"},
+      {integers, "fill_(x, 2147483647.5)", "x int32[2, 3] stride [3, 1] offset 0"},
+      {integers, "fill_(x, -2147483648.5)", "error: outside the range"},
+      {integers, "full([2], 9223372036854775808.0, dtype=torch.int64)", "error: outside the range"},
       {integers, "add_(x, 0.5)", "error: cannot be cast"},
       {integers, "add(x, x, alpha=0.5)", "error: alpha=0.5"},
       {bools, "sub(x, 1)", "error: bool"},

@@ -171,8 +171,13 @@ bool put_as_masked_fill(Planner& plan, Slot written) {
   const std::span<const Slot> indices = index_list(plan, self);
   const auto is_given = [](Slot slot) { return slot != kNoSlot; };
   const auto first = std::find_if(indices.begin(), indices.end(), is_given);
-  if (plan.flag("accumulate") || plan.layout(plan.tensor("values")).numel() != 1 ||
-      std::count_if(first, indices.end(), is_given) != 1 || !is_mask(plan.layout(*first))) {
+  if (plan.flag("accumulate") || plan.layout(plan.tensor("values")).numel() != 1) {
+    return false;
+  }
+  if (first == indices.end()) {
+    fail("`indices` holds no tensor");
+  }
+  if (std::count_if(first, indices.end(), is_given) != 1 || !is_mask(plan.layout(*first))) {
     return false;
   }
   Layout mask = plan.layout(*first);

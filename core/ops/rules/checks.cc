@@ -37,10 +37,11 @@ Overlap seen_overlap(const Planner& plan, Slot first, Slot second) {
        to_string(plan.layout(written)), to_string(plan.layout(read)));
 }
 
+// Just above the largest integer, a fraction is cut off. Just below the smallest, it is refused.
 template <class T>
 bool within(double value) {
   return value >= static_cast<double>(std::numeric_limits<T>::lowest()) &&
-         value <= static_cast<double>(std::numeric_limits<T>::max());
+         value < static_cast<double>(std::numeric_limits<T>::max()) + 1;
 }
 
 bool fits(const Scalar& number, DType dtype) {
@@ -57,13 +58,13 @@ bool fits(const Scalar& number, DType dtype) {
     case DType::Int32:
       return within<int32_t>(value);
     case DType::Int64:
-      return within<int64_t>(value);
+      return !number.is_float() || within<int64_t>(value);
     case DType::Float16:
       return !std::isfinite(value) || std::abs(value) <= kLargestFloat16;
     case DType::BFloat16:
       return !std::isfinite(value) || std::abs(value) <= kLargestBFloat16;
     case DType::Float32:
-      return !std::isfinite(value) || within<float>(value);
+      return !std::isfinite(value) || std::abs(value) <= std::numeric_limits<float>::max();
     case DType::Bool:
     case DType::Float64:
       break;

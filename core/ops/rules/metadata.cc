@@ -28,6 +28,11 @@ void resize_self(Planner& plan, const Dims& size, MemoryFormat format) {
   plan.returns(self);
 }
 
+// What set_ uses when it is given no strides.
+Dims strides_at(const Dims& size, const Layout& self) {
+  return size == self.size ? self.stride : contiguous_strides(size);
+}
+
 // `self` keeps its dtype, whatever that of `source`. The storage grows to fit, unless `self` had
 // this size and these strides before.
 void move_self_onto(Planner& plan, Slot source, const Layout& layout) {
@@ -83,7 +88,9 @@ void set(Planner& plan) {
 }
 
 void set_empty(Planner& plan) {
-  const Layout layout = contiguous_layout(plan.layout(plan.self()).dtype, Dims(1, 0));
+  const Layout& self = plan.layout(plan.self());
+  const Dims size(1, 0);
+  const Layout layout{self.dtype, size, strides_at(size, self), 0};
   move_self_onto(plan, plan.allocate(layout), layout);
 }
 
@@ -97,7 +104,7 @@ void set_strided(Planner& plan) {
   const auto& size = plan.call().get<Dims>("size");
   Dims stride = plan.dims("stride");
   if (stride.empty()) {
-    stride = size == self.size ? self.stride : contiguous_strides(size);
+    stride = strides_at(size, self);
   }
   const int64_t offset = checked_add(from.offset, plan.integer("storage_offset"));
   move_self_onto(plan, source, laxly_strided_layout(self.dtype, size, stride, offset));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "core/errors.h"
@@ -160,6 +161,9 @@ bool keeps_second_wide(const Planner& plan, const Application& call, DType compu
 void append_coefficient(loops::Pointwise& loop, const Scalar& coefficient) {
   if (pointwise_row(loop.element).signature == Signature::Scaled) {
     check_alpha(loop.element, coefficient, loop.compute);
+    if (coefficient == Scalar(std::numeric_limits<int64_t>::min())) {
+      loop.element = Element::Add;  // this alpha is its own negative
+    }
   } else if (is_16_bit_float(loop.compute)) {
     require_fits(coefficient, DType::Float32);
     loop.wide_operands |= 1U << loop.operands.size();

@@ -156,7 +156,7 @@ Layout laxly_strided_layout(DType dtype, const Dims& size, const Dims& stride, i
     }
   }
   Layout layout = strided_layout(dtype, size, placing, offset);
-  if (placing != stride) {
+  if (placing != stride && *std::min_element(size.begin(), size.end()) >= 0) {
     fail<EagerFault>("stride {} has a negative step, which no tensor may have", to_string(stride));
   }
   return layout;
