@@ -17,6 +17,9 @@ endif()
 # Fused multiply-adds would make results depend on the machine.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
 
+# g++ warns of reads that cannot happen wherever a Boost small_vector is moved.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-stringop-overread>)
+
 find_package(Boost 1.74 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)

@@ -1,4 +1,4 @@
-"""`run`, `functionalize`, `check` and `list`, as a user calls them."""
+"""`run`, `functionalize`, `check`, `generate` and `list`, as a user calls them."""
 
 import json
 import os
@@ -202,6 +202,39 @@ class Check(CommandTest):
     def test_tolerance_is_reported(self):
         path = self.write("a.py", "return aten.div(x, 3)")
         self.assertIn("tolerances", self.expect(0, "check", path).stdout)
+
+
+class Generate(CommandTest):
+    def test_writes_programs_that_run_and_can_be_printed_again(self):
+        out = self.folder / "new" / "programs"
+        self.expect(0, "generate", "--seed", 7, "--count", 20, "--ops", 5, "--out", out)
+        paths = sorted(out.iterdir())
+        statuses = [record["status"] for record in records(self.expect(0, "run", "--json", *paths))]
+        self.assertEqual(statuses, ["ok"] * 20)
+        again = self.expect(0, "generate", "--seed", 7, "--first", 12, "--ops", 5)
+        self.assertEqual(again.stdout, paths[12].read_text())
+
+    def test_turns_any_bytes_into_a_program(self):
+        sources = [
+            self.expect(0, "generate", "--from-bytes", self.write("input", content)).stdout
+            for content in (b"", bytes(range(256)))
+        ]
+        self.assertNotEqual(*sources)
+        for source in sources:
+            self.expect(0, "run", self.write("a.py", source.encode()))
+
+    def test_bad_usage_names_the_cause(self):
+        file = self.write("file", b"")
+        for arguments, cause in [
+            (["--ops", 0], "--ops"),
+            (["--count", 2], "add --out"),
+            (["--out", file / "below"], "cannot create the folder"),
+            (["--from-bytes", self.folder / "missing"], "missing: No such file"),
+            (["--from-bytes", self.folder], "Is a directory"),
+            (["--from-bytes", file, "--out", self.folder], "neither --count nor --out"),
+        ]:
+            with self.subTest(arguments=arguments):
+                self.assertIn(cause, self.expect(2, "generate", *arguments).stderr)
 
 
 class Usage(CommandTest):

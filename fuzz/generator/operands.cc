@@ -1,7 +1,6 @@
 #include "fuzz/generator/operands.h"
 
 #include <algorithm>
-#include <functional>
 
 #include "fuzz/generator/constants.h"
 #include "fuzz/generator/moves.h"

@@ -185,6 +185,7 @@ void draw_foreach(Builder& b, Draft& draft, const Request& request) {
       draft.set_tensors(parameter.name, list);
     } else if (parameter.type == ParameterType::ScalarList) {
       std::vector<Scalar> list;
+      list.reserve(each.size());
       for (Operands& operands : each) {
         list.push_back(operands.number(parameter));
       }
