@@ -136,6 +136,14 @@ TEST(NoveltyPicker, PrefersSmallProgramsAndNewCombinations) {
   EXPECT_EQ(picker.pick(Candidates{{{a, b}, 9}, {{a, b}, 4}, {{}, 1}}), 1);
   EXPECT_EQ(picker.pick(Candidates{{{a, b}, 4}, {{c, d}, 4}}), 1);
   EXPECT_EQ(picker.pick(Candidates{{{a, b}, 4}, {{c, d}, 4}, {{a, d}, 4}}), 2);
+
+  // The fourth pick goes to an exotic feature, however new the others are.
+  const std::span<const std::string> all = feature_names();
+  const auto exotic =
+      static_cast<FeatureId>(std::ranges::find(all, "copy_ through unfold") - all.begin());
+  const Candidates mixed{{{b, c, static_cast<FeatureId>(d + 1)}, 4}, {{exotic}, 9}};
+  EXPECT_EQ(picker.pick(mixed), 1);
+  EXPECT_EQ(picker.pick(mixed), 0);
 }
 
 }  // namespace

@@ -32,6 +32,7 @@ class NoveltyPicker {
   uint64_t score(const NoveltyCandidate& candidate) const;
 
   std::vector<uint16_t> seen_;  // by pair of features
+  uint64_t picks_ = 0;
 };
 
 }  // namespace viewsmith
