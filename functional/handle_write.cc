@@ -131,7 +131,9 @@ void store(const Plan& plan, TensorSpan tensors, const SmallVector<Slot, 4>& wri
     const Tensor& destination = tensors[slot];
     restride(destination, {slot, summary.layout(slot), summary.storage_bytes(slot)});
     if (summary.is_written(slot)) {
-      commit(destination, cast_value(values[i], destination.dtype()));
+      // arange leaves an `out` of the right length in whatever shape it has.
+      const Tensor shaped = reshape_value(values[i], destination.size());
+      commit(destination, cast_value(shaped, destination.dtype()));
     }
   }
 }

@@ -56,6 +56,7 @@ WrappedInputs wrap_inputs(TensorSpan arguments) {
           storage.argument_is_base && same_placement(storage.argument.layout(), argument.layout());
       wrapper = wrap_alias(storage.shared, argument.layout(),
                            is_base ? nullptr : absolute_chain(argument.layout()));
+      wrapper.impl().is_view = argument.impl().is_view;
     }
     inputs.wrappers.push_back(wrapper);
   }
