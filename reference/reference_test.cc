@@ -182,6 +182,9 @@ TEST(Reference, KnowsExactResults) {
       {
           calling("add(t0, 1)", "float16", {"[2047]"}, "2048.0"),
           calling("add(t0, 100)", "int8", {"[100]"}, "-56"),
+          calling("sub(t0, t1, alpha=-9223372036854775808)", "float64", {"[0]", "[1]"},
+                  "-9.223372036854776e+18"),
+          calling("floor_divide(t0, -1)", "int8", {"[-128]"}, "-128"),
           calling("div(t0, 0)", "float32", {"[1]"}, "torch.inf"),
           calling("floor_divide(t0, 3)", "float32", {"[7, -7]"}, "2.0 -3.0"),
           calling("div(t0, 3, rounding_mode='trunc')", "float32", {"[7, -7]"}, "2.0 -2.0"),
@@ -213,6 +216,14 @@ TEST(Reference, KnowsInexactResultsAndStillGivesPyTorchs) {
           calling("mm(t0, t1)", "float32", {"[[0]]", "[[-1]]"}, "0.0"),
       },
       /*inexact=*/true);
+}
+
+TEST(Reference, KeepsTheStrideOfAnEmptyVectorWherePyTorchDoes) {
+  for (const char* call : {"r = aten.set_.default(e)", "r = aten.roll(e, [1])"}) {
+    const Observation seen =
+        run(program_with({"e = aten.as_strided(x, [0], [7])", call, "return r"}));
+    EXPECT_EQ(seen.outputs.at(0).layout.stride, Dims{7}) << call;
+  }
 }
 
 class ReferenceUnderALimit : public ::testing::Test {

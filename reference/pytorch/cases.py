@@ -117,11 +117,8 @@ class CallWriter:
         return choosers[kind]()
 
     def _number(self, name: str) -> object:
-        # In 16 bits, PyTorch rounds `alpha * other` in short rows but not in long ones.
-        halves = any(x.dtype in (torch.float16, torch.bfloat16) for x in self.o.made)
-        return (
-            self.o.pick([1, -1]) if name == "alpha" and halves and self.o.rough else self.o.scalar()
-        )
+        # Whether PyTorch rounds `alpha * other` by itself depends on the length of the row.
+        return self.o.pick([1, -1]) if name == "alpha" and self.o.rough else self.o.scalar()
 
     def _list_sizes(self) -> list[list[int]]:
         return self.list_sizes[1:] if self.o.slips() and self.o.chance(0.5) else self.list_sizes

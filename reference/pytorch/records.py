@@ -10,7 +10,7 @@ from eager import Record
 
 SIDES = ("inputs", "outputs")
 # How these round their sums depends on PyTorch's loop, so only exact ones have known values.
-SUMMING = re.compile("sum|mm|scatter|index_add|index_put")
+SUMMING = re.compile("sum|mm|arange|scatter|index_add|index_put")
 
 
 def state_of(record: Record) -> str:

@@ -170,7 +170,10 @@ void append_coefficient(loops::Pointwise& loop, const Scalar& coefficient) {
   } else {
     require_fits(coefficient, loop.compute);
   }
-  loop.operands.emplace_back(coefficient);
+  // Negated, the lowest integer stays as it is, and so PyTorch's result has the other sign.
+  const bool wraps =
+      loop.element == Element::Sub && is_float(loop.compute) && coefficient == Scalar(INT64_MIN);
+  loop.operands.emplace_back(wraps ? Scalar(-coefficient.real()) : coefficient);
 }
 
 Slot apply_row(Planner& plan, const Application& call) {

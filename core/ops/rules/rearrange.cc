@@ -123,7 +123,10 @@ int64_t shift_within(int64_t shift, int64_t length) {
 
 void roll_flattened(Planner& plan, int64_t shift) {
   const Layout& layout = plan.layout(plan.self());
-  const Layout whole = contiguous_layout(layout.dtype, layout.size);
+  Layout whole = contiguous_layout(layout.dtype, layout.size);
+  if (layout.size == Dims(1, 0)) {
+    whole.stride = layout.stride;  // PyTorch only clones it
+  }
   const Layout flat = contiguous_layout(layout.dtype, Dims(1, layout.numel()));
   const Slot source = plan.view(copied(plan, plan.self(), whole), flat);
   const Slot result = result_tensor(plan, whole);
