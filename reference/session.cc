@@ -7,7 +7,6 @@
 #include "reference/observer.h"
 
 namespace viewsmith::reference {
-namespace {
 
 // The written arguments of a call, as they were before it. It keeps its buffers between calls.
 class Backup {
@@ -53,8 +52,6 @@ class Backup {
   std::vector<Saved> saved_;
   size_t count_ = 0;
 };
-
-}  // namespace
 
 struct Session::State {
   Executor executor;

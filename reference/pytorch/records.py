@@ -83,6 +83,8 @@ def is_open(eager: Record, reference: Record) -> bool:
         return reference["status"] in ("error", "undefined")
     if reference["status"] != "undefined":
         return False
-    # The error may come after the undefined step: from a probe, or from what that step read.
-    steered = re.search("overwrites|neither 0 nor 1|other than 0", reference["message"])
+    # The error may come after the undefined step: from a probe, or from what that step touched.
+    steered = re.search(
+        "overwrites|another argument|neither 0 nor 1|other than 0", reference["message"]
+    )
     return eager["status"] == "ok" or eager["in_probe"] or bool(steered)
