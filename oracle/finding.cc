@@ -61,8 +61,10 @@ bool is_wrong_data(MismatchKind kind) {
   return kind >= MismatchKind::Shape && kind <= MismatchKind::Storage;
 }
 
+MismatchKind gravity(MismatchKind kind) { return is_wrong_data(kind) ? MismatchKind::Value : kind; }
+
 bool may_also_show_as(MismatchKind cause, MismatchKind seen) {
-  if (cause == seen || (is_wrong_data(cause) && is_wrong_data(seen))) {
+  if (gravity(cause) == gravity(seen)) {
     return true;
   }
   return cause > MismatchKind::Hang && cause < seen && cause != MismatchKind::Impure &&

@@ -18,7 +18,16 @@ struct Symptom {
   MismatchKind kind = MismatchKind::Value;  // the worst
   std::string message;                      // for an exception, its message_stem()
 
-  bool operator==(const Symptom&) const = default;
+  // Whether the target's lower layer fails so too, if it has one and that was tried. Bugs of
+  // different layers are different bugs, however alike their programs.
+  std::optional<bool> in_lower_layer;
+
+  bool operator==(const Symptom& other) const {
+    return kind == other.kind && message == other.message;
+  }
+  bool may_share_layer(const Symptom& other) const {
+    return !in_lower_layer || !other.in_lower_layer || in_lower_layer == other.in_lower_layer;
+  }
 };
 
 // Of a verdict that is a mismatch.
@@ -29,6 +38,9 @@ std::string message_stem(std::string_view message);
 
 // Wrong data, wherever it shows: a shape, value, input or storage mismatch.
 bool is_wrong_data(MismatchKind kind);
+
+// Orders kinds from the worst, with all wrong data alike.
+MismatchKind gravity(MismatchKind kind);
 
 // Whether a cause that shows as the first kind may also show as the second. It never accounts for a
 // worse one, so that a known layout bug cannot hide a wrong value.

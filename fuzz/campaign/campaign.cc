@@ -38,7 +38,7 @@ CampaignOptions with_defaults(CampaignOptions options, const Target& target) {
   choose(options.candidates, target.batch_size() > 1 ? 16 : 2);
   // Each worker of a framework takes hundreds of megabytes.
   choose(options.jobs, is_slow ? std::min(count_processors(), 4) : count_processors());
-  choose(options.timeout_seconds, 2 + 1e-3 * options.ops);
+  choose(options.timeout_seconds, 1 + 1e-3 * options.ops);
   if (!options.runs && !options.seconds) {
     options.seconds = kDefaultSeconds;
   }
@@ -127,15 +127,16 @@ class Supervisor {
         task.programs.push_back(*entry.program);
       }
     }
-    const std::vector<Verdict> verdicts = check_and_wait(std::move(task));
-    auto next = verdicts.begin();
+    const std::vector<Examined> examined = check_and_wait(std::move(task));
+ auto next = examined.begin();
     for (KnownEntry& entry : entries) {
-      const Verdict verdict = entry.program && next != verdicts.end() ? *next++ : Verdict{};
+      const Examined seen = entry.program && next != examined.end() ? *next++ : Examined{};
+ const Verdict& verdict = seen.verdict;
       if (verdict.kind == Verdict::Kind::NotOk) {
         fail<InputError>("{}: the entry's program is not ok: {}", entry.place, verdict.message);
       }
       if (!entry.program || verdict.kind == Verdict::Kind::Mismatch) {
-        entry.id = triage_.add_known(entry, verdict);
+        entry.id = triage_.add_known(entry, seen);
         summary_.known.push_back(std::move(entry));
       } else if (!is_interrupted()) {
         summary_.stale.push_back(std::move(entry));
@@ -143,7 +144,7 @@ class Supervisor {
     }
   }
 
-  std::vector<Verdict> check_and_wait(CheckTask task) {
+  std::vector<Examined> check_and_wait(CheckTask task) {
     if (task.programs.empty()) {
       return {};
     }
@@ -153,7 +154,7 @@ class Supervisor {
       sleep_until_news();
       auto news = job.poll();
       if (Result* result = std::get_if<Result>(&news)) {
-        return std::get<std::vector<Verdict>>(std::move(*result));
+        return std::get<std::vector<Examined>>(std::move(*result));
       }
     }
     return {};
@@ -221,7 +222,7 @@ class Supervisor {
       options_.statistics->merge(result.statistics);
     }
     for (size_t i = 0; i < result.indices.size(); ++i) {
-      count(result.indices[i], std::move(result.verdicts[i]), false);
+      count(result.indices[i], std::move(result.verdicts[i]));
     }
   }
 
@@ -229,17 +230,18 @@ class Supervisor {
     const auto& scan = std::get<ScanTask>(done.task);
     scheduler_.scan_again({scan.first, casualty.index, scan.step});
     scheduler_.scan_again({casualty.index + scan.step, scan.end, scan.step});
-    count(casualty.index, std::move(casualty.verdict), false);
+    count(casualty.index, std::move(casualty.verdict));
   }
 
-  void take(const Assignment& done, std::vector<Verdict> verdicts) {
-    const bool from_pack = target_.batch_size() > 1 && verdicts.size() > 1;
-    for (size_t i = 0; i < verdicts.size(); ++i) {
+  void take(const Assignment& done, std::vector<Examined> examined) {
+    const bool from_pack = target_.batch_size() > 1 && examined.size() > 1;
+    for (size_t i = 0; i < examined.size(); ++i) {
       if (Failure* suspect = done.checked[i].suspect) {
         suspect->from_pack = suspect->from_pack || from_pack;
-        triage_.take_probe(*suspect, std::move(verdicts[i]));
+        triage_.take_probe(*suspect, std::move(examined[i]));
       } else {
-        count(done.checked[i].index, std::move(verdicts[i]), from_pack);
+        count(done.checked[i].index, std::move(examined[i].verdict), from_pack,
+              examined[i].symptom.in_lower_layer);
       }
     }
   }
@@ -258,18 +260,20 @@ class Supervisor {
     }
   }
 
-  void count(uint64_t index, Verdict verdict, bool from_pack) {
+  void count(uint64_t index, Verdict verdict, bool from_pack = false, std::optional<bool> in_lower_layer = {}) {
     if (verdict.kind == Verdict::Kind::Pass) {
       ++summary_.tally.passed;
     } else if (verdict.kind != Verdict::Kind::Mismatch) {
       scheduler_.count_uncompared(verdict);
     } else {
       ++summary_.tally.failed;
+ Symptom symptom = symptom_of(verdict);
+ symptom.in_lower_layer = in_lower_layer;
       triage_.add({.index = index,
                    .seconds = monotonic_seconds() - started_,
                    .original = generate(options_.seed, index, {.ops = options_.ops}).program,
                    .from_pack = from_pack,
-                   .verdict = std::move(verdict)});
+                   .verdict = std::move(verdict), .symptom = std::move(symptom)});
     }
   }
 

@@ -11,29 +11,49 @@ namespace viewsmith::campaign {
 namespace {
 
 using minimizer::has_all;
-using minimizer::has_specific;
+using minimizer::is_broad;
+using minimizer::TraitNames;
 
 constexpr size_t kMaxIdLength = 64;
 
 bool is_fatal(MismatchKind kind) { return kind <= MismatchKind::Hang; }
 
-// Whether `special` is `general`, perhaps with more that the minimizer could not remove. Nearly all
-// programs have common traits, so these alone say nothing about a failure that needs specific ones.
-bool is_case_of(const Signature& special, const Signature& general) {
+// Whether `special` needs all that `general` does, give or take how the failure is brought to
+// light.
+bool needs_the_same(const TraitNames& special, const TraitNames& general) {
+  const auto is_shared = [&](const std::string& name) {
+    return std::ranges::binary_search(special, name);
+  };
+  const bool share_an_order = std::ranges::any_of(general, [&](const std::string& name) {
+    return minimizer::is_about_order(name) && is_shared(name);
+  });
+  const bool is_narrow = !is_broad(general);
+  return std::ranges::all_of(general, [&](const std::string& name) {
+    const bool is_a_detail = !minimizer::is_telling(name) || name.starts_with("write through");
+    return is_shared(name) || (is_narrow && (minimizer::is_about_returns(name) || name == "fill" ||
+                                             (share_an_order && is_a_detail)));
+  });
+}
+
+// Whether `special` is `general`, perhaps with more that the minimizer could not remove. A worse
+// symptom is a case of a milder one only if that shows inside its program.
+bool is_case_of(const Signature& special, const std::vector<MismatchKind>& inner_kinds,
+                const Signature& general) {
+  const MismatchKind kind = general.symptom.kind;
   if (!general.symptom.message.empty() && general.symptom == special.symptom) {
     return true;
   }
-  if (!may_also_show_as(general.symptom.kind, special.symptom.kind) ||
-      !has_all(special.essentials, general.essentials)) {
+  if (!general.symptom.may_share_layer(special.symptom) || !(may_also_show_as(kind, special.symptom.kind) ||
+        std::ranges::count(inner_kinds, kind) > 0) ||
+      !needs_the_same(special.essentials, general.essentials)) {
     return false;
   }
-  if (has_specific(general.essentials)) {
+  if (!is_broad(general.essentials)) {
     return true;
   }
-  const bool is_alike =
-      general.symptom == special.symptom ||
-      (is_wrong_data(general.symptom.kind) && is_wrong_data(special.symptom.kind));
-  return general.symptom.message.empty() && !has_specific(special.essentials) &&
+  // Nearly all programs have the common traits, so these say nothing of one that needs others.
+  const bool is_alike = gravity(kind) == gravity(special.symptom.kind);
+  return general.symptom.message.empty() && is_broad(special.essentials) &&
          (is_alike || general.essentials == special.essentials);
 }
 
@@ -61,7 +81,8 @@ size_t Causes::resolve(size_t cause) const {
   return cause;
 }
 
-size_t Causes::add(Finding finding) {
+size_t Causes::add(Finding finding, std::vector<MismatchKind> inner_kinds) {
+  inner_kinds_.push_back(std::move(inner_kinds));
   finding.id = free_id(finding.id);
   findings_.push_back(std::move(finding));
   return joined_into_.emplace_back(joined_into_.size());
@@ -79,10 +100,11 @@ void Causes::add_form(size_t cause, Signature signature) {
   }
 }
 
-std::optional<size_t> Causes::find(const Signature& signature) const {
+std::optional<size_t> Causes::find(const Signature& signature,
+                                   const std::vector<MismatchKind>& inner_kinds) const {
   const Form* closest = nullptr;
   for (const Form& form : forms_) {
-    if (is_case_of(signature, form.signature) &&
+    if (is_case_of(signature, inner_kinds, form.signature) &&
         (closest == nullptr ||
          form.signature.essentials.size() > closest->signature.essentials.size())) {
       closest = &form;
@@ -96,7 +118,7 @@ std::vector<size_t> Causes::special_cases_of(const Signature& signature) const {
   for (size_t cause = 0; cause < findings_.size(); ++cause) {
     const Finding& finding = findings_[cause];
     if (joined_into_[cause] == cause && finding.minimized && !finding.known &&
-        is_case_of(finding.signature(), signature)) {
+        is_case_of(finding.signature(), inner_kinds_[cause], signature)) {
       found.push_back(cause);
     }
   }
@@ -106,6 +128,14 @@ std::vector<size_t> Causes::special_cases_of(const Signature& signature) const {
 void Causes::join(size_t from, size_t into) {
   from = resolve(from);
   into = resolve(into);
+  const auto rank = [&](size_t cause) {
+    const Finding& finding = findings_[cause];
+    return std::tuple(!finding.known, gravity(finding.signature().symptom.kind),
+                      finding.program.forward().body.size());
+  };
+  if (rank(from) < rank(into)) {
+    std::swap(from, into);
+  }
   if (from != into) {
     findings_[into].count += findings_[from].count;
     joined_into_[from] = into;
@@ -178,8 +208,11 @@ std::vector<Finding> Causes::findings() const {
 }
 
 bool may_explain(const Signature& signature, const Symptom& symptom) {
-  // A new message is news, unless a worse form of the cause accounts for it.
-  if (!signature.symptom.message.empty() || !has_specific(signature.essentials)) {
+  if (!signature.symptom.may_share_layer(symptom)) {
+ return false;
+}
+// A new message is news, unless a worse form of the cause accounts for it.
+  if (!signature.symptom.message.empty() || is_broad(signature.essentials)) {
     return signature.symptom.kind == symptom.kind &&
            (signature.symptom.message.empty() || signature.symptom == symptom);
   }
@@ -187,7 +220,7 @@ bool may_explain(const Signature& signature, const Symptom& symptom) {
 }
 
 std::string name_of(const Signature& signature) {
-  const bool is_broad = !has_specific(signature.essentials);
+  const bool says_little = is_broad(signature.essentials);
   std::string name(kind_name(signature.symptom.kind));
   for (const std::string& essential : signature.essentials) {
     // "write through unfold" says "unfold" and "write" too.
@@ -196,7 +229,7 @@ std::string name_of(const Signature& signature) {
           return other.starts_with(essential + " ") || other.ends_with(" " + essential) ||
                  other.ends_with(" " + essential + "()");
         });
-    if (!is_implied && (is_broad || minimizer::is_specific(essential))) {
+    if (!is_implied && (says_little || minimizer::is_telling(essential))) {
       name += " " + essential;
     }
   }

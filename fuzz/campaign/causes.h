@@ -33,14 +33,16 @@ class Causes {
   Finding& operator[](size_t cause) { return findings_[resolve(cause)]; }
 
   // A cause that has no form yet.
-  size_t add(Finding finding);
+  size_t add(Finding finding, std::vector<MismatchKind> inner_kinds = {});
   void add_form(size_t cause, Signature signature);
 
   // The cause that a minimized failure is a form of.
-  std::optional<size_t> find(const Signature& signature) const;
+  std::optional<size_t> find(const Signature& signature,
+                             const std::vector<MismatchKind>& inner_kinds) const;
 
   // The causes that are only special cases of this signature.
   std::vector<size_t> special_cases_of(const Signature& signature) const;
+  // The one with the worse symptom, or else the shorter program, stands for both.
   void join(size_t from, size_t into);
 
   // These decide which forms are worth steering away from.
@@ -58,7 +60,8 @@ class Causes {
   bool target_is_slow_;
   std::vector<Form> forms_;
   std::vector<Finding> findings_;
-  std::vector<size_t> joined_into_;  // by cause; itself if it stands alone
+  std::vector<std::vector<MismatchKind>> inner_kinds_;  // by cause
+  std::vector<size_t> joined_into_;                     // by cause; itself if it stands alone
 };
 
 // Whether a failure with this symptom may be the signature's, if it has the essentials.

@@ -21,13 +21,19 @@ void transfer(Wire& wire, Verdict& verdict) {
   wire(verdict.kind, verdict.status, verdict.mismatches, verdict.message, verdict.with_tolerance);
 }
 
+void transfer(Wire& wire, Symptom& symptom) {
+  wire(symptom.kind, symptom.message, symptom.in_lower_layer);
+}
+
+void transfer(Wire& wire, Examined& examined) { wire(examined.verdict, examined.symptom); }
+
 void transfer(Wire& wire, Signature& signature) {
-  wire(signature.symptom.kind, signature.symptom.message, signature.essentials, signature.skip);
+  wire(signature.symptom, signature.essentials, signature.skip);
 }
 
 void transfer(Wire& wire, Reduction& reduction) {
   wire(reduction.program, reduction.verdict, reduction.signature, reduction.first_form,
-       reduction.tests, reduction.finished);
+       reduction.inner_kinds, reduction.tests, reduction.finished);
 }
 
 void transfer(Wire& wire, Diagnosis& diagnosis) {
@@ -108,13 +114,13 @@ class Job::Child {
     return result;
   }
 
-  std::vector<Verdict> perform(const CheckTask& task) {
+  std::vector<Examined> perform(const CheckTask& task) {
     std::vector<Candidate> candidates;
     candidates.reserve(task.programs.size());
     for (const Program& program : task.programs) {
       candidates.push_back({program, reference::run(program)});
     }
-    return check_all(*isolated_, candidates, options_.strict);
+    return examine_all(*isolated_, candidates, options_.strict);
   }
 
   std::optional<Reduction> perform(const MinimizeTask& task) {

@@ -32,7 +32,7 @@ struct ScanResult {
   std::vector<uint64_t> statistics;
 };
 
-// Gives a Verdict for each.
+// Gives each one Examined.
 struct CheckTask {
   std::vector<Program> programs;
 };
@@ -52,7 +52,7 @@ struct DiagnoseTask {
 };
 
 using Task = std::variant<ScanTask, CheckTask, MinimizeTask, DiagnoseTask>;
-using Result = std::variant<ScanResult, std::vector<Verdict>, std::optional<Reduction>, Diagnosis>;
+using Result = std::variant<ScanResult, std::vector<Examined>, std::optional<Reduction>, Diagnosis>;
 
 // A scan that did not come back, and the program that it was on.
 struct Casualty {

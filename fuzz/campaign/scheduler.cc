@@ -99,8 +99,7 @@ std::optional<Assignment> Scheduler::next_on_external(const Allowance& allowance
   const bool minor_has_time = !may_fuzz || on_minor_ <= kShareForMinorKinds * on_all_;
   const auto urgency = [](const Failure& failure) {
     const MismatchKind kind = failure.symptom.kind;
-    return std::tuple(!failure.known_cause, is_minor(kind), failure.is_audited,
-                      is_wrong_data(kind) ? MismatchKind::Value : kind,
+    return std::tuple(!failure.known_cause, is_minor(kind), failure.is_audited, failure.symptom.in_lower_layer.value_or(false), gravity(kind),
                       failure.program.forward().body.size());
   };
   Failure* best = nullptr;

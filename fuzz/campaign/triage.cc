@@ -10,54 +10,54 @@ namespace viewsmith::campaign {
 namespace {
 
 using minimizer::has_all;
-using minimizer::has_specific;
+using minimizer::is_broad;
 
 // Failures take turns over the essentials, so that one which is not essential after all shows up.
 const std::string& essential_to_take(const Signature& signature, uint64_t index) {
   std::vector<const std::string*> choices;
   for (const std::string& name : signature.essentials) {
-    if (minimizer::is_specific(name) || !has_specific(signature.essentials)) {
+    if (minimizer::is_telling(name) || is_broad(signature.essentials)) {
       choices.push_back(&name);
     }
   }
   return *choices[index % choices.size()];
 }
 
-void set_program(Failure& failure, Program program, Verdict verdict) {
+void set_program(Failure& failure, Program program, Examined seen) {
   failure.program = std::move(program);
-  failure.verdict = std::move(verdict);
-  failure.symptom = symptom_of(failure.verdict);
+  failure.verdict = std::move(seen.verdict);
+  failure.symptom = std::move(seen.symptom);
   failure.traits = minimizer::trait_names(failure.program);
 }
 
 }  // namespace
 
-std::string Triage::add_known(const KnownEntry& entry, const Verdict& verdict) {
+std::string Triage::add_known(const KnownEntry& entry, const Examined& seen) {
   const Signature first =
-      entry.signatures.empty() ? Signature{symptom_of(verdict)} : entry.signatures.front();
+      entry.signatures.empty() ? Signature{seen.symptom} : entry.signatures.front();
   const size_t cause = causes_.add({.id = entry.id.empty() ? name_of(first) : entry.id,
                                     .signatures = {first},
                                     .known = true,
                                     .link = entry.link,
                                     .program = entry.program.value_or(Program()),
-                                    .verdict = verdict,
+                                    .verdict = seen.verdict,
                                     .minimized = !entry.signatures.empty(),
                                     .diagnosis = {.versions = entry.versions}});
-  for (const Signature& signature : entry.signatures) {
-    causes_.add_form(cause, signature);
+  for (Signature signature : entry.signatures) {
+ signature.symptom.in_lower_layer = seen.symptom.in_lower_layer;
+ causes_.add_form(cause, std::move(signature));
   }
   if (entry.signatures.empty() && entry.program) {
     Failure& failure = failures_.emplace_back(Failure{.known_cause = cause, .is_audited = true});
-    set_program(failure, *entry.program, verdict);
+    set_program(failure, *entry.program, seen);
   }
   return causes_[cause].id;
 }
 
-Failure& Triage::add(Failure failure) {
+void Triage::add(Failure failure) {
   Failure& added = failures_.emplace_back(std::move(failure));
-  set_program(added, added.original, added.verdict);
-  classify(added);
-  return added;
+  set_program(added, added.original, {added.verdict, added.symptom});
+ classify(added);
 }
 
 void Triage::classify(Failure& failure) {
@@ -117,16 +117,16 @@ bool Triage::is_due_for_audit(const Form& form, bool has_essentials) const {
     return target_is_slow_ && is_due(form.misses);
   }
   return form.signature.symptom.message.empty() &&
-         form.signature.symptom.kind > MismatchKind::Hang &&
-         !has_specific(form.signature.essentials) && is_due(form.failures);
+         form.signature.symptom.kind > MismatchKind::Hang && is_broad(form.signature.essentials) &&
+         is_due(form.failures);
 }
 
-void Triage::take_probe(Failure& failure, Verdict verdict) {
-  if (verdict.kind != Verdict::Kind::Mismatch) {
+void Triage::take_probe(Failure& failure, Examined seen) {
+ if (seen.verdict.kind != Verdict::Kind::Mismatch) {
     blame(failure, true);
     return;
   }
-  set_program(failure, std::move(failure.probe), std::move(verdict));
+  set_program(failure, std::move(failure.probe), std::move(seen));
   ++failure.next_form;
   classify(failure);
 }
@@ -158,20 +158,21 @@ bool Triage::take_reduction(Failure& failure, std::optional<Reduction> reduction
     return is_flaky;
   }
   if (!reduction->finished) {
-    set_program(failure, std::move(reduction->program), std::move(reduction->verdict));
+    set_program(failure, std::move(reduction->program), {std::move(reduction->verdict), failure.symptom});
     failure.is_out_of_time = true;
     return true;
   }
   for (Signature* signature : {&reduction->signature, &reduction->first_form}) {
     signature->skip = signature->symptom.kind <= MismatchKind::Hang ||
-                      (!target_is_slow_ && has_specific(signature->essentials));
+                      (!target_is_slow_ && !is_broad(signature->essentials));
   }
-  const size_t cause = cause_of(failure, *reduction);
+  std::vector<size_t> joins = causes_.special_cases_of(reduction->signature);
+  const size_t cause = cause_of(failure, *reduction, joins);
   causes_.add_form(cause, reduction->signature);
   causes_.add_form(cause, reduction->first_form);
   settle(failure, cause);
-  for (const size_t special : causes_.special_cases_of(reduction->signature)) {
-    causes_.join(special, cause);
+  for (const size_t other : joins) {
+    causes_.join(other, cause);
   }
   for (Failure& other : failures_) {
     if (other.state == Failure::State::Unexplained && !other.in_flight) {
@@ -181,7 +182,8 @@ bool Triage::take_reduction(Failure& failure, std::optional<Reduction> reduction
   return true;
 }
 
-size_t Triage::cause_of(const Failure& failure, Reduction& reduction) {
+// A graver form of a cause is added as a cause, for the milder one to join.
+size_t Triage::cause_of(const Failure& failure, Reduction& reduction, std::vector<size_t>& joins) {
   if (failure.known_cause) {
     Finding& known = causes_[*failure.known_cause];
     known.signatures = {reduction.signature};
@@ -190,18 +192,25 @@ size_t Triage::cause_of(const Failure& failure, Reduction& reduction) {
     known.minimized = true;
     return *failure.known_cause;
   }
-  std::optional<size_t> cause = causes_.find(reduction.signature);
+  std::optional<size_t> cause = causes_.find(reduction.signature, reduction.inner_kinds);
   if (!cause) {
-    cause = causes_.find(reduction.first_form);
+    cause = causes_.find(reduction.first_form, reduction.inner_kinds);
   }
-  if (cause) {
+  const auto is_as_grave = [&](const Finding& finding) {
+    return gravity(finding.signature().symptom.kind) <= gravity(reduction.signature.symptom.kind);
+  };
+  if (cause && (causes_[*cause].known || is_as_grave(causes_[*cause]))) {
     return *cause;
   }
-  return undiagnosed_.emplace_back(causes_.add({.id = name_of(reduction.signature),
-                                                .signatures = {reduction.signature},
-                                                .program = std::move(reduction.program),
-                                                .verdict = std::move(reduction.verdict),
-                                                .minimized = true}));
+  const size_t added = causes_.add({.id = name_of(reduction.signature),
+                                    .signatures = {reduction.signature},
+                                    .program = std::move(reduction.program),
+                                    .verdict = std::move(reduction.verdict),
+                                    .minimized = true},
+                                   reduction.inner_kinds);
+  undiagnosed_.push_back(added);
+  joins.push_back(cause.value_or(added));
+  return added;
 }
 
 void Triage::keep_unminimized(Failure& failure, bool flaky) {

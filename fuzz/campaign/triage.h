@@ -53,13 +53,13 @@ class Triage {
   Causes& causes() { return causes_; }
   std::list<Failure>& failures() { return failures_; }
 
-  // `verdict` is that of the entry's program, if it has one. Gives the entry's id.
-  std::string add_known(const KnownEntry& entry, const Verdict& verdict);
+  // `seen` is of the entry's program, if it has one. Gives the entry's id.
+  std::string add_known(const KnownEntry& entry, const Examined& seen);
 
-  // Takes `index`, `seconds`, `original`, `from_pack` and `verdict`.
-  Failure& add(Failure failure);
+  // Takes `index`, `seconds`, `original`, `from_pack`, `verdict` and `symptom`.
+ void add(Failure failure);
 
-  void take_probe(Failure& failure, Verdict verdict);
+  void take_probe(Failure& failure, Examined seen);
 
   // False if the failure showed only in its pack.
   bool take_reduction(Failure& failure, std::optional<Reduction> reduction);
@@ -75,7 +75,7 @@ class Triage {
   void blame(Failure& failure, bool has_essentials);
   bool is_due_for_audit(const Form& form, bool has_essentials) const;
   void settle(Failure& failure, size_t cause);
-  size_t cause_of(const Failure& failure, Reduction& reduction);
+  size_t cause_of(const Failure& failure, Reduction& reduction, std::vector<size_t>& joins);
   void keep_unminimized(Failure& failure, bool flaky);
 
   bool target_is_slow_;

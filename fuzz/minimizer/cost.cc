@@ -86,6 +86,9 @@ Cost cost_of(const Program& program, const Facts& facts, const std::vector<Trait
   for (const Statement& statement : forward.body) {
     cost.names += std::ssize(statement.operands) + (statement.result ? 1 : 0);
     const Call* call = statement.call();
+    if (call != nullptr && call->op->family == Family::Foreach) {
+      cost.statements += std::ssize(slots_of(call->arguments[0]));
+    }
     cost.arguments +=
         call != nullptr ? arguments_cost(*call) : magnitude(std::get<Item>(statement.action).index);
   }

@@ -161,6 +161,6 @@ bool has_all(const TraitNames& traits, const TraitNames& wanted) {
   return std::ranges::includes(traits, wanted);
 }
 
-bool has_specific(const TraitNames& traits) { return std::ranges::any_of(traits, is_specific); }
+bool is_broad(const TraitNames& essentials) { return std::ranges::none_of(essentials, is_telling); }
 
 }  // namespace viewsmith::minimizer

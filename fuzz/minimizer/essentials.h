@@ -19,7 +19,7 @@ bool may_be_incidental(const Trait& trait);
 // Both are sorted.
 bool has_all(const TraitNames& traits, const TraitNames& wanted);
 
-// Whether any of them is specific.
-bool has_specific(const TraitNames& traits);
+// Whether none of them is telling, so that most programs have them all.
+bool is_broad(const TraitNames& essentials);
 
 }  // namespace viewsmith::minimizer

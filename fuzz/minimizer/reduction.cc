@@ -76,11 +76,31 @@ std::vector<std::string> find_essentials(Target& target, const Program& minimal,
       continue;
     }
     const MismatchKind kind = symptom_of(verdicts[i]).kind;
-    if (kind == symptom.kind || (is_wrong_data(kind) && is_wrong_data(symptom.kind))) {
+    if (gravity(kind) == gravity(symptom.kind)) {
       std::erase(essentials, doubted[i]);
     }
   }
+  // Where two dtypes meet, many pairs would do, and no one edit leads from one pair to another.
+  if (std::ranges::any_of(essentials, minimizer::joins_dtypes)) {
+    std::erase_if(essentials, [](const std::string& name) { return find_dtype(name).has_value(); });
+  }
   return essentials;
+}
+
+// The kinds of mismatch that the program shows once it returns all of its values.
+std::vector<MismatchKind> find_inner_kinds(Target& target, const Program& minimal, bool strict) {
+  Program open = minimal;
+  Function& forward = open.forward();
+  for (const Statement& statement : forward.body) {
+    if (statement.result && std::ranges::count(forward.returns, *statement.result) == 0) {
+      forward.returns.push_back(*statement.result);
+    }
+  }
+  std::vector<MismatchKind> kinds;
+  for (const Mismatch& mismatch : check(target, open, strict).mismatches) {
+    kinds.push_back(mismatch.kind);
+  }
+  return kinds;
 }
 
 // One failure, and the target that has the last word on it.
@@ -134,7 +154,7 @@ class Reducer {
     for (const Program* result : {&minimized->program, &minimized->before_trades}) {
       Verdict verdict = check(*judge_, *result, subject_.strict);
       if (shows(verdict, symptom_)) {
-        Reduction reduction{*result, std::move(verdict), {symptom_}, {symptom_},
+        Reduction reduction{*result, std::move(verdict), {symptom_}, {symptom_}, {},
                             tests_,  minimized->finished};
         if (reduction.finished) {
           describe(reduction, minimized->before_trades, tester);
@@ -148,6 +168,13 @@ class Reducer {
   void describe(Reduction& reduction, const Program& before_trades, Target& tester) const {
     reduction.signature.essentials =
         find_essentials(tester, reduction.program, symptom_, subject_.strict);
+    if (gave_a_result(symptom_.kind)) {
+      reduction.inner_kinds = find_inner_kinds(tester, reduction.program, subject_.strict);
+    }
+    if (Target* lower = judge_->lower_layer(); lower != nullptr && gave_a_result(symptom_.kind)) {
+      reduction.signature.symptom.in_lower_layer = reduction.first_form.symptom.in_lower_layer =
+          &tester == lower || shows(check(*lower, reduction.program, subject_.strict), symptom_);
+    }
     const bool traded =
         minimizer::trait_names(before_trades) != minimizer::trait_names(reduction.program);
     std::vector<std::string>& first = reduction.first_form.essentials;
@@ -158,7 +185,7 @@ class Reducer {
     const minimizer::TraitNames original = minimizer::trait_names(program_);
     std::vector<std::string> shared;
     std::ranges::set_intersection(first, original, std::back_inserter(shared));
-    if (minimizer::has_specific(shared)) {
+    if (!minimizer::is_broad(shared)) {
       first = std::move(shared);
     }
   }
@@ -200,6 +227,29 @@ std::vector<Verdict> check_all(Target& target, std::span<const Candidate> candid
         judge(contract, candidate.program, candidate.expected, outcomes[i], strict);
   }
   return verdicts;
+}
+
+std::vector<Examined> examine_all(Target& target, std::span<const Candidate> candidates, bool strict) {
+  std::vector<Examined> examined;
+  std::vector<size_t> positions;
+  std::vector<Candidate> failures;
+  for (Verdict& verdict : check_all(target, candidates, strict)) {
+    const bool fails = verdict.kind == Verdict::Kind::Mismatch;
+    Symptom symptom = fails ? symptom_of(verdict) : Symptom{};
+    if (fails && gave_a_result(symptom.kind) && target.lower_layer() != nullptr) {
+      positions.push_back(examined.size());
+      failures.push_back(candidates[examined.size()]);
+    }
+    examined.push_back({std::move(verdict), std::move(symptom)});
+  }
+  if (!failures.empty()) {
+    const std::vector<Verdict> below = check_all(*target.lower_layer(), failures, strict);
+    for (size_t i = 0; i < below.size(); ++i) {
+      Symptom& symptom = examined[positions[i]].symptom;
+      symptom.in_lower_layer = shows(below[i], symptom);
+    }
+  }
+  return examined;
 }
 
 std::optional<Reduction> reduce_failure(const Subject& subject, const Program& program,

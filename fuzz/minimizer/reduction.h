@@ -15,6 +15,15 @@ namespace viewsmith {
 // A verdict for each, from one batch. A failure among several has yet to be confirmed alone.
 std::vector<Verdict> check_all(Target& target, std::span<const Candidate> candidates, bool strict);
 
+// A verdict, and if it is a mismatch, its symptom.
+struct Examined {
+  Verdict verdict;
+  Symptom symptom;
+};
+
+// Like check_all(), and tries the failures in the target's lower layer too.
+std::vector<Examined> examine_all(Target& target, std::span<const Candidate> candidates, bool strict);
+
 // A target, and how to judge it.
 struct Subject {
   std::shared_ptr<Target> target;  // not isolated
@@ -29,6 +38,10 @@ struct Reduction {
 
   // Another form of the same cause, which the program had before its traits were traded.
   Signature first_form;
+
+  // What shows if `program` returns its intermediates too. A wrong value may follow from a lost
+  // alias.
+  std::vector<MismatchKind> inner_kinds;
 
   int64_t tests = 0;
   bool finished =

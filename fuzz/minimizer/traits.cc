@@ -44,6 +44,7 @@ constexpr Kind kOffsetInput{"input with offset", 10, Remedy::PlainInput};
 constexpr Kind kOverlappingInput{"self-overlapping input", 20, Remedy::PlainInput};
 constexpr Kind kOverlappingView{"self-overlapping view", 10, Remedy::Cut};
 constexpr Kind kLongChain{"long view chain", 1, Remedy::Cut};
+constexpr Kind kForeach{"foreach", 20, Remedy::Cut};
 constexpr Kind kOut{"out=", 20, Remedy::Cut};
 constexpr Kind kResizedOut{"resized out=", 20, Remedy::Cut};
 constexpr Kind kEmpty{"empty tensor", 10, Remedy::Drop};
@@ -52,9 +53,10 @@ constexpr Kind kMixedDTypes{"mixed dtypes", 10, Remedy::Drop};
 constexpr Kind kNeutral{"neutral constant", 5, Remedy::Cut};
 constexpr Kind kNegative{"negative index", 3, Remedy::Cut};
 constexpr std::array kSpecificKinds{
-    kAliasedInputs,    kRepeatedInput,   kRetypedInput, kStridedInput, kPartialInput, kOffsetInput,
-    kOverlappingInput, kOverlappingView, kLongChain,    kOut,          kResizedOut,   kEmpty,
-    kZeroDim,          kMixedDTypes,     kNeutral,      kNegative};
+    kAliasedInputs, kRepeatedInput,    kRetypedInput,    kStridedInput, kPartialInput,
+    kOffsetInput,   kOverlappingInput, kOverlappingView, kLongChain,    kForeach,
+    kOut,           kResizedOut,       kEmpty,           kZeroDim,      kMixedDTypes,
+    kNeutral,       kNegative};
 
 // An operator's weight is its place here; any other weighs more. The first few are common.
 constexpr std::array<std::string_view, 14> kPlainOperators{
@@ -72,6 +74,9 @@ std::string operator_trait(const Operator& op) {
   if (op.schema.overload == "dtype" && op.family != Family::Composite) {
     return op.full_name;
   }
+  if (op.family == Family::Foreach) {
+    return op.stem.substr(op.stem.rfind('_') + 1);
+  }
   return op.family == Family::Metadata ? op.schema.name : op.stem;
 }
 
@@ -86,7 +91,7 @@ ptrdiff_t plainness(std::string_view name) {
 
 int operator_weight(const Operator& op) {
   const bool is_indirect = op.family == Family::Composite || op.family == Family::ViewCopy ||
-                           op.family == Family::Foreach || op.family == Family::Metadata;
+                           op.family == Family::Metadata;
   return static_cast<int>(plainness(operator_trait(op))) + (is_indirect ? 20 : 0);
 }
 
@@ -173,7 +178,10 @@ class TraitFinder {
     }
     std::string name = operator_trait(op);
     const Remedy remedy = is_specific(name) ? Remedy::Cut : Remedy::Swap;
-    traits_.push_back({std::move(name), operator_weight(op), remedy, position});
+    if (op.family != Family::Foreach || remedy == Remedy::Cut) {
+      traits_.push_back({std::move(name), operator_weight(op), remedy, position});
+    }
+    add_if(op.family == Family::Foreach, kForeach, position);
     add_if(op.form == Form::Out, kOut, position);
     add_if(has_neutral_constant(call), kNeutral, position);
     for (size_t i = 0; i < call.arguments.size(); ++i) {
@@ -344,6 +352,23 @@ TraitNames trait_names(const Program& program) {
 bool is_specific(std::string_view name) {
   return plainness(name) >= kCommonOperators &&
          std::ranges::count(kCommonKinds, name, &Kind::name) == 0;
+}
+
+bool is_telling(std::string_view name) {
+  return name != kPlainOperators[1] && std::ranges::count(kCommonKinds, name, &Kind::name) == 0;
+}
+
+bool joins_dtypes(std::string_view name) {
+  return name == kMixedDTypes.name || name == kRetypedInput.name || name.ends_with(".dtype") ||
+         name == "dtype=";
+}
+
+bool is_about_returns(std::string_view name) {
+  return name == kReturnsInput.name || name == kReturnsView.name || name == kReturnsAliases.name;
+}
+
+bool is_about_order(std::string_view name) {
+  return name == kStaleView.name || name == kOverwritesSource.name || name == kSecondWrite.name;
 }
 
 const TraitNames& all_trait_names() {

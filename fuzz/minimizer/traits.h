@@ -45,6 +45,17 @@ TraitNames trait_names(const Program& program);
 // other is specific: if it survives, the failure is about it.
 bool is_specific(std::string_view name);
 
+// Whether it narrows a failure down, once it has proved essential: a specific trait, or a common
+// operator other than `fill`, which stands for any write.
+bool is_telling(std::string_view name);
+
+// Whether it takes two dtypes, as "mixed dtypes" does.
+bool joins_dtypes(std::string_view name);
+
+// Common traits that say how a failure is observed, and in what order reads and writes come.
+bool is_about_returns(std::string_view name);
+bool is_about_order(std::string_view name);
+
 // Every name that a trait can have.
 const TraitNames& all_trait_names();
 

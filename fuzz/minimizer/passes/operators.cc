@@ -1,8 +1,7 @@
 // Passes that put a plainer operator in a statement's place.
 
 #include <algorithm>
-#include <map>
-#include <numeric>
+#include <array>
 #include <set>
 
 #include "fuzz/minimizer/passes/passes.h"
@@ -65,6 +64,60 @@ void propose_masked_fill(Proposals& proposals, ValueId id, ValueId target) {
     const ValueId mask = forward.parameters.emplace_back(forward.add_value());
     replace_call(statement, Bound(aten<"masked_fill_.Scalar">(), target, mask, 0));
     return true;
+  });
+}
+
+// One plain write for each tensor that a foreach writes.
+void propose_unrolled(Proposals& proposals, const Statement& statement) {
+  const SmallVector<Slot, 4> targets = written_slots(*statement.call());
+  const std::vector<ValueId> sources = sources_of(statement);
+  std::array<std::vector<Bound>, 3> variants;
+  for (size_t i = 0; i < targets.size(); ++i) {
+    const ValueId target = statement.operands[targets[i]];
+    variants[0].emplace_back(aten<"add_.Tensor">(), target, 1);
+    if (i < sources.size()) {
+      variants[1].emplace_back(aten<"copy_.default">(), target, sources[i]);
+      variants[2].emplace_back(aten<"add_.Tensor">(), target, sources[i]);
+    }
+  }
+  for (size_t variant = 0; variant < variants.size(); ++variant) {
+    proposals.add_for(id_of(statement), Proposals::key("unroll", variant),
+                      [calls = variants[variant]](Statement& rolled, Program& program) {
+                        Function& forward = program.forward();
+                        const ptrdiff_t position = &rolled - forward.body.data();
+                        forward.body.erase(forward.body.begin() + position);
+                        for (const Bound& call : calls) {
+                          forward.add_call(call);
+                        }
+                        std::rotate(forward.body.begin() + position,
+                                    forward.body.end() - std::ssize(calls), forward.body.end());
+                        return true;
+                      });
+  }
+}
+
+void propose_foreach_add(Proposals& proposals, const Statement& statement) {
+  const Operator& op = *statement.call()->op;
+  const Operator* add = find_operator("_foreach_add" + op.full_name.substr(op.stem.size()));
+  propose_form(proposals, statement, add, false);
+  if (op.form == Form::InPlace) {
+    proposals.add_for(
+        id_of(statement), Proposals::key("foreach add"), [](Statement& each, Program&) {
+          return retarget(each, aten<"_foreach_add_.Scalar">(), {{"scalar", Scalar(1)}});
+        });
+  }
+}
+
+// For a failure that needs some computed tensor, and no input, but does not care how it is
+// computed.
+void propose_any_result(Proposals& proposals, ValueId id) {
+  proposals.add_for(id, Proposals::key("any result"), [id](Statement& statement, Program& program) {
+    const auto position = static_cast<size_t>(&statement - program.forward().body.data());
+    const std::optional<ValueId> input = copy_to_input(program, id, position + 1, false);
+    if (input) {
+      replace_call(statement, Bound(aten<"add.Tensor">(), *input, 1));
+    }
+    return input.has_value();
   });
 }
 
@@ -169,6 +222,10 @@ void simplify_writes(Proposals& proposals) {
     }
     const Operator& op = *statement.call()->op;
     const ValueId id = id_of(statement);
+    if (op.family == Family::Foreach) {
+      propose_unrolled(proposals, statement);
+      propose_foreach_add(proposals, statement);
+    }
     for (const Slot slot : written_slots(*statement.call())) {
       const ValueId target = statement.operands[slot];
       propose_call(proposals, id, Bound(aten<"fill_.Scalar">(), target, 0));
@@ -195,13 +252,21 @@ void simplify_writes(Proposals& proposals) {
 }
 
 void simplify_reads(Proposals& proposals) {
-  for (size_t position = 0; position < proposals.forward.body.size(); ++position) {
-    const Statement& statement = proposals.forward.body[position];
+  for (const Statement& statement : proposals.forward.body) {
     const Call* call = statement.call();
-    if (call == nullptr || !is_pure(statement) || call->op->family == Family::View) {
+    if (!is_pure(statement) || (call != nullptr && call->op->family == Family::View)) {
       continue;
     }
     const ValueId id = id_of(statement);
+    if (!returns_list(statement)) {
+      propose_any_result(proposals, id);
+    }
+    if (call == nullptr) {
+      continue;
+    }
+    if (call->op->family == Family::Foreach) {
+      propose_foreach_add(proposals, statement);
+    }
     if (call->op->family == Family::ViewCopy) {
       propose_form(proposals, statement, call->op->view, false);
     }
