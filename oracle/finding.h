@@ -103,6 +103,15 @@ struct Tally {
   int64_t programs() const { return compared() + refused + unsupported; }
 };
 
+// Where the jobs' time went, in seconds.
+struct Effort {
+  double checking = 0;
+  double minimizing = 0;
+  double diagnosing = 0;
+  int64_t reductions = 0;  // programs minimized
+  int64_t tests = 0;       // candidates that they took
+};
+
 struct Summary {
   enum class Ending : uint8_t { Running, Finished, Interrupted, Failed };
 
@@ -117,6 +126,7 @@ struct Summary {
   Ending ending = Ending::Running;
   double seconds = 0;
   Tally tally;
+  Effort effort;
   std::map<std::string, int64_t> reasons;  // for refused and unsupported programs
   std::vector<Finding> findings;
 

@@ -59,6 +59,12 @@ std::string summary_json(const Summary& summary) {
   file["unsupported"] = tally.unsupported;
   file["skipped"] = tally.skipped;
   file["unconfirmed"] = tally.unconfirmed;
+  const Effort& effort = summary.effort;
+  file["effort"] = {{"checking_seconds", effort.checking},
+                    {"minimizing_seconds", effort.minimizing},
+                    {"diagnosing_seconds", effort.diagnosing},
+                    {"reductions", effort.reductions},
+                    {"tests", effort.tests}};
   file["reasons"] = summary.reasons;
   file["findings"] = Document::array();
   for (const Finding& finding : summary.findings) {

@@ -128,10 +128,10 @@ class Supervisor {
       }
     }
     const std::vector<Examined> examined = check_and_wait(std::move(task));
- auto next = examined.begin();
+    auto next = examined.begin();
     for (KnownEntry& entry : entries) {
       const Examined seen = entry.program && next != examined.end() ? *next++ : Examined{};
- const Verdict& verdict = seen.verdict;
+      const Verdict& verdict = seen.verdict;
       if (verdict.kind == Verdict::Kind::NotOk) {
         fail<InputError>("{}: the entry's program is not ok: {}", entry.place, verdict.message);
       }
@@ -247,6 +247,7 @@ class Supervisor {
   }
 
   void take(const Assignment& done, std::optional<Reduction> reduction) {
+    summary_.effort.tests += reduction ? reduction->tests : 0;
     if (!triage_.take_reduction(*done.failure, std::move(reduction))) {
       ++summary_.tally.unconfirmed;
     }
@@ -260,20 +261,22 @@ class Supervisor {
     }
   }
 
-  void count(uint64_t index, Verdict verdict, bool from_pack = false, std::optional<bool> in_lower_layer = {}) {
+  void count(uint64_t index, Verdict verdict, bool from_pack = false,
+             std::optional<bool> in_lower_layer = {}) {
     if (verdict.kind == Verdict::Kind::Pass) {
       ++summary_.tally.passed;
     } else if (verdict.kind != Verdict::Kind::Mismatch) {
       scheduler_.count_uncompared(verdict);
     } else {
       ++summary_.tally.failed;
- Symptom symptom = symptom_of(verdict);
- symptom.in_lower_layer = in_lower_layer;
+      Symptom symptom = symptom_of(verdict);
+      symptom.in_lower_layer = in_lower_layer;
       triage_.add({.index = index,
                    .seconds = monotonic_seconds() - started_,
                    .original = generate(options_.seed, index, {.ops = options_.ops}).program,
                    .from_pack = from_pack,
-                   .verdict = std::move(verdict), .symptom = std::move(symptom)});
+                   .verdict = std::move(verdict),
+                   .symptom = std::move(symptom)});
     }
   }
 

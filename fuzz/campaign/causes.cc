@@ -43,7 +43,8 @@ bool is_case_of(const Signature& special, const std::vector<MismatchKind>& inner
   if (!general.symptom.message.empty() && general.symptom == special.symptom) {
     return true;
   }
-  if (!general.symptom.may_share_layer(special.symptom) || !(may_also_show_as(kind, special.symptom.kind) ||
+  if (!general.symptom.may_share_layer(special.symptom) ||
+      !(may_also_show_as(kind, special.symptom.kind) ||
         std::ranges::count(inner_kinds, kind) > 0) ||
       !needs_the_same(special.essentials, general.essentials)) {
     return false;
@@ -209,9 +210,9 @@ std::vector<Finding> Causes::findings() const {
 
 bool may_explain(const Signature& signature, const Symptom& symptom) {
   if (!signature.symptom.may_share_layer(symptom)) {
- return false;
-}
-// A new message is news, unless a worse form of the cause accounts for it.
+    return false;
+  }
+  // A new message is news, unless a worse form of the cause accounts for it.
   if (!signature.symptom.message.empty() || is_broad(signature.essentials)) {
     return signature.symptom.kind == symptom.kind &&
            (signature.symptom.message.empty() || signature.symptom == symptom);

@@ -96,10 +96,13 @@ std::optional<Assignment> Scheduler::next_on_built_in(const Allowance& allowance
 
 std::optional<Assignment> Scheduler::next_on_external(const Allowance& allowance) {
   const bool may_fuzz = allowance.fuzz && has_runs_left();
-  const bool minor_has_time = !may_fuzz || on_minor_ <= kShareForMinorKinds * on_all_;
+  const Effort& effort = summary_.effort;
+  const double spent = effort.checking + effort.minimizing + effort.diagnosing;
+  const bool minor_has_time = !may_fuzz || seconds_on_minor_kinds_ <= kShareForMinorKinds * spent;
   const auto urgency = [](const Failure& failure) {
     const MismatchKind kind = failure.symptom.kind;
-    return std::tuple(!failure.known_cause, is_minor(kind), failure.is_audited, failure.symptom.in_lower_layer.value_or(false), gravity(kind),
+    return std::tuple(!failure.known_cause, is_minor(kind), failure.is_audited,
+                      failure.symptom.in_lower_layer.value_or(false), gravity(kind),
                       failure.program.forward().body.size());
   };
   Failure* best = nullptr;
@@ -217,18 +220,21 @@ bool Scheduler::has_runs_left() const { return !options_.runs || next_run_ < *op
 
 void Scheduler::note_done(const Assignment& assignment) {
   const double seconds = monotonic_seconds() - assignment.started;
-  on_all_ += seconds;
-  if (const auto* scan = std::get_if<ScanTask>(&assignment.task)) {
-    std::erase(running_scans_, scan->first);
-  } else if (const auto* diagnosis = std::get_if<DiagnoseTask>(&assignment.task)) {
-    on_findings_ += seconds;
-    on_minor_ += is_minor(diagnosis->kind) ? seconds : 0;
+  Effort& effort = summary_.effort;
+  if (const auto* diagnosis = std::get_if<DiagnoseTask>(&assignment.task)) {
+    effort.diagnosing += seconds;
+    seconds_on_minor_kinds_ += is_minor(diagnosis->kind) ? seconds : 0;
   } else if (Failure* failure = assignment.failure) {
     failure->in_flight = false;
     --minimizing_;
-    ++reductions_;
-    on_findings_ += seconds;
-    on_minor_ += is_minor(failure->symptom.kind) ? seconds : 0;
+    ++effort.reductions;
+    effort.minimizing += seconds;
+    seconds_on_minor_kinds_ += is_minor(failure->symptom.kind) ? seconds : 0;
+  } else {
+    effort.checking += seconds;
+  }
+  if (const auto* scan = std::get_if<ScanTask>(&assignment.task)) {
+    std::erase(running_scans_, scan->first);
   }
   for (const Checked& checked : assignment.checked) {
     if (checked.suspect != nullptr) {
@@ -238,13 +244,14 @@ void Scheduler::note_done(const Assignment& assignment) {
 }
 
 double Scheduler::seconds_to_settle() const {
-  if (!target_.is_external() || reductions_ == 0) {
+  const Effort& effort = summary_.effort;
+  if (!target_.is_external() || effort.reductions == 0) {
     return 0;
   }
   const auto waiting = std::ranges::count_if(triage_.failures(), [](const Failure& failure) {
     return is_waiting(failure, Failure::State::Unexplained);
   });
-  return on_findings_ / static_cast<double>(reductions_) *
+  return (effort.minimizing + effort.diagnosing) / static_cast<double>(effort.reductions) *
          (1.5 + static_cast<double>(waiting) / options_.jobs);
 }
 

@@ -69,12 +69,7 @@ class Scheduler {
   std::map<uint64_t, ScanTask> waiting_scans_;  // by their first index
   std::vector<uint64_t> running_scans_;         // likewise
   size_t minimizing_ = 0;
-
-  // Seconds that jobs have spent.
-  double on_all_ = 0;
-  double on_minor_ = 0;
-  double on_findings_ = 0;
-  int64_t reductions_ = 0;
+  double seconds_on_minor_kinds_ = 0;
 };
 
 }  // namespace viewsmith::campaign

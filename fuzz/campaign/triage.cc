@@ -44,8 +44,8 @@ std::string Triage::add_known(const KnownEntry& entry, const Examined& seen) {
                                     .minimized = !entry.signatures.empty(),
                                     .diagnosis = {.versions = entry.versions}});
   for (Signature signature : entry.signatures) {
- signature.symptom.in_lower_layer = seen.symptom.in_lower_layer;
- causes_.add_form(cause, std::move(signature));
+    signature.symptom.in_lower_layer = seen.symptom.in_lower_layer;
+    causes_.add_form(cause, std::move(signature));
   }
   if (entry.signatures.empty() && entry.program) {
     Failure& failure = failures_.emplace_back(Failure{.known_cause = cause, .is_audited = true});
@@ -57,7 +57,7 @@ std::string Triage::add_known(const KnownEntry& entry, const Examined& seen) {
 void Triage::add(Failure failure) {
   Failure& added = failures_.emplace_back(std::move(failure));
   set_program(added, added.original, {added.verdict, added.symptom});
- classify(added);
+  classify(added);
 }
 
 void Triage::classify(Failure& failure) {
@@ -122,7 +122,7 @@ bool Triage::is_due_for_audit(const Form& form, bool has_essentials) const {
 }
 
 void Triage::take_probe(Failure& failure, Examined seen) {
- if (seen.verdict.kind != Verdict::Kind::Mismatch) {
+  if (seen.verdict.kind != Verdict::Kind::Mismatch) {
     blame(failure, true);
     return;
   }
@@ -158,7 +158,8 @@ bool Triage::take_reduction(Failure& failure, std::optional<Reduction> reduction
     return is_flaky;
   }
   if (!reduction->finished) {
-    set_program(failure, std::move(reduction->program), {std::move(reduction->verdict), failure.symptom});
+    set_program(failure, std::move(reduction->program),
+                {std::move(reduction->verdict), failure.symptom});
     failure.is_out_of_time = true;
     return true;
   }

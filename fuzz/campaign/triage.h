@@ -57,7 +57,7 @@ class Triage {
   std::string add_known(const KnownEntry& entry, const Examined& seen);
 
   // Takes `index`, `seconds`, `original`, `from_pack`, `verdict` and `symptom`.
- void add(Failure failure);
+  void add(Failure failure);
 
   void take_probe(Failure& failure, Examined seen);
 

@@ -229,7 +229,8 @@ std::vector<Verdict> check_all(Target& target, std::span<const Candidate> candid
   return verdicts;
 }
 
-std::vector<Examined> examine_all(Target& target, std::span<const Candidate> candidates, bool strict) {
+std::vector<Examined> examine_all(Target& target, std::span<const Candidate> candidates,
+                                  bool strict) {
   std::vector<Examined> examined;
   std::vector<size_t> positions;
   std::vector<Candidate> failures;

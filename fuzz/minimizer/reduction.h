@@ -22,7 +22,8 @@ struct Examined {
 };
 
 // Like check_all(), and tries the failures in the target's lower layer too.
-std::vector<Examined> examine_all(Target& target, std::span<const Candidate> candidates, bool strict);
+std::vector<Examined> examine_all(Target& target, std::span<const Candidate> candidates,
+                                  bool strict);
 
 // A target, and how to judge it.
 struct Subject {
