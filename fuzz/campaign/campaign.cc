@@ -160,16 +160,24 @@ class Supervisor {
     return {};
   }
 
+  // Fuzzing stops in time to minimize what waits, and minimizing in time to diagnose it.
+  Allowance plan_ending(double now) {
+    const double budget = options_.seconds.value_or(0);
+    const double minimize_until =
+        deadline() + grace() / 2 - std::min(scheduler_.seconds_to_diagnose(), budget / 8);
+    has_given_up_ = has_given_up_ || now >= minimize_until;
+    if (has_given_up_) {
+      triage_.give_up();
+      return {.fuzz = false};
+    }
+    return {.fuzz = now < deadline() - std::min(scheduler_.seconds_to_settle(), budget / 3),
+            .minimize_until = minimize_until};
+  }
+
   // False if all jobs are idle, and will stay so.
   bool hand_out_work() {
     const double now = monotonic_seconds();
-    const double reserve =
-        std::min(scheduler_.seconds_to_settle(), options_.seconds.value_or(0) / 4);
-    const Allowance allowance{.fuzz = now < deadline() - reserve,
-                              .minimize_until = deadline() + grace() / 3};
-    if (now >= allowance.minimize_until) {
-      triage_.give_up();
-    }
+    const Allowance allowance = plan_ending(now);
     for (Post& post : posts_) {
       if (!post.assignment && (post.assignment = scheduler_.next(allowance))) {
         post.assignment->started = now;
@@ -348,6 +356,7 @@ class Supervisor {
   double started_ = monotonic_seconds();
   double first_answer_ = kNever;
   double saved_ = 0;
+  bool has_given_up_ = false;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -36,7 +37,7 @@ int64_t max_tests_for(MismatchKind kind) {
     case MismatchKind::Crash:
       return 80;
     case MismatchKind::Exception:
-      return 150;
+      return 70;
     default:
       return 600;
   }
@@ -222,6 +223,7 @@ void Scheduler::note_done(const Assignment& assignment) {
   const double seconds = monotonic_seconds() - assignment.started;
   Effort& effort = summary_.effort;
   if (const auto* diagnosis = std::get_if<DiagnoseTask>(&assignment.task)) {
+    ++diagnoses_;
     effort.diagnosing += seconds;
     seconds_on_minor_kinds_ += is_minor(diagnosis->kind) ? seconds : 0;
   } else if (Failure* failure = assignment.failure) {
@@ -248,11 +250,28 @@ double Scheduler::seconds_to_settle() const {
   if (!target_.is_external() || effort.reductions == 0) {
     return 0;
   }
-  const auto waiting = std::ranges::count_if(triage_.failures(), [](const Failure& failure) {
-    return is_waiting(failure, Failure::State::Unexplained);
-  });
-  return (effort.minimizing + effort.diagnosing) / static_cast<double>(effort.reductions) *
-         (1.5 + static_cast<double>(waiting) / options_.jobs);
+  const double each = effort.minimizing / static_cast<double>(effort.reductions);
+  return each * (1 + count_open_cases() / options_.jobs) + seconds_to_diagnose();
+}
+
+double Scheduler::seconds_to_diagnose() const {
+  return diagnoses_ == 0 ? 0
+                         : summary_.effort.diagnosing / static_cast<double>(diagnoses_) *
+                               (1 + count_open_cases() / options_.jobs);
+}
+
+// Exceptions with one message will be one finding.
+double Scheduler::count_open_cases() const {
+  std::set<std::string> messages;
+  size_t others = 0;
+  for (const Failure& failure : triage_.failures()) {
+    if (failure.state == Failure::State::Unexplained && !failure.is_audited) {
+      others += failure.symptom.message.empty() ? 1 : 0;
+      messages.insert(failure.symptom.message);
+    }
+  }
+  messages.erase("");
+  return static_cast<double>(others + messages.size());
 }
 
 void Scheduler::count_uncompared(const Verdict& verdict) {

@@ -44,8 +44,10 @@ class Scheduler {
   // What is left of a scan that a program has cut short.
   void scan_again(ScanTask scan);
 
-  // A guess at how long the jobs need for the failures that wait, and one more.
+  // Guesses at how long the jobs need for the failures that wait, and one more: in all, and for
+  // diagnosing them alone.
   double seconds_to_settle() const;
+  double seconds_to_diagnose() const;
 
   // Counts a program that neither passed nor failed.
   void count_uncompared(const Verdict& verdict);
@@ -59,6 +61,7 @@ class Scheduler {
   std::optional<Assignment> scan();
   bool has_runs_left() const;
   size_t backlog() const;
+  double count_open_cases() const;
 
   const CampaignOptions& options_;
   const Target& target_;
@@ -69,6 +72,7 @@ class Scheduler {
   std::map<uint64_t, ScanTask> waiting_scans_;  // by their first index
   std::vector<uint64_t> running_scans_;         // likewise
   size_t minimizing_ = 0;
+  size_t diagnoses_ = 0;
   double seconds_on_minor_kinds_ = 0;
 };
 

@@ -113,7 +113,7 @@ class Search {
     std::vector<size_t> winners;
     for (size_t i = 0; i < trials.size(); ++i) {
       const std::optional<Sighting>& sighting = sightings[i];
-      if (sighting && (!is_trade(trials[i]) || sighting->evidence == sighting_.evidence)) {
+      if (sighting && is_same_failure(trials[i], *sighting)) {
         winners.push_back(i);
         // What was tested ahead must not count, or the result would depend on how far.
         if (predicate_.pack_size() == 1) {
@@ -188,6 +188,11 @@ class Search {
     const auto& is_other = options_.is_other_cause;
     return std::ranges::any_of(trial.traits, is_new) ||
            (is_other && is_other(trial.traits) && !is_other(best_.traits));
+  }
+
+  bool is_same_failure(const Trial& trial, const Sighting& sighting) const {
+    return !is_trade(trial) || sighting.evidence == sighting_.evidence ||
+           (trial.edit && trial.edit->changes_evidence);
   }
 
   bool is_known_to_pass(const Trial& trial) const {

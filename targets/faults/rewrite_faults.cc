@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "reference/reference.h"
 #include "targets/faults/fault.h"
 
 namespace viewsmith::faults {
@@ -40,6 +41,39 @@ void keep_first_write_back(Program& program) {
     return statement.call() != nullptr && statement.call()->op == &aten<"copy_.default">() &&
            std::exchange(seen, true);
   });
+}
+
+bool writes_gapped_input(const Call& call, const Observation& arguments) {
+  return call.op == &aten<"as_strided_scatter.default">() &&
+         std::ranges::any_of(arguments.inputs, [&](const ObservedTensor& input) {
+           const Layout& layout = input.layout;
+           return !is_dense(layout) && !has_broadcast_dim(layout) &&
+                  call.get<Dims>("size") == layout.size &&
+                  call.get<Dims>("stride") == layout.stride;
+         });
+}
+
+// Scatters a gapped input's last value into zeros, and not into its storage.
+void clear_gaps_on_write_back(Program& program) {
+  Program set_up = program;
+  set_up.forward().body.clear();
+  set_up.forward().returns.clear();
+  const Observation arguments = reference::run(set_up);
+
+  Function& forward = program.forward();
+  const std::vector<Statement> body = std::exchange(forward.body, {});
+  for (Statement statement : body) {
+    const auto writes_it_back = [&](const Statement& later) {
+      return later.call() != nullptr && later.call()->op == &aten<"copy_.default">() &&
+             later.operands.back() == statement.result;
+    };
+    if (statement.call() != nullptr && writes_gapped_input(*statement.call(), arguments) &&
+        std::ranges::any_of(body, writes_it_back)) {
+      statement.operands[0] =
+          forward.add_call(BoundCall<ValueId>(aten<"zero.default">(), statement.operands[0]));
+    }
+    forward.body.push_back(std::move(statement));
+  }
 }
 
 // Negates a temporary in its own memory: right in value, but the graph is no longer pure.
@@ -82,6 +116,9 @@ std::vector<Fault> rewrite_faults() {
       {.name = "second-write-back-lost",
        .description = "only the first mutated input is written back",
        .rewrite = keep_first_write_back},
+      {.name = "gapped-write-clears-gaps",
+       .description = "writing a gapped input back zeroes the rest of its storage",
+       .rewrite = clear_gaps_on_write_back},
       {.name = "neg-left-in-place",
        .description = "a mutation stays in the body (neg + computed operand + its last use)",
        .rewrite = negate_in_place},

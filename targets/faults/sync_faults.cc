@@ -61,18 +61,6 @@ void drop_write_under_unsqueeze(Wrapper& wrapper, const Tensor& value, const Syn
   real.commit(wrapper, value);
 }
 
-void clear_gaps(Wrapper& wrapper, const Tensor& value, const SyncSteps& real) {
-  const Layout& layout = wrapper.layout;
-  if (wrapper.chain && !wrapper.chain->step && !is_dense(layout)) {
-    const int64_t end = required_bytes(layout) / item_size(layout.dtype);
-    Layout span = contiguous_layout(layout.dtype, {end - layout.offset});
-    span.offset = layout.offset;
-    wrapper.shared().write(functional::absolute_chain(span),
-                           functional::zeros_value(span.dtype, span.size));
-  }
-  real.commit(wrapper, value);
-}
-
 void abort_on_scalar_view(Wrapper& wrapper, const Tensor& value, const SyncSteps& real) {
   if (ends_in(wrapper, "select") && wrapper.layout.rank() == 0 && wrapper.layout.offset > 0) {
     std::abort();
@@ -92,8 +80,6 @@ std::vector<Fault> sync_faults() {
        plant_sync<wait_on_stale_diagonal>},
       {"write-under-unsqueeze-lost", "a write is dropped (write + view + of an unsqueeze)",
        plant_commit<drop_write_under_unsqueeze>},
-      {"gapped-write-clears-gaps", "a write to a gapped input zeroes the bytes in its gaps",
-       plant_commit<clear_gaps>},
       {"scalar-view-write-crashes", "a write aborts the process (write + select + 0-d + offset)",
        plant_commit<abort_on_scalar_view>},
   };

@@ -62,9 +62,10 @@ void propose_masked_fill(Proposals& proposals, ValueId id, ValueId target) {
         Bound(literal_operator(), std::vector<Scalar>{true}, Dims{1}, DType::Bool)));
     Function& forward = program.forward();
     const ValueId mask = forward.parameters.emplace_back(forward.add_value());
-    replace_call(statement, Bound(aten<"masked_fill_.Scalar">(), target, mask, 0));
+    replace_call(statement, Bound(aten<"masked_fill_.Scalar">(), target, mask, 7));
     return true;
   });
+  proposals.edits.back().changes_evidence = true;
 }
 
 // One plain write for each tensor that a foreach writes.
@@ -237,7 +238,7 @@ void simplify_writes(Proposals& proposals) {
       }
       if (op.family == Family::Metadata) {
         propose_call(proposals, id, Bound(aten<"t_.default">(), target));
-      } else if (op.family != Family::Pointwise && op.family != Family::Foreach) {
+      } else if (op.family != Family::Foreach) {
         propose_masked_fill(proposals, id, target);
       }
       if (op.form == Form::Out) {

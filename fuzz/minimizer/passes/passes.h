@@ -20,6 +20,9 @@ struct Edit {
 
   // Also applied to programs that other edits have changed. False if it no longer fits.
   std::function<bool(Program&)> apply;
+
+  // It writes other values, so a failure with the same cause would not look the same.
+  bool changes_evidence = false;
 };
 
 // What a pass sees, and where it puts its edits.
