@@ -16,12 +16,12 @@ namespace viewsmith {
 namespace {
 
 // Follows a plan without any values. The call may name `x`, its transpose `t`, two int64 indices
-// `i` and a mask `m` of one element.
+// `i`, two floats `f` and a mask `m` of one element.
 class LayoutRun : public MaskCounter {
  public:
   LayoutRun(const Layout& x, const std::string& call)
       : program_(parse_program("import torch\naten = torch.ops.aten\ndef inputs():\n  return ()\n"
-                               "def forward(x, t, i, m):\n  aten." +
+                               "def forward(x, t, i, f, m):\n  aten." +
                                    call + "\n  return ()\n",
                                "case.py")) {
     Layout flipped = x;
@@ -31,6 +31,7 @@ class LayoutRun : public MaskCounter {
     x_.is_view = true;
     const std::vector<TensorFacts> named{x_, on_storage_of(x_, flipped),
                                          on_new_storage(contiguous_layout(DType::Int64, {2})),
+                                         on_new_storage(contiguous_layout(DType::Float32, {2})),
                                          on_new_storage(contiguous_layout(DType::Bool, {1}))};
     const Statement& statement = program_.forward().body.front();
     for (const ValueId operand : statement.operands) {
@@ -189,6 +190,7 @@ TEST_F(ResultRules, IdentityAndMetadata) {
       {{DType::Float32, {3, 2}, {1, 3}, 1}, "resize_(x, [9])", "x float32[9] stride [1] offset 1"},
       {matrix, "set_(x)", "x float32[0] stride [1] offset 0"},
       {{DType::Float32, {0}, {3}, 0}, "set_(x)", "x float32[0] stride [3] offset 0"},
+      {expanded, "set_(x, f, 0, [2, 3])", "error: out of bounds"},
       {matrix, "set_(x, i)", "x float32[2] stride [1] offset 0"},
       {matrix, "set_(x, x, 2, [9])", "x float32[9] stride [1] offset 2"},
   });
@@ -293,6 +295,7 @@ TEST_F(ResultRules, IndexingAndRearranging) {
        "new float32[2, 2, 3, 2, 2] stride [24, 3, 1, 12, 6] offset 0"},
       {channels_last, "roll(x, [1], [2])", "new float32[2, 3, 2, 2] stride [12, 1, 6, 3] offset 0"},
       {channels_last, "roll(x, [2], [2])", "new float32[2, 3, 2, 2] stride [12, 4, 2, 1] offset 0"},
+      {{DType::Float32, {0}, {8}, 0}, "roll(x, [1])", "new float32[0] stride [8] offset 0"},
       {transposed, "flip(x, [0])", "new float32[3, 2] stride [1, 3] offset 0"},
       {transposed, "repeat(x, [2, 1, 2])", "new float32[2, 3, 4] stride [12, 4, 1] offset 0"},
       {transposed, "aminmax(x, dim=0, keepdim=True)",
@@ -320,6 +323,7 @@ TEST_F(ResultRules, CallsThatTakePyTorchOutOfBoundsAreFaults) {
                EagerFault);
   EXPECT_THROW(LayoutRun(contiguous_layout(DType::Float32, {2, 2, 2, 2}), "tril(x, out=t)"),
                EagerFault);
+  EXPECT_THROW(LayoutRun({DType::Float32, {2, 1}, {1, 8}, 0}, "stack([f], 1, out=x)"), EagerFault);
   EXPECT_THROW(LayoutRun(matrix, "empty_strided([1], [-1])"), EagerFault);
 }
 

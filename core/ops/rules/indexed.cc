@@ -70,10 +70,11 @@ void refuse_scatter_overlaps(Planner& plan, std::string_view source) {
 }
 
 // The tensor that a scatter writes and returns, holding the values of `self`.
-Slot scatter_target(Planner& plan) {
+Slot scatter_target(Planner& plan, std::string_view source) {
   const Slot self = plan.self();
   const Layout& layout = plan.layout(self);
   const Slot result = result_tensor(plan, contiguous_layout(layout.dtype, layout.size));
+  refuse_scatter_overlaps(plan, source);
   copy_into(plan, result, self);
   return result;
 }
@@ -102,8 +103,8 @@ void scatter_with(Planner& plan, loops::Combine combine) {
   if (source != nullptr) {
     require_dtype("src", plan.layout(source->slot).dtype, self.dtype);
   }
-  refuse_scatter_overlaps(plan, "src");
-  const Slot written = scatter_target(plan);
+  refuse_scatter_overlaps(plan, "src");  // these also check `out` before it is resized
+  const Slot written = scatter_target(plan, "src");
   if (index_layout.numel() == 0) {
     return;
   }
@@ -130,8 +131,7 @@ void scatter_slices(Planner& plan, loops::Combine combine, const Scalar& alpha) 
   const Dims size = sliced_size(plan, dim);
   require_dtype("source", plan.layout(source).dtype, self.dtype);
   require_size("source", lifted_size(plan.layout(source)), size);
-  const Slot written = scatter_target(plan);
-  refuse_scatter_overlaps(plan, "source");  // here, after any resizing of `out`
+  const Slot written = scatter_target(plan, "source");
   if (combine == loops::Combine::Add && self.rank() > 1 && self.numel() == 0) {
     return;  // without a look at the indices
   }

@@ -102,11 +102,16 @@ void set_strided(Planner& plan) {
     fail("`source` ({}) must be contiguous", to_string(from));
   }
   const auto& size = plan.call().get<Dims>("size");
+  const int64_t offset = checked_add(from.offset, plan.integer("storage_offset"));
   Dims stride = plan.dims("stride");
+  if (stride.empty() && size == self.size) {
+    // PyTorch checks the bounds as if contiguous, though `self` then keeps its strides.
+    plan.view(source, strided_layout(self.dtype, size, contiguous_strides(size), offset));
+    plan.retract_view();
+  }
   if (stride.empty()) {
     stride = strides_at(size, self);
   }
-  const int64_t offset = checked_add(from.offset, plan.integer("storage_offset"));
   move_self_onto(plan, source, laxly_strided_layout(self.dtype, size, stride, offset));
 }
 

@@ -28,6 +28,7 @@ std::span<const Slot> listed_tensors(const Planner& plan) {
 // A concatenation, worked out but not yet run.
 struct Joined {
   Layout layout;
+  MemoryFormat format = MemoryFormat::Contiguous;
   loops::Concat loop;
 };
 
@@ -54,7 +55,8 @@ Joined join(const Planner& plan, std::span<const Slot> pieces, int64_t dim) {
   Joined joined;
   joined.layout.size = Dims(1, 0);
   CommonDType common;
-  MemoryFormat format = suggested_format(plan.layout(pieces.front()));
+  MemoryFormat& format = joined.format;
+  format = suggested_format(plan.layout(pieces.front()));
   for (const Slot piece : pieces) {
     const Layout& layout = plan.layout(piece);
     if (layout.rank() == 0) {
@@ -70,6 +72,27 @@ Joined join(const Planner& plan, std::span<const Slot> pieces, int64_t dim) {
   return joined;
 }
 
+// PyTorch joins packed floats in whole blocks, and takes their length from the stride of `out` at
+// the joined dimension. At size 1 that stride may be anything.
+void check_block_stride(const Planner& plan, Slot out, std::span<const Slot> pieces,
+                        const Joined& joined) {
+  const Layout& layout = plan.layout(out);
+  const int64_t dim = joined.loop.dim;
+  const int64_t block = layout.stride[dim];
+  const auto is_packed = [&](Slot tensor) {
+    const Layout& each = plan.layout(tensor);
+    return each.dtype == layout.dtype && each.rank() == layout.rank() &&
+           is_contiguous_in(joined.format, each);
+  };
+  const bool in_blocks = is_float(layout.dtype) && layout.numel() > 0 &&
+                         (dim > 0 || joined.format != MemoryFormat::Contiguous) && is_packed(out) &&
+                         std::all_of(pieces.begin(), pieces.end(), is_packed);
+  if (in_blocks && (block == 0 || layout.numel() % block != 0)) {
+    fail<EagerFault>("PyTorch is misled by the stride of `out` at dimension {}: {}", dim,
+                     to_string(layout));
+  }
+}
+
 void join_into(Planner& plan, Slot out, std::span<const Slot> pieces, int64_t dim) {
   Joined joined = join(plan, pieces, dim);
   require_castable(joined.layout.dtype, plan.layout(out).dtype);
@@ -81,6 +104,7 @@ void join_into(Planner& plan, Slot out, std::span<const Slot> pieces, int64_t di
   for (const Slot piece : pieces) {
     refuse_any_overlap(plan, out, piece);
   }
+  check_block_stride(plan, out, pieces, joined);
   plan.compute(out, std::move(joined.loop));
 }
 
@@ -233,6 +257,10 @@ void roll(Planner& plan) {
   const Layout& self = plan.layout(plan.self());
   const Dims shifts = plan.dims("shifts");
   const Dims dims = plan.dims("dims");
+  if (dims.empty() && shifts.size() == 1 && self.size == Dims(1, 0)) {
+    result_tensor(plan, layout_like(self, self.dtype));
+    return;
+  }
   if (dims.empty() && shifts.size() == 1) {
     roll_flattened(plan, shifts[0]);
     return;
