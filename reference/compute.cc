@@ -1,4 +1,5 @@
 #include <array>
+#include <cmath>
 #include <unordered_map>
 #include <variant>
 
@@ -91,6 +92,8 @@ class Concrete {
 
   void put(int64_t offset, const Number& number) {
     root_.written = true;
+    // Even a plain move may pass through another type, which changes a NaN's payload.
+    doubts_.inexact |= is_float(number.dtype) && number.known() && std::isnan(real_of(number));
     if (is_watched(destination_)) {
       frame_.hazards->write(access(destination_, offset));
     }

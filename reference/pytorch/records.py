@@ -85,6 +85,7 @@ def is_open(eager: Record, reference: Record) -> bool:
         return False
     # The error may come after the undefined step: from a probe, or from what that step touched.
     steered = re.search(
-        "overwrites|another argument|neither 0 nor 1|other than 0", reference["message"]
+        "overwrites|another argument|neither 0 nor 1|other than 0|negative step",
+        reference["message"],
     )
     return eager["status"] == "ok" or eager["in_probe"] or bool(steered)
