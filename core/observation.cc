@@ -68,6 +68,14 @@ int64_t whole_part(const Scalar& value) {
 
 }  // namespace
 
+void add_printed_lines(std::vector<std::string>& lines, std::string_view printed) {
+  for (size_t end = 0; (end = printed.find('\n')) != std::string_view::npos;) {
+    lines.emplace_back(printed.substr(0, end));
+    printed.remove_prefix(end + 1);
+  }
+  lines.emplace_back(printed);
+}
+
 std::string_view status_name(Status status) {
   constexpr std::array<std::string_view, 4> kNames{"ok", "error", "undefined", "invalid"};
   return kNames[static_cast<size_t>(status)];

@@ -51,7 +51,13 @@ struct Observation {
   // Set by the reference if another correct executor could give other bits: a value was rounded, an
   // order of summation matters, or bits hang on a NaN's payload or the sign of a zero.
   bool inexact = false;
+
+  // The lines that `forward` printed, without their line breaks.
+  std::vector<std::string> effects;
 };
+
+// Adds what `aten._print(printed)` writes: one line, or more if the text holds line breaks.
+void add_printed_lines(std::vector<std::string>& lines, std::string_view printed);
 
 // For showing values and for reading them from workers. Executors have their own conversions.
 Scalar decode_element(DType dtype, const std::byte* element);

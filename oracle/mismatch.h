@@ -15,6 +15,7 @@ enum class MismatchKind : uint8_t {
   Value,    // of an output
   Input,    // a lost or wrong mutation
   Storage,  // a byte outside every input
+  Effects,  // what was printed
   Alias,    // lost or invented
   Impure,
   Layout,
@@ -39,7 +40,8 @@ struct Mismatch {
   MismatchKind kind = MismatchKind::Value;
   Place place;
 
-  // The first wrong element by row-major position, or the first wrong byte of a storage.
+  // The first wrong element by row-major position, or the first wrong byte of a storage, or the
+  // first wrong printed line.
   std::optional<int64_t> position;
 
   // For Alias: the tensor with which memory should, or should not, be shared.

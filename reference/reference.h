@@ -36,12 +36,15 @@ struct Event {
   std::vector<int64_t> offsets;
 };
 
-// Names only tensors that the program can name, and none of an operator's temporaries.
+// Names only tensors that the program can name, and none of an operator's temporaries. The events
+// of a branch or of a custom operator's body name its own statements, and come before the Bind
+// events of the statement that called it.
 struct RunLog {
   std::vector<Event> events;
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;
   std::vector<StorageId> observed_storages;  // by the Observation's storage number
+  std::vector<StatementRef> printers;        // by line of the Observation's effects
 };
 
 // Runs `forward(*inputs())` eagerly. A fault of the program is a status, and never an exception.

@@ -20,6 +20,13 @@ class Session {
   // Runs the call and gives its results if it is ok and exact. Otherwise nothing changes.
   std::optional<Handles<TensorId>> try_call(const Call& call, std::span<const TensorId> tensors);
 
+  // The same for a call that may run functions of the program: `cond`, or a custom operator.
+  std::optional<Handles<TensorId>> try_call(const Program& program, const Call& call,
+                                            std::span<const TensorId> tensors);
+
+  // For the calls that follow.
+  void set_grad_mode(GradMode mode);
+
   // Valid until the next call.
   const Layout& layout(TensorId tensor) const;
   StorageId storage(TensorId tensor) const;

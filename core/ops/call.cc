@@ -4,6 +4,11 @@
 
 namespace viewsmith {
 
+const Parameter& Call::parameter(size_t position) const {
+  const std::vector<Parameter>& own = op->schema.parameters;
+  return position < own.size() ? own[position] : inner->schema.parameters[position - own.size()];
+}
+
 const Argument* Call::find(std::string_view parameter) const {
   const std::optional<size_t> position = op->schema.find(parameter);
   return position ? &arguments[*position] : nullptr;
@@ -20,7 +25,7 @@ const Argument& Call::at(std::string_view parameter) const {
 SmallVector<Slot, 4> written_slots(const Call& call) {
   SmallVector<Slot, 4> written;
   for (size_t i = 0; i < call.arguments.size(); ++i) {
-    if (!call.op->schema.parameters[i].alias.written) {
+    if (!call.parameter(i).alias.written) {
       continue;
     }
     const Argument& argument = call.arguments[i];

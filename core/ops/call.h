@@ -17,6 +17,12 @@ struct Call {
   const Operator* op = nullptr;
   std::vector<Argument> arguments;
 
+  // What auto_functionalized_v2 or with_effects calls. Its arguments follow those of `op`.
+  const Operator* inner = nullptr;
+
+  // The parameter that an argument is for, be it of `op` or of `inner`.
+  const Parameter& parameter(size_t position) const;
+
   // Null if the operator has no such parameter.
   const Argument* find(std::string_view parameter) const;
 

@@ -30,6 +30,16 @@ const Index& operator_index() {
 
 }  // namespace
 
+std::string spelled_name(const Operator& op) {
+  if (op.family == Family::Custom) {
+    return "torch.ops." + op.full_name;
+  }
+  if (op.family == Family::HigherOrder) {
+    return (op.full_name == "cond" ? "torch." : "torch.ops.higher_order.") + op.full_name;
+  }
+  return &op == &literal_operator() ? "torch.tensor" : "aten." + op.full_name;
+}
+
 std::span<const Operator> operators() { return operator_index().all; }
 
 const Operator& literal_operator() { return operators().back(); }

@@ -26,15 +26,24 @@ enum class Family : uint8_t {
   Rearrange,    // cat, stack, flip, roll, repeat, tril, triu
   Reduction,    // also cumsum and mm
   Factory,      // also the _like and new_ forms
+
+  // These are outside the table, and have no result rule.
+  Effect,       // aten._print: see higher_order.h
+  HigherOrder,  // cond, auto_functionalized_v2 and with_effects: see higher_order.h
+  Custom,       // see custom.h
 };
 
-// Where the result goes. Metadata operators are InPlace.
+// Where the result goes. Metadata operators are InPlace, and so is a custom operator that writes.
+// `cond` is Pure whatever its branches do: ask Effects (core/program/effects.h) about a call.
 enum class Form : uint8_t { Pure, InPlace, Out };
+
+// The id of every operator outside the table. Their addresses tell them apart.
+inline constexpr uint16_t kOutsideTable = 0xFFFF;
 
 // A row of the operator table: one overload.
 struct Operator {
-  uint16_t id = 0;        // its position in operators()
-  std::string full_name;  // "add_.Tensor", "neg.default"
+  uint16_t id = 0;        // its position in operators(), or kOutsideTable
+  std::string full_name;  // "add_.Tensor", "neg.default", "mylib.scale_.default", "cond"
   std::string stem;       // what all its forms share: "add", "slice_copy", "_foreach_mul", "resize"
   Schema schema;
   Family family = Family::Pointwise;
@@ -57,9 +66,14 @@ struct Operator {
 
   // Its result rule. Call it through plan_call().
   void (*rule)(Planner&) = nullptr;
+
+  bool in_table() const { return id != kOutsideTable; }
 };
 
-// Every ATen overload, and last the literal.
+// As a program calls it: "aten.neg.default", "torch.cond", "torch.ops.mylib.scale_.default".
+std::string spelled_name(const Operator& op);
+
+// Every ATen overload that works on tensors, and last the literal.
 std::span<const Operator> operators();
 
 // `torch.tensor(...)`, as `tensor(Scalar[] values, int[] size, ScalarType dtype) -> Tensor` with

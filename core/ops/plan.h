@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "core/ops/call.h"
+#include "core/ops/grad_mode.h"
 #include "core/ops/loops.h"
 
 namespace viewsmith {
@@ -17,6 +18,7 @@ struct TensorFacts {
   const void* storage = nullptr;
   int64_t storage_bytes = 0;
   bool is_view = false;  // a tracked View step made the object; this never changes
+  Inference inference = Inference::Normal;
 };
 
 // The one way in which a result's size depends on values: indexing by a mask.

@@ -60,6 +60,9 @@ DType dtype_holding(const Scalar& number) {
 }  // namespace
 
 Plan plan_call(const Call& call, std::span<const TensorFacts> tensors, const MaskCounter& masks) {
+  if (!call.op->in_table()) {
+    fail<InternalError>("{} has no result rule", spelled_name(*call.op));
+  }
   check_numbers_for_tensors(call);
   Planner planner(call, tensors, masks);
   call.op->rule(planner);

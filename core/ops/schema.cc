@@ -17,7 +17,7 @@ struct TypeName {
   std::optional<ParameterType> list;
 };
 
-constexpr std::array<TypeName, 11> kTypeNames{{
+constexpr std::array<TypeName, 12> kTypeNames{{
     {"Tensor", ParameterType::Tensor, ParameterType::TensorList},
     {"Scalar", ParameterType::Scalar, ParameterType::ScalarList},
     {"int", ParameterType::Int, ParameterType::IntList},
@@ -29,6 +29,7 @@ constexpr std::array<TypeName, 11> kTypeNames{{
     {"Layout", ParameterType::Layout, std::nullopt},
     {"Device", ParameterType::Device, std::nullopt},
     {"MemoryFormat", ParameterType::MemoryFormat, std::nullopt},
+    {"Function", ParameterType::Function, std::nullopt},
 }};
 
 class SchemaParser {
@@ -123,7 +124,7 @@ class SchemaParser {
     if (rest().empty() || std::islower(static_cast<unsigned char>(rest().front())) == 0) {
       refuse("a letter for the alias set");
     }
-    info.set = source_[position_++];
+    info.set = alias_set(optional_word());
     info.written = accept("!");
     info.escapes = accept("->");
     if (info.escapes) {
@@ -131,6 +132,21 @@ class SchemaParser {
     }
     expect(")");
     return info;
+  }
+
+  // PyTorch calls the sets of a custom operator a0, a1 and so on. Each gets a code below 'a'.
+  char alias_set(const std::string& name) {
+    if (name.size() == 1) {
+      return name.front();
+    }
+    const auto code = std::find(long_sets_.begin(), long_sets_.end(), name) - long_sets_.begin();
+    if (code + 1 == 'a') {
+      refuse("fewer alias sets");
+    }
+    if (code == std::ssize(long_sets_)) {
+      long_sets_.push_back(name);
+    }
+    return static_cast<char>(code + 1);
   }
 
   Argument default_value(const Parameter& parameter) {
@@ -249,6 +265,7 @@ class SchemaParser {
 
   std::string_view source_;
   size_t position_ = 0;
+  std::vector<std::string> long_sets_;
 };
 
 }  // namespace

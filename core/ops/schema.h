@@ -25,6 +25,7 @@ enum class ParameterType : uint8_t {
   Layout,
   Device,
   MemoryFormat,
+  Function,  // only of `cond`
 };
 
 // `Tensor(a)` has set 'a'; `Tensor(a!)` is written; `Tensor(a -> *)` has many views.
@@ -47,7 +48,7 @@ struct Parameter {
 
 struct Schema {
   std::string text;      // as PyTorch prints it, without the namespace
-  std::string name;      // "add_"
+  std::string name;      // "add_", or "mylib::scale_" outside ATen
   std::string overload;  // "Tensor", or "default"
   std::vector<Parameter> parameters;
   std::vector<Parameter> returns;

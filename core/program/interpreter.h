@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <utility>
@@ -9,8 +10,11 @@
 
 namespace viewsmith {
 
+// What PyTorch makes of a number that is passed for the parameter: 2 for a `float` is 2.0.
+Scalar number_for(const Parameter& parameter, const Scalar& number);
+
 // The objects that a function's names are bound to, for any kind of tensor handle. A tensor is a
-// list of one.
+// list of one, and None an empty list.
 template <class Handle>
 class Bindings {
  public:
@@ -19,6 +23,21 @@ class Bindings {
   explicit Bindings(const Function& function) : bound_(function.value_names.size()) {}
 
   Bound& operator[](ValueId value) { return bound_[index_of(value)]; }
+
+  // Binds a parameter of a custom operator's body or fake.
+  void bind(ValueId value, const Parameter& parameter, const Argument& argument,
+            std::span<const Handle> tensors) {
+    if (const auto* tensor = std::get_if<TensorSlot>(&argument)) {
+      (*this)[value].push_back(tensors[tensor->slot]);
+    } else if (const auto* list = std::get_if<TensorSlots>(&argument)) {
+      for (const Slot slot : list->slots) {
+        (*this)[value].push_back(tensors[slot]);
+      }
+    } else if (const auto* number = std::get_if<Scalar>(&argument)) {
+      numbers_.resize(std::max(numbers_.size(), index_of(value) + 1));
+      numbers_[index_of(value)] = number_for(parameter, *number);
+    }
+  }
 
   // `execute(call, span<const Handle>)` returns the Handles that the call does.
   template <class Execute>
@@ -36,21 +55,27 @@ class Bindings {
     if (call == nullptr) {
       return {item((*this)[statement.operands[0]], std::get<Item>(statement.action))};
     }
+    bool plain = true;
     for (const Argument& argument : call->arguments) {
-      if (std::holds_alternative<ListSlot>(argument)) {
-        const BoundCall<Handle> expanded = expand_lists(*call, statement.operands);
-        return execute(expanded.call, span_of(expanded.tensors));
-      }
+      plain = plain && !std::holds_alternative<ListSlot>(argument);
     }
     Handles<Handle> tensors;
     for (const ValueId operand : statement.operands) {
-      tensors.push_back((*this)[operand].front());
+      plain = plain && !(*this)[operand].empty();
+      if (plain) {
+        tensors.push_back((*this)[operand].front());
+      }
     }
-    return execute(*call, span_of(tensors));
+    if (plain) {
+      return execute(*call, span_of(tensors));
+    }
+    const BoundCall<Handle> expanded = expand(*call, statement.operands);
+    return execute(expanded.call, span_of(expanded.tensors));
   }
 
   static const Handle& item(const Bound& list, const Item& wanted) {
-    const auto [index, unpacked] = wanted;
+    const int64_t index = wanted.index;
+    const int64_t unpacked = wanted.unpacked;
     const auto length = static_cast<int64_t>(list.size());
     if (unpacked != 0 && unpacked != length) {
       fail("cannot unpack {} tensors into {} names", length, unpacked);
@@ -61,20 +86,30 @@ class Bindings {
     return list[static_cast<size_t>(index < 0 ? index + length : index)];
   }
 
-  BoundCall<Handle> expand_lists(const Call& call, const Handles<ValueId>& operands) {
+  // Puts lists, numbers and Nones in the place of their names.
+  BoundCall<Handle> expand(const Call& call, const Handles<ValueId>& operands) {
     BoundCall<Handle> expanded;
     expanded.call = call;
-    const auto renumber = [&](Slot& slot) {
-      if (slot != kNoSlot) {
-        slot = expanded.add((*this)[operands[slot]].front());
-      }
-    };
-    for (Argument& argument : expanded.call.arguments) {
+    for (size_t i = 0; i < call.arguments.size(); ++i) {
+      const Parameter& parameter = call.parameter(i);
+      Argument& argument = expanded.call.arguments[i];
+      const auto renumber = [&](Slot& slot, bool may_be_none) {
+        if (slot != kNoSlot && !(*this)[operands[slot]].empty()) {
+          slot = expanded.add((*this)[operands[slot]].front());
+        } else if (may_be_none) {
+          slot = kNoSlot;
+        } else {
+          fail("`{}` of {} needs a tensor, but got None", parameter.name, spelled_name(*call.op));
+        }
+      };
       if (auto* tensor = std::get_if<TensorSlot>(&argument)) {
-        renumber(tensor->slot);
+        renumber(tensor->slot, parameter.optional);
+        if (tensor->slot == kNoSlot) {
+          argument = None{};
+        }
       } else if (auto* list = std::get_if<TensorSlots>(&argument)) {
         for (Slot& slot : list->slots) {
-          renumber(slot);
+          renumber(slot, parameter.type == ParameterType::OptionalTensorList);
         }
       } else if (const auto* whole = std::get_if<ListSlot>(&argument)) {
         TensorSlots items;
@@ -82,16 +117,36 @@ class Bindings {
           items.slots.push_back(expanded.add(each));
         }
         argument = std::move(items);
+      } else if (const auto* number = std::get_if<NumberSlot>(&argument)) {
+        argument = number_for(parameter, numbers_[index_of(operands[number->slot])]);
       }
     }
     return expanded;
   }
 
   std::vector<Bound> bound_;
+  std::vector<Scalar> numbers_;  // by ValueId, for the parameters that are numbers
 };
 
+// Runs a function whose parameters are bound.
+template <class Handle, class Execute, class Enter>
+std::vector<Handle> interpret_bound(const Function& function, Bindings<Handle>& bindings,
+                                    Execute& execute, Enter& enter) {
+  for (size_t position = 0; position < function.body.size(); ++position) {
+    enter(position);
+    bindings.run(function.body[position], execute);
+  }
+  enter(function.body.size());
+  std::vector<Handle> returned;
+  for (const ValueId value : function.returns) {
+    returned.insert(returned.end(), bindings[value].begin(), bindings[value].end());
+  }
+  return returned;
+}
+
 // Runs a function and gives what it returns. `enter(position)` is called before each statement, so
-// that the caller can place an error, and with the body's length before the return.
+// that the caller can place an error and take the statement's grad mode, and with the body's length
+// before the return.
 template <class Handle, class Execute, class Enter>
 std::vector<Handle> interpret(const Function& function, std::span<const Handle> arguments,
                               Execute execute, Enter enter) {
@@ -103,16 +158,21 @@ std::vector<Handle> interpret(const Function& function, std::span<const Handle> 
   for (size_t i = 0; i < arguments.size(); ++i) {
     bindings[function.parameters[i]] = {arguments[i]};
   }
-  for (size_t position = 0; position < function.body.size(); ++position) {
-    enter(position);
-    bindings.run(function.body[position], execute);
+  return interpret_bound(function, bindings, execute, enter);
+}
+
+// The same for the body or the fake of a custom operator, on a call of that operator.
+template <class Handle, class Execute, class Enter>
+std::vector<Handle> interpret_operator(const Function& function, const Call& call,
+                                       std::span<const Handle> tensors, Execute execute,
+                                       Enter enter) {
+  ensure(call.arguments.size() == function.parameters.size(),
+         "a custom operator's function does not match its schema");
+  Bindings<Handle> bindings(function);
+  for (size_t i = 0; i < call.arguments.size(); ++i) {
+    bindings.bind(function.parameters[i], call.parameter(i), call.arguments[i], tensors);
   }
-  enter(function.body.size());
-  std::vector<Handle> returned;
-  for (const ValueId value : function.returns) {
-    returned.insert(returned.end(), bindings[value].begin(), bindings[value].end());
-  }
-  return returned;
+  return interpret_bound(function, bindings, execute, enter);
 }
 
 }  // namespace viewsmith

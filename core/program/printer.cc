@@ -1,17 +1,19 @@
 #include "core/program/printer.h"
 
 #include <algorithm>
-#include <cmath>
 #include <span>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/program/syntax/call_text.h"
 #include "core/program/syntax/names.h"
-#include "core/program/syntax/value.h"
+#include "core/program/syntax/signature.h"
 
 namespace viewsmith {
 namespace {
+
+using syntax::append_separated;
 
 constexpr std::string_view kPreamble = "import torch\n\naten = torch.ops.aten\n";
 constexpr std::string_view kBetweenFunctions = "\n\n";
@@ -21,138 +23,6 @@ int32_t count_lines(std::string_view lines) {
   return static_cast<int32_t>(std::ranges::count(lines, '\n'));
 }
 
-template <class Items, class Print>
-void append_separated(std::string& out, const Items& items, Print print) {
-  std::string_view separator;
-  for (const auto& item : items) {
-    out += separator;
-    out += print(item);
-    separator = ", ";
-  }
-}
-
-// A NaN's sign shows through view.dtype.
-std::string print_number(const Scalar& number) {
-  const bool negative_nan = std::isnan(number.real()) && std::signbit(number.real());
-  return negative_nan ? "-torch.nan" : to_string(number);
-}
-
-// Appends one argument of a statement.
-class ArgumentPrinter {
- public:
-  ArgumentPrinter(std::string& out, const Statement& statement,
-                  const std::vector<std::string>& names)
-      : out_(out), statement_(statement), names_(names) {}
-
-  void print(const Parameter& parameter, const Argument& argument) {
-    type_ = parameter.type;
-    std::visit(*this, argument);
-  }
-
-  void operator()(None /*none*/) { out_ += "None"; }
-  void operator()(TensorSlot tensor) { out_ += name(tensor.slot); }
-  void operator()(ListSlot whole) { out_ += name(whole.slot); }
-  void operator()(const Dims& dims) { out_ += to_string(dims); }
-  void operator()(const std::vector<Scalar>& numbers) { list(numbers, print_number); }
-  void operator()(DType dtype) { out_.append("torch.").append(dtype_name(dtype)); }
-
-  void operator()(const TensorSlots& tensors) {
-    list(tensors.slots, [&](Slot slot) { return name(slot); });
-  }
-
-  void operator()(const Scalar& number) {
-    if (type_ == ParameterType::Bool) {
-      out_ += to_string(Scalar(number.truth()));
-    } else if (type_ == ParameterType::Int) {
-      out_ += std::to_string(number.integer());
-    } else {
-      out_ += print_number(number);
-    }
-  }
-
-  void operator()(const std::string& word) {
-    out_ += type_ == ParameterType::Layout ? "torch." + word : text("\"{}\"", word);
-  }
-
-  void operator()(MemoryFormat format) {
-    out_.append("torch.").append(syntax::kMemoryFormatNames[static_cast<size_t>(format)]);
-  }
-
- private:
-  std::string_view name(Slot slot) const {
-    return slot == kNoSlot ? std::string_view("None") : names_[index_of(statement_.operands[slot])];
-  }
-
-  template <class Items, class Print>
-  void list(const Items& items, Print print) {
-    out_ += '[';
-    append_separated(out_, items, print);
-    out_ += ']';
-  }
-
-  std::string& out_;
-  const Statement& statement_;
-  const std::vector<std::string>& names_;
-  ParameterType type_ = ParameterType::Tensor;
-};
-
-void append_nested(std::string& out, std::span<const Scalar> values,
-                   std::span<const int64_t> size) {
-  if (size.empty()) {
-    out += print_number(values.front());
-    return;
-  }
-  out += '[';
-  const auto rows = static_cast<size_t>(size.front());
-  for (size_t row = 0; row < rows; ++row) {
-    const size_t row_length = values.size() / rows;
-    out += row > 0 ? ", " : "";
-    append_nested(out, values.subspan(row * row_length, row_length), size.subspan(1));
-  }
-  out += ']';
-}
-
-void append_literal(std::string& out, const Call& call) {
-  const auto& values = call.get<std::vector<Scalar>>("values");
-  const auto& size = call.get<Dims>("size");
-  // Nested lists cannot show a dimension that follows an empty one.
-  const auto empty = std::find(size.begin(), size.end(), 0);
-  if (empty != size.end() && empty + 1 != size.end()) {
-    out += "aten.zeros.default(" + to_string(size);
-  } else {
-    ensure(numel(size) == std::ssize(values), "a literal's values do not match its size");
-    out += "torch.tensor(";
-    append_nested(out, values, span_of(size));
-  }
-  out += text(", dtype=torch.{})", dtype_name(call.get<DType>("dtype")));
-}
-
-void append_call(std::string& out, const Statement& statement,
-                 const std::vector<std::string>& names) {
-  const Call& call = *statement.call();
-  const std::vector<Parameter>& parameters = call.op->schema.parameters;
-  const auto at_default = [&](size_t i) {
-    return parameters[i].default_value == call.arguments[i];
-  };
-  size_t positional = 0;
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    positional = !parameters[i].keyword_only && !at_default(i) ? i + 1 : positional;
-  }
-  out.append("aten.").append(call.op->full_name).append("(");
-  ArgumentPrinter printer(out, statement, names);
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    if (i >= positional && at_default(i)) {
-      continue;
-    }
-    out += out.back() == '(' ? "" : ", ";
-    if (i >= positional) {
-      out.append(parameters[i].name).append("=");
-    }
-    printer.print(parameters[i], call.arguments[i]);
-  }
-  out += ')';
-}
-
 // The value that the printed statement binds. An operator that returns nothing binds none.
 std::optional<ValueId> printed_result(const Statement& statement) {
   const Call* call = statement.call();
@@ -160,40 +30,93 @@ std::optional<ValueId> printed_result(const Statement& statement) {
 }
 
 void append_statement(std::string& out, const Statement& statement,
-                      const std::vector<std::string>& names) {
+                      const std::vector<std::string>& names, std::span<const Function> functions) {
   if (const std::optional<ValueId> result = printed_result(statement)) {
     out.append(names[index_of(*result)]).append(" = ");
   }
-  const Call* call = statement.call();
-  if (call == nullptr) {
+  if (const auto* item = std::get_if<Item>(&statement.action)) {
     out += text("{}[{}]", names[index_of(statement.operands[0])],
-                std::get<Item>(statement.action).index);
-  } else if (call->op == &literal_operator()) {
-    append_literal(out, *call);
+                item->index + (item->index < 0 ? 0 : item->leading_nones));
   } else {
-    append_call(out, statement, names);
+    syntax::append_call(out, statement, names, functions);
   }
 }
 
-void append_return(std::string& out, const Function& function,
-                   const std::vector<std::string>& names) {
-  std::vector<bool> is_list(names.size());
+// By ValueId.
+std::vector<bool> find_lists(const Function& function) {
+  std::vector<bool> is_list(function.value_names.size());
+  for (size_t i = 0; function.op && i < function.parameters.size(); ++i) {
+    is_list[index_of(function.parameters[i])] =
+        function.op->schema.parameters[i].type == ParameterType::TensorList;
+  }
   for (const Statement& statement : function.body) {
     if (statement.result && statement.call() != nullptr) {
       is_list[index_of(*statement.result)] = statement.call()->op->schema.returns_many();
     }
   }
-  out.append(kIndent).append("return (");
-  append_separated(out, function.returns, [&](ValueId value) {
+  return is_list;
+}
+
+// A custom operator must return just what its schema says; other functions return a tuple.
+void append_return(std::string& out, const Function& function,
+                   const std::vector<std::string>& names) {
+  const std::vector<bool> is_list = find_lists(function);
+  std::string values;
+  append_separated(values, function.returns, [&](ValueId value) {
     return (is_list[index_of(value)] ? "*" : "") + names[index_of(value)];
   });
-  out += function.returns.size() == 1 ? ",)\n" : ")\n";
+  const Schema* schema = function.op ? &function.op->schema : nullptr;
+  out.append(kIndent).append("return ");
+  if (schema == nullptr || schema->returns.size() > 1) {
+    out += text("({}{})", values, function.returns.size() == 1 ? "," : "");
+  } else if (schema->returns.empty()) {
+    out += "None";
+  } else {
+    out += schema->returns_many() ? text("[{}]", values) : values;
+  }
+  out += '\n';
+}
+
+// The line that opens a block before the statement, or nothing.
+std::string_view block_opened_at(const std::vector<Statement>& body, size_t position) {
+  const GradMode mode = body[position].mode;
+  if (mode == GradMode::Enabled || (position > 0 && body[position - 1].mode == mode)) {
+    return "";
+  }
+  return mode == GradMode::NoGrad ? "    with torch.no_grad():\n"
+                                  : "    with torch.inference_mode():\n";
+}
+
+std::string_view indent_of(const Statement& statement) {
+  return statement.mode == GradMode::Enabled ? kIndent : "        ";
+}
+
+// Names that the function's values must not hide.
+std::unordered_set<std::string_view> branch_names(const Function& function,
+                                                  std::span<const Function> functions) {
+  std::unordered_set<std::string_view> names;
+  for (const Statement& statement : function.body) {
+    const Call* call = statement.call();
+    if (call == nullptr || call->op->in_table()) {
+      continue;
+    }
+    for (const Argument& argument : call->arguments) {
+      const auto* branch = std::get_if<FunctionRef>(&argument);
+      if (branch != nullptr && branch->position < std::ssize(functions)) {
+        names.insert(functions[branch->position].name);
+      }
+    }
+  }
+  return names;
 }
 
 std::string_view stem_of(const Statement& statement) {
   const Call* call = statement.call();
   if (call == nullptr) {
     return "item";
+  }
+  if (call->op->family == Family::Custom) {
+    return call->op->stem;
   }
   const std::string_view stem = call->op->stem;
   return call->op == &literal_operator() ? "tensor" : stem.substr(stem.find_first_not_of('_'));
@@ -230,14 +153,23 @@ std::vector<Definition> definitions(const Function& function) {
 
 }  // namespace
 
-std::vector<std::string> printed_names(const Function& function) {
+std::vector<std::string> printed_names(const Function& function,
+                                       std::span<const Function> functions) {
   const std::vector<Definition> defined = definitions(function);
   std::vector<std::string> names(defined.size());
-  std::unordered_set<std::string_view> taken(defined.size());
+  std::unordered_set<std::string_view> taken = branch_names(function, functions);
+  taken.reserve(defined.size());
+  // A custom operator's parameters have the names of its schema, which calls may use as keywords.
+  for (size_t i = 0; function.op && i < function.parameters.size(); ++i) {
+    const std::string& name = function.op->schema.parameters[i].name;
+    taken.insert(name);
+    names[index_of(function.parameters[i])] = name;
+  }
   // Given names go first, so that no made-up one takes theirs.
   for (const Definition& each : defined) {
     const std::string& given = function.value_names[index_of(each.value)];
-    if (syntax::is_bindable(given) && taken.insert(given).second) {
+    if (names[index_of(each.value)].empty() && syntax::is_bindable(given) &&
+        taken.insert(given).second) {
       names[index_of(each.value)] = given;
     }
   }
@@ -257,20 +189,19 @@ std::vector<std::string> printed_names(const Function& function) {
   return names;
 }
 
-std::string print_statement(const Statement& statement, const std::vector<std::string>& names) {
+std::string print_statement(const Statement& statement, const std::vector<std::string>& names,
+                            std::span<const Function> functions) {
   std::string out;
-  append_statement(out, statement, names);
+  append_statement(out, statement, names, functions);
   return out;
 }
 
-std::string print_function(const Function& function) {
-  const std::vector<std::string> names = printed_names(function);
-  std::string out = text("def {}(", function.name);
-  append_separated(out, function.parameters, [&](ValueId value) { return names[index_of(value)]; });
-  out += "):\n";
-  for (const Statement& statement : function.body) {
-    out += kIndent;
-    append_statement(out, statement, names);
+std::string print_function(const Function& function, std::span<const Function> functions) {
+  const std::vector<std::string> names = printed_names(function, functions);
+  std::string out = syntax::print_signature(function, names);
+  for (size_t i = 0; i < function.body.size(); ++i) {
+    out.append(block_opened_at(function.body, i)).append(indent_of(function.body[i]));
+    append_statement(out, function.body[i], names, functions);
     out += '\n';
   }
   append_return(out, function, names);
@@ -280,7 +211,7 @@ std::string print_function(const Function& function) {
 std::string print_program(const Program& program) {
   std::string out(kPreamble);
   for (const Function& function : program.functions) {
-    out.append(kBetweenFunctions).append(print_function(function));
+    out.append(kBetweenFunctions).append(print_function(function, program.functions));
   }
   return out;
 }
@@ -288,9 +219,11 @@ std::string print_program(const Program& program) {
 void locate_as_printed(Program& program) {
   int32_t line = count_lines(kPreamble);
   for (Function& function : program.functions) {
-    line += count_lines(kBetweenFunctions) + 1;  // and the `def`
-    for (Statement& statement : function.body) {
-      statement.location = {++line, static_cast<int32_t>(kIndent.size()) + 1};
+    line += count_lines(kBetweenFunctions) + (function.op ? 2 : 1);  // a decorator, and the `def`
+    for (size_t i = 0; i < function.body.size(); ++i) {
+      Statement& statement = function.body[i];
+      line += count_lines(block_opened_at(function.body, i)) + 1;
+      statement.location = {line, static_cast<int32_t>(indent_of(statement).size()) + 1};
     }
     ++line;  // the `return`
   }

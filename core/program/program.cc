@@ -1,8 +1,39 @@
 #include "core/program/program.h"
 
+#include <unordered_set>
 #include <utility>
 
+#include "core/ops/higher_order.h"
+#include "core/program/interpreter.h"
+#include "core/program/syntax/names.h"
+
 namespace viewsmith {
+namespace {
+
+// From the call that made the list, or from another item of it, whichever is nearer the end.
+int64_t leading_nones_of(const std::vector<Statement>& body, ValueId list) {
+  for (auto statement = body.rbegin(); statement != body.rend(); ++statement) {
+    const Call* call = statement->call();
+    if (call == nullptr && statement->operands[0] == list) {
+      return std::get<Item>(statement->action).leading_nones;
+    }
+    if (call != nullptr && statement->result == list) {
+      return leading_nones(*call);
+    }
+  }
+  return 0;
+}
+
+const Function* find_function_of(const Program& program, const Operator& op, bool is_fake) {
+  for (const Function& function : program.functions) {
+    if (function.op.get() == &op && function.is_fake == is_fake) {
+      return &function;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 ValueId Function::add_value(std::string value_name) {
   value_names.push_back(std::move(value_name));
@@ -17,7 +48,7 @@ ValueId Function::add_call(BoundCall<ValueId> bound, std::string value_name) {
 
 ValueId Function::add_item(ValueId list, int64_t index, std::string value_name) {
   const ValueId result = add_value(std::move(value_name));
-  body.push_back({Item{index}, {list}, result, {}});
+  body.push_back({Item{index, 0, leading_nones_of(body, list)}, {list}, result, {}});
   return result;
 }
 
@@ -30,30 +61,39 @@ Program::Program() {
   forward().name = "forward";
 }
 
-void drop_dead_statements(Function& function) {
-  std::vector<bool> used(function.value_names.size());
-  for (const ValueId value : function.returns) {
-    used[index_of(value)] = true;
+FunctionRef Program::add_function(Function function) {
+  std::unordered_set<std::string_view> taken;
+  for (const Function& other : functions) {
+    taken.insert(other.name);
   }
-  std::vector<Statement>& body = function.body;
-  auto first_kept = body.end();
-  for (auto statement = body.end(); statement != body.begin();) {
-    --statement;
-    if (statement->result && !used[index_of(*statement->result)]) {
-      statement->result.reset();
-    }
-    const Call* call = statement->call();
-    if (!statement->result && (call == nullptr || call->op->form == Form::Pure)) {
-      continue;
-    }
-    for (const ValueId operand : statement->operands) {
-      used[index_of(operand)] = true;
-    }
-    if (--first_kept != statement) {
-      *first_kept = std::move(*statement);
-    }
+  const std::string stem = syntax::is_function_name(function.name) ? function.name : "function";
+  function.name = stem;
+  for (int64_t count = 1; taken.contains(function.name); ++count) {
+    function.name = text("{}_{}", stem, count);
   }
-  body.erase(body.begin(), first_kept);
+  functions.insert(functions.end() - 2, std::move(function));
+  return {static_cast<int32_t>(functions.size()) - 3};
+}
+
+const Function* Program::find_body(const Operator& op) const {
+  return find_function_of(*this, op, /*is_fake=*/false);
+}
+
+const Function* Program::find_fake(const Operator& op) const {
+  return find_function_of(*this, op, /*is_fake=*/true);
+}
+
+Scalar number_for(const Parameter& parameter, const Scalar& number) {
+  switch (parameter.type) {
+    case ParameterType::Bool:
+      return number.truth();
+    case ParameterType::Int:
+      return number.integer();
+    case ParameterType::Float:
+      return number.real();
+    default:
+      return number;
+  }
 }
 
 }  // namespace viewsmith

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,11 +11,13 @@
 
 #include "core/errors.h"
 #include "core/ops/call.h"
+#include "core/ops/grad_mode.h"
 
 namespace viewsmith {
 
 // A name in one function, bound once: to a tensor object, or to a list of them. In-place calls and
-// composites with nothing to do bind a second name to the same object.
+// composites with nothing to do bind a second name to the same object. A custom operator's
+// parameter may also be bound to a number, or to None.
 enum class ValueId : int32_t {};
 
 constexpr size_t index_of(ValueId value) { return static_cast<size_t>(value); }
@@ -23,6 +26,10 @@ constexpr size_t index_of(ValueId value) { return static_cast<size_t>(value); }
 struct Item {
   int64_t index = 0;
   int64_t unpacked = 0;  // if it comes from `a, b = list`: the length that the list must have
+
+  // `index` counts tensors. Python's tuple has this many Nones before them; add_item() sets it.
+  int64_t leading_nones = 0;
+
   bool operator==(const Item&) const = default;
 };
 
@@ -32,9 +39,13 @@ struct Statement {
   std::optional<ValueId> result;
   Location location;
 
+  // The `with` block around it. It runs in the stricter of this mode and its caller's.
+  GradMode mode = GradMode::Enabled;
+
   const Call* call() const { return std::get_if<Call>(&action); }
 };
 
+// `inputs`, `forward`, a branch of `cond`, or the body or the fake of a custom operator.
 struct Function {
   std::string name;
   std::vector<ValueId> parameters;
@@ -43,6 +54,11 @@ struct Function {
 
   // By ValueId. The printer makes a name up for an empty one, and tells equal ones apart.
   std::vector<std::string> value_names;
+
+  // For a body or a fake: the operator, which this keeps alive for the calls that point to it. The
+  // function then has one parameter for each of the schema's, numbers included.
+  std::shared_ptr<const Operator> op;
+  bool is_fake = false;  // it gives tensors with the layouts of the body's results
 
   ValueId add_value(std::string value_name = {});
 
@@ -56,7 +72,8 @@ struct Function {
 
 // Means `forward(*inputs())`.
 struct Program {
-  // `inputs` and `forward` come last, in that order.
+  // `inputs` and `forward` come last, in that order. A function calls only those before it, and a
+  // fake stands after its operator's body.
   std::vector<Function> functions = std::vector<Function>(2);
 
   Program();
@@ -64,6 +81,16 @@ struct Program {
   Function& forward() { return functions.back(); }
   const Function& inputs() const { return functions[functions.size() - 2]; }
   const Function& forward() const { return functions.back(); }
+
+  // Puts the function just before `inputs`, under a name that no other has. FunctionRefs stay
+  // valid, but references to functions do not, nor do StatementRefs into `inputs` and `forward`.
+  FunctionRef add_function(Function function);
+
+  const Function& at(FunctionRef function) const { return functions.at(function.position); }
+
+  // Of a custom operator. Null if the program has none.
+  const Function* find_body(const Operator& op) const;
+  const Function* find_fake(const Operator& op) const;
 };
 
 // A statement of a program, by position.
@@ -73,7 +100,14 @@ struct StatementRef {
   bool operator==(const StatementRef&) const = default;
 };
 
-// Drops the statements that write no argument and whose results nothing uses.
+// Drops the statements that have no effect and whose results nothing uses. A function alone cannot
+// tell what its callees do, so calls outside the operator table stay.
 void drop_dead_statements(Function& function);
+
+// The same in every function, with callees looked into, and then drop_unused_functions().
+void drop_dead_code(Program& program);
+
+// Drops the functions that `inputs` and `forward` never reach, and renumbers the FunctionRefs.
+void drop_unused_functions(Program& program);
 
 }  // namespace viewsmith

@@ -1,9 +1,13 @@
 #include "targets/isolation/wire.h"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 #include <variant>
 
 #include "core/observation.h"
+#include "core/ops/custom.h"
+#include "core/ops/higher_order.h"
 #include "oracle/mismatch.h"
 
 namespace viewsmith {
@@ -31,23 +35,32 @@ void transfer_variant(Wire& wire, std::variant<Alternatives...>& variant, Transf
 
 void transfer(Wire& wire, TensorSlots& list) { wire(list.slots); }
 
+void transfer(Wire& wire, ViewRecipe& recipe) {
+  wire(recipe.base, recipe.kind, recipe.size, recipe.stride, recipe.offset, recipe.dim,
+       recipe.start, recipe.end);
+}
+
 void transfer(Wire& wire, Argument& argument) {
   transfer_variant(wire, argument, [&](auto& value) { wire(value); });
 }
 
 void transfer(Wire& wire, Call& call) {
-  uint16_t id = wire.reading() ? 0 : call.op->id;
-  wire(id, call.arguments);
-  call.op = &operators()[id];
+  wire.refer(call.op);
+  wire(call.arguments);
+  if (call.op == &with_effects_operator() || call.op == &auto_functionalized_operator()) {
+    wire.refer(call.inner);
+  }
 }
 
 void transfer(Wire& wire, Statement& statement) {
   transfer_variant(wire, statement.action, [&](auto& action) { wire(action); });
-  wire(statement.operands, statement.result, statement.location);
+  wire(statement.operands, statement.result, statement.location, statement.mode);
 }
 
 void transfer(Wire& wire, Function& function) {
-  wire(function.name, function.parameters, function.body, function.returns, function.value_names);
+  wire.define(function.op);
+  wire(function.name, function.parameters, function.body, function.returns, function.value_names,
+       function.is_fake);
 }
 
 void transfer(Wire& wire, Mismatch& mismatch) {
@@ -62,7 +75,41 @@ void transfer(Wire& wire, ObservedTensor& tensor) {
 
 void transfer(Wire& wire, Observation& observation) {
   wire(observation.status, observation.message, observation.statement, observation.inputs,
-       observation.outputs, observation.storages, observation.inexact);
+       observation.outputs, observation.storages, observation.inexact, observation.effects);
+}
+
+void Wire::define(std::shared_ptr<const Operator>& op) {
+  std::string schema = op ? op->schema.text : "";
+  field(schema);
+  if (schema.empty()) {
+    return;
+  }
+  // A fake shares the operator of its body.
+  auto position = static_cast<size_t>(std::ranges::find(defined_, op) - defined_.begin());
+  field(position);
+  if (position == defined_.size()) {
+    defined_.push_back(reading_ ? make_custom_operator(schema) : op);
+  }
+  op = defined_.at(position);
+}
+
+void Wire::refer(const Operator*& op) {
+  static const std::array fixed{&print_operator(), &cond_operator(), &with_effects_operator(),
+                                &auto_functionalized_operator()};
+  uint16_t id = reading_ ? 0 : op->id;
+  field(id);
+  if (id != kOutsideTable) {
+    op = &operators()[id];
+    return;
+  }
+  auto position = static_cast<size_t>(std::ranges::find(fixed, op) - fixed.begin());
+  if (!reading_ && position == fixed.size()) {
+    const auto found = std::ranges::find(defined_, op, [](const auto& each) { return each.get(); });
+    ensure(found != defined_.end(), "a program calls a custom operator that it does not define");
+    position += static_cast<size_t>(found - defined_.begin());
+  }
+  field(position);
+  op = position < fixed.size() ? fixed[position] : defined_.at(position - fixed.size()).get();
 }
 
 void Wire::field(Program& program) { field(program.functions); }

@@ -3,10 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "core/program/program.h"
 
@@ -27,6 +29,11 @@ class Wire {
 
   bool reading() const { return reading_; }
   std::string take() { return std::move(written_); }
+
+  // An operator travels as its position among those of the table, the fixed ones, and the custom
+  // ones that the message has defined so far.
+  void define(std::shared_ptr<const Operator>& op);
+  void refer(const Operator*& op);
 
  private:
   void bytes(void* data, size_t count);
@@ -64,6 +71,7 @@ class Wire {
   bool reading_ = false;
   std::string_view rest_;
   std::string written_;
+  std::vector<std::shared_ptr<const Operator>> defined_;
 };
 
 template <class T>

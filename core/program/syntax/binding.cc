@@ -39,6 +39,8 @@ std::string_view describe(ParameterType type) {
       return R"("cpu" (--device moves a whole run))";
     case ParameterType::MemoryFormat:
       return "a memory format such as torch.contiguous_format";
+    case ParameterType::Function:
+      return "the name of a function without a decorator";
   }
   return "";
 }
@@ -64,6 +66,9 @@ class Converter {
     culprit_ = &value;
     if (parameter.optional && value.as<None>()) {
       return None{};
+    }
+    if (const auto* number = value.as<NumberValue>()) {
+      return when(takes(parameter.type, *number), NumberSlot{bound_.add(number->id)});
     }
     switch (parameter.type) {
       case ParameterType::Tensor:
@@ -92,6 +97,8 @@ class Converter {
         return when(is_cpu_device(value), std::string("cpu"));
       case ParameterType::MemoryFormat:
         return unchanged<MemoryFormat>(value);
+      case ParameterType::Function:
+        return unchanged<FunctionRef>(value);
     }
     return std::nullopt;
   }
@@ -102,6 +109,12 @@ class Converter {
  private:
   static std::optional<Argument> when(bool fits, Argument argument) {
     return fits ? std::optional(std::move(argument)) : std::nullopt;
+  }
+
+  bool takes(ParameterType type, const NumberValue& number) const {
+    return type == ParameterType::Scalar || type == ParameterType::Float ||
+           type == ParameterType::Bool || (type == ParameterType::Int && !number.is_float) ||
+           (type == ParameterType::Tensor && numbers_as_tensors_);
   }
 
   // PyTorch takes any number, and None, for its truth.
@@ -205,10 +218,15 @@ std::optional<Misfit> match_parameters(const Schema& schema, std::span<const Val
 }
 
 std::string wrong_type(const Parameter& parameter, const Value& value, const Value& culprit) {
-  const bool forgot_subscript = culprit.as<ResultList>() && parameter.type == ParameterType::Tensor;
+  std::string_view advice;
+  if (culprit.as<ResultTuple>() ||
+      (culprit.as<ResultList>() && parameter.type == ParameterType::Tensor)) {
+    advice = "; pick one with a subscript such as [0]";
+  } else if (culprit.as<NumberValue>() && &culprit != &value) {
+    advice = ", which can only stand as a whole argument";
+  }
   return text("`{}` must be {}, but {} {}{}", parameter.name, describe(parameter.type),
-              &culprit == &value ? "is" : "holds", describe(culprit),
-              forgot_subscript ? "; pick one with a subscript such as [0]" : "");
+              &culprit == &value ? "is" : "holds", describe(culprit), advice);
 }
 
 }  // namespace

@@ -28,4 +28,11 @@ constexpr bool is_bindable(std::string_view name) {
          name != "aten" && name != "torch" && name != "float" && name != "__debug__";
 }
 
+// The same for a function, which could also hide a name that annotations use.
+constexpr bool is_function_name(std::string_view name) {
+  constexpr auto kTypes = std::to_array<std::string_view>(
+      {"int", "bool", "list", "tuple", "Tensor", "Optional", "List", "Sequence", "Tuple"});
+  return is_bindable(name) && std::find(kTypes.begin(), kTypes.end(), name) == kTypes.end();
+}
+
 }  // namespace viewsmith::syntax

@@ -12,8 +12,20 @@ std::string describe(const Value& value) {
     return "the string " + quote(*string);
   }
   constexpr std::array<std::string_view, std::variant_size_v<decltype(value.content)>> kByIndex{
-      "None",    "a tensor",        "a list of tensors", "",         "",
-      "a dtype", "a memory format", "a device",          "a layout", "a list"};
+      "None",
+      "a tensor",
+      "a list of tensors",
+      "",
+      "",
+      "a dtype",
+      "a memory format",
+      "a device",
+      "a layout",
+      "a list",
+      "a tuple of results",
+      "a number parameter",
+      "an operator",
+      "a function"};
   return std::string(kByIndex[value.content.index()]);
 }
 

@@ -20,6 +20,27 @@ struct ResultList {
   ValueId id{};
 };
 
+// What auto_functionalized_v2 or with_effects gives: a tuple that may have a None at either end.
+struct ResultTuple {
+  ValueId id{};
+  int64_t leading_nones = 0;
+  int64_t tensors = 0;
+  int64_t trailing_nones = 0;
+
+  int64_t length() const { return leading_nones + tensors + trailing_nones; }
+};
+
+// A custom operator's int, float or bool parameter.
+struct NumberValue {
+  ValueId id{};
+  bool is_float = false;
+};
+
+// An operator that is named and not called.
+struct OperatorValue {
+  const Operator* op = nullptr;
+};
+
 struct CpuDevice {};
 struct StridedLayout {};
 
@@ -28,7 +49,7 @@ struct Value {
   using List = std::vector<Value>;
 
   std::variant<None, TensorValue, ResultList, Scalar, std::string, DType, MemoryFormat, CpuDevice,
-               StridedLayout, List>
+               StridedLayout, List, ResultTuple, NumberValue, OperatorValue, FunctionRef>
       content;
   size_t offset = 0;
   std::string_view keyword;  // if this is a keyword argument

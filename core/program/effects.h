@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/program/program.h"
+
+namespace viewsmith {
+
+// What the calls of a program may do besides giving results, whichever branches are taken. It knows
+// the functions that the program had when it was made, and keeps no reference to it.
+class Effects {
+ public:
+  explicit Effects(const Program& program);
+
+  // By its schema, or for `cond`, in a branch through anything that may alias an operand.
+  bool writes(const Call& call) const;
+
+  // Itself, or in a branch or a custom operator's body at any depth. A with_effects always counts.
+  bool prints(const Call& call) const;
+
+  bool any(const Call& call) const { return writes(call) || prints(call); }
+
+ private:
+  struct Summary {
+    bool writes = false;  // a parameter
+    bool prints = false;
+  };
+
+  Summary summarize(const Function& function) const;
+  Summary of_branches(const Call& cond) const;
+
+  std::vector<Summary> functions_;
+  std::unordered_map<const Operator*, bool> body_prints_;
+};
+
+// A call that recurses, nests deeper than kMaxCallDepth, or takes a run past kMaxStatements, with
+// the statements of both branches, of bodies and of fakes counted at every call.
+struct CallFault {
+  StatementRef place;
+  std::string cause;
+};
+
+// The parser and the reference check this; other executors may rely on it.
+std::optional<CallFault> find_call_fault(const Program& program);
+
+}  // namespace viewsmith
