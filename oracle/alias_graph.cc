@@ -47,7 +47,7 @@ Vertex known_vertex(const std::vector<Vertex>& vertices, Id id) {
 
 AliasGraph::Access access_of(Vertex through, const Event& event) {
   return {static_cast<AliasGraph::Node>(through), event.statement,
-          event.partial ? &event.offsets : nullptr};
+          event.partial ? &event.offsets : nullptr, &event};
 }
 
 Layout as_bytes(ByteRange bytes) {
@@ -71,7 +71,7 @@ struct AliasGraph::State {
   Graph graph;
   std::vector<Vertex> objects;   // by TensorId: its newest node
   std::vector<Vertex> storages;  // by StorageId
-  std::vector<Access> reads;     // in the order of the run
+  std::vector<Access> reads;     // by statement, and then in the order of the run
 
   void add(const Event& event) {
     switch (event.kind) {
@@ -138,6 +138,9 @@ AliasGraph::AliasGraph(reference::RunLog log) : state_(std::make_unique<State>()
   for (const Event& event : state_->log.events) {
     state_->add(event);
   }
+  std::ranges::sort(state_->reads, [](const Access& a, const Access& b) {
+    return a.statement == b.statement ? a.event < b.event : stands_before(a.statement, b.statement);
+  });
 }
 
 AliasGraph::~AliasGraph() = default;
@@ -190,7 +193,7 @@ std::vector<AliasGraph::Access> AliasGraph::writes_to(StorageId storage) const {
 
 std::vector<AliasGraph::Access> AliasGraph::reads_by(StatementRef statement) const {
   const auto reads =
-      std::ranges::equal_range(state_->reads, statement, runs_before, &Access::statement);
+      std::ranges::equal_range(state_->reads, statement, stands_before, &Access::statement);
   return {reads.begin(), reads.end()};
 }
 
@@ -200,12 +203,11 @@ std::optional<AliasGraph::Access> AliasGraph::last_write(StorageId storage, Byte
 
 std::optional<AliasGraph::Access> AliasGraph::write_seen_by(const Access& read) const {
   const Tensor& tensor = (*this)[read.through];
-  return state_->last_write(tensor.storage, tensor.layout, [&](const Access& write) {
-    return runs_before(write.statement, read.statement);
-  });
+  return state_->last_write(tensor.storage, tensor.layout,
+                            [&](const Access& write) { return write.event < read.event; });
 }
 
-bool runs_before(StatementRef a, StatementRef b) {
+bool stands_before(StatementRef a, StatementRef b) {
   return std::pair(a.function, a.statement) < std::pair(b.function, b.statement);
 }
 

@@ -29,6 +29,7 @@ class AliasGraph {
     Node through{};
     StatementRef statement;
     const std::vector<int64_t>* offsets = nullptr;  // the elements, if not all of them
+    const reference::Event* event = nullptr;        // in the log, which has the order of the run
   };
 
   explicit AliasGraph(reference::RunLog log);
@@ -69,7 +70,7 @@ class AliasGraph {
   std::unique_ptr<State> state_;
 };
 
-// Whether `a` runs before `b`.
-bool runs_before(StatementRef a, StatementRef b);
+// Whether `a` stands above `b` in the printed program.
+bool stands_before(StatementRef a, StatementRef b);
 
 }  // namespace viewsmith

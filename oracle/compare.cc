@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/spelling.h"
 #include "oracle/elements.h"
 
 namespace viewsmith {
@@ -62,6 +63,7 @@ class Comparison {
       compare_storages();
       compare_sharing();
     }
+    compare_effects();
     std::ranges::sort(found_, {}, [](const Mismatch& each) {
       return std::tuple(each.kind, each.place.part, each.place.index);
     });
@@ -220,6 +222,17 @@ class Comparison {
                  whole ? dtype : DType::UInt8, &want[at], &got[at])) {
         return;
       }
+    }
+  }
+
+  void compare_effects() {
+    const std::vector<std::string>& want = expected_.effects;
+    const std::vector<std::string>& got = actual_.effects;
+    const auto [wanted, found] = std::ranges::mismatch(want, got);
+    if (wanted != want.end() || found != got.end()) {
+      report(MismatchKind::Effects, {}, wanted != want.end() ? quote(*wanted) : "nothing more",
+             found != got.end() ? quote(*found) : "nothing more");
+      found_.back().position = wanted - want.begin();
     }
   }
 

@@ -86,6 +86,9 @@ class Explanation {
  private:
   std::string sentence() {
     const Place place = mismatch_.place;
+    if (mismatch_.kind == MismatchKind::Effects) {
+      return printed_line();
+    }
     if (place.part == Place::Part::Storage && mismatch_.position &&
         static_cast<size_t>(place.index) < run_.storage_dtypes.size()) {
       return hidden_byte(*mismatch_.position);
@@ -124,6 +127,18 @@ class Explanation {
         subject(node, mismatch_.place, index_text(element_index(tensor.layout.size, position)));
     opening += base == node ? ":" : text(" is {};", within(base, bytes));
     return text("{} {}; {}", opening, history(base, bytes), contrast(mismatch_));
+  }
+
+  std::string printed_line() {
+    const std::vector<StatementRef>& printers = graph_.log().printers;
+    const int64_t position = mismatch_.position.value_or(0);
+    if (position >= std::ssize(printers)) {
+      return text("the target printed too much: after the {} lines that eager prints, got {}",
+                  printers.size(), mismatch_.actual);
+    }
+    cited_.push_back(printers[position]);
+    return text("printed line {} comes from line {}; {}", position + 1, line(printers[position]),
+                contrast(mismatch_));
   }
 
   std::string hidden_byte(int64_t byte) {
@@ -257,7 +272,7 @@ class Explanation {
 
   // A long list keeps its start and its end.
   std::string cited_lines() {
-    std::ranges::sort(cited_, runs_before);
+    std::ranges::sort(cited_, stands_before);
     cited_.erase(std::unique(cited_.begin(), cited_.end()), cited_.end());
     constexpr size_t kHalf = kMostLinesCited / 2;
     std::string lines;
@@ -301,8 +316,9 @@ std::unique_ptr<RunFacts> run_for_facts(const Program& program) {
 }  // namespace
 
 std::vector<std::string> explain_all(const Program& program, std::span<const Mismatch> mismatches) {
-  const bool has_place = std::ranges::any_of(
-      mismatches, [](const Mismatch& each) { return each.place.part != Place::Part::Run; });
+  const bool has_place = std::ranges::any_of(mismatches, [](const Mismatch& each) {
+    return each.place.part != Place::Part::Run || each.kind == MismatchKind::Effects;
+  });
   const std::unique_ptr<RunFacts> run = has_place ? run_for_facts(program) : nullptr;
   std::vector<std::string> explanations;
   explanations.reserve(mismatches.size());

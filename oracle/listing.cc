@@ -22,7 +22,8 @@ Listing::Listing(Program program) : program_(std::move(program)) {
     locate_as_printed(program_);
   }
   for (const Function& function : program_.functions) {
-    std::vector<std::string>& names = names_.emplace_back(printed_names(function));
+    std::vector<std::string>& names =
+        names_.emplace_back(printed_names(function, program_.functions));
     // A file may bind one name twice, where the printer would make a second one up.
     for (size_t i = 0; was_text && i < names.size(); ++i) {
       names[i] = function.value_names[i].empty() ? names[i] : function.value_names[i];
@@ -35,7 +36,7 @@ const std::string& Listing::name(int32_t function, ValueId value) const {
 }
 
 bool Listing::in_forward(StatementRef place) const {
-  return place.function + 1 == std::ssize(program_.functions);
+  return place.function + 2 != std::ssize(program_.functions);
 }
 
 const Statement& Listing::at(StatementRef place) const {
@@ -44,7 +45,7 @@ const Statement& Listing::at(StatementRef place) const {
 
 std::string Listing::statement(StatementRef place) const {
   constexpr size_t kLongest = 160;
-  const std::string whole = print_statement(at(place), names_[place.function]);
+  const std::string whole = print_statement(at(place), names_[place.function], program_.functions);
   return whole.size() <= kLongest ? whole : whole.substr(0, kLongest) + "...";
 }
 

@@ -16,7 +16,7 @@ class Listing {
 
   const Program& program() const { return program_; }
   const std::string& name(int32_t function, ValueId value) const;
-  bool in_forward(StatementRef place) const;
+  bool in_forward(StatementRef place) const;  // or in a function that it may call
   const Statement& at(StatementRef place) const;
   Location location(StatementRef place) const { return at(place).location; }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/ops/higher_order.h"
 #include "core/program/printer.h"
 
 namespace viewsmith {
@@ -19,12 +20,12 @@ bool reaches_storage(const Operator& op) {
 // Follows a function through its three parts, which only ever advance.
 class PurityWalk {
  public:
-  PurityWalk(const Function& forward, bool body_may_alias)
+  PurityWalk(const Function& function, bool body_may_alias, bool may_write_back)
       : body_may_alias_(body_may_alias),
-        copies_left_(forward.parameters.size()),
-        of_input_(forward.value_names.size()) {
-    for (const ValueId parameter : forward.parameters) {
-      of_input_[index_of(parameter)] = true;
+        copies_left_(function.parameters.size()),
+        of_input_(function.value_names.size()) {
+    for (const ValueId parameter : function.parameters) {
+      of_input_[index_of(parameter)] = may_write_back;
     }
   }
 
@@ -59,6 +60,9 @@ class PurityWalk {
   }
 
   const char* pure_fault(const Operator& op) {
+    if (op.family == Family::Effect) {
+      return "prints without a token";
+    }
     if (part_ == Part::Prologue && !reaches_storage(op)) {
       part_ = Part::Body;
     }
@@ -79,16 +83,35 @@ class PurityWalk {
   Part part_ = Part::Prologue;
 };
 
-}  // namespace
-
-std::optional<std::string> find_impurity(const Function& forward, bool body_may_alias) {
-  PurityWalk walk(forward, body_may_alias);
-  for (const Statement& statement : forward.body) {
+// Marks the branches that the function calls.
+std::optional<std::string> find_impurity_in(const Program& program, const Function& function,
+                                            bool body_may_alias, std::vector<bool>& called) {
+  PurityWalk walk(function, body_may_alias, /*may_write_back=*/&function == &program.forward());
+  for (const Statement& statement : function.body) {
     if (const char* fault = walk.fault(statement)) {
-      return text("`{}` {}", print_statement(statement, printed_names(forward)), fault);
+      const std::vector<std::string> names = printed_names(function, program.functions);
+      return text("`{}` {}", print_statement(statement, names, program.functions), fault);
+    }
+    if (const Call* call = statement.call(); call != nullptr && call->op == &cond_operator()) {
+      called[call->get<FunctionRef>("true_fn").position] = true;
+      called[call->get<FunctionRef>("false_fn").position] = true;
     }
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> find_impurity(const Program& program, bool body_may_alias) {
+  std::vector<bool> called(program.functions.size());
+  called.back() = true;
+  std::optional<std::string> found;
+  for (size_t i = called.size(); !found && i-- > 0;) {
+    if (called[i]) {
+      found = find_impurity_in(program, program.functions[i], body_may_alias, called);
+    }
+  }
+  return found;
 }
 
 }  // namespace viewsmith

@@ -9,7 +9,8 @@ namespace viewsmith {
 
 // A functionalized `forward` is a prologue of as_strided and view.dtype, a pure body, and an
 // epilogue of views and write-backs to inputs. Names the first statement that breaks this, if one
-// does.
-std::optional<std::string> find_impurity(const Function& forward, bool body_may_alias);
+// does. Branches follow the same rule, but have no write-backs, and printing needs a token. The
+// body of a custom operator is opaque.
+std::optional<std::string> find_impurity(const Program& program, bool body_may_alias);
 
 }  // namespace viewsmith

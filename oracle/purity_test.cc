@@ -33,10 +33,10 @@ TEST(Purity, HoldsAFunctionToItsThreeParts) {
             "more write-backs"},
        }) {
     const Program program = parse_program(on_two_matrices(each.forward));
-    EXPECT_THAT(find_impurity(program.forward(), true).value_or("pure"),
+    EXPECT_THAT(find_impurity(program, true).value_or("pure"),
                 ::testing::HasSubstr(each.fault_with_views))
         << each.forward;
-    EXPECT_THAT(find_impurity(program.forward(), false).value_or("pure"),
+    EXPECT_THAT(find_impurity(program, false).value_or("pure"),
                 ::testing::HasSubstr(each.fault_without_views))
         << each.forward;
   }

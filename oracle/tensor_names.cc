@@ -5,10 +5,12 @@
 #include <optional>
 #include <utility>
 
+#include "core/ops/higher_order.h"
+
 namespace viewsmith {
 
 std::vector<std::string> name_tensors(const Listing& listing, const reference::RunLog& log) {
-  enum class Quality : uint8_t { Unnamed, Item, Name, Parameter };
+  enum class Quality : uint8_t { Unnamed, Item, Inner, Name, Parameter };
   size_t count = 0;
   for (const reference::Event& event : log.events) {
     count = std::max(count, static_cast<size_t>(event.tensor) + 1);
@@ -34,9 +36,12 @@ std::vector<std::string> name_tensors(const Listing& listing, const reference::R
     item = std::exchange(previous, event.statement) == event.statement ? item + 1 : 0;
     const std::string& name = listing.name(event.statement.function, *statement->result);
     if (statement->call() != nullptr && statement->call()->op->schema.returns_many()) {
-      offer(event.tensor, Quality::Item, text("{}[{}]", name, item));
+      offer(event.tensor, Quality::Item,
+            text("{}[{}]", name, item + leading_nones(*statement->call())));
     } else {
-      offer(event.tensor, Quality::Name, name);
+      // The caller's name for a result beats the one that it had in a branch or a body.
+      const bool inner = event.statement.function + 2 < std::ssize(listing.program().functions);
+      offer(event.tensor, inner ? Quality::Inner : Quality::Name, name);
     }
   }
   const Program& program = listing.program();

@@ -22,8 +22,9 @@ bool share_a_storage(std::span<const TensorPtr> tensors) {
 }  // namespace
 
 Outcome Executor::execute(const Call& call, std::span<const TensorPtr> tensors,
-                          std::optional<StatementRef> statement) {
+                          std::optional<StatementRef> statement, Surroundings surroundings) {
   statement_ = statement;
+  surroundings_ = surroundings;
   enter(call, tensors);
   try {
     run_plan(call);
@@ -89,11 +90,13 @@ void Executor::enter(const Call& call, std::span<const TensorPtr> tensors) {
 
 void Executor::run_plan(const Call& call) {
   SmallVector<TensorFacts, 4> facts;
+  const bool sees_views =
+      surroundings_.mode != GradMode::Inference && !surroundings_.in_custom_operator;
   for (const Frame::Entry& entry : frame_.entries) {
-    const Tensor& tensor = *entry.tensor;
-    facts.push_back(
-        {&tensor.layout, &tensor, tensor.storage.get(), tensor.storage->size(), tensor.is_view});
+    facts.push_back(entry.tensor->facts());
+    facts.back().is_view = facts.back().is_view && sees_views;
   }
+  check_inference_writes(call, span_of(facts), surroundings_.mode);
   plan_ = plan_call(call, span_of(facts), *this);
   for (const Step& step : plan_.steps) {
     std::visit([&](const auto& kind) { run(kind); }, step);
@@ -113,9 +116,14 @@ void Executor::run(const steps::Allocate& step) {
 }
 
 void Executor::run(const steps::View& step) {
-  const Frame::Entry& base = frame_[step.base];
-  add_entry(std::make_shared<Tensor>(Tensor{base.tensor->storage, step.layout, step.tracked}),
-            base.root);
+  const Tensor& base = *frame_[step.base].tensor;
+  add_entry(std::make_shared<Tensor>(Tensor{
+                .storage = base.storage,
+                .layout = step.layout,
+                .is_view = step.tracked && base.inference == Inference::Normal,
+                .inference = inference_of_view(*frame_.op, surroundings_.mode, base.inference),
+                .use = base.use}),
+            frame_[step.base].root);
 }
 
 void Executor::run(const steps::CloneStorage& step) {
@@ -128,7 +136,11 @@ void Executor::run(const steps::CloneStorage& step) {
 
 void Executor::run(const steps::Restride& step) {
   Tensor& target = *frame_[step.target].tensor;
-  if (target.storage->size() < step.storage_bytes) {
+  const bool grows = target.storage->size() < step.storage_bytes;
+  if (target.use != nullptr && (grows || (target.is_stand_in && target.layout != step.layout))) {
+    target.use->reshaped = true;
+  }
+  if (grows) {
     target.storage->resize(step.storage_bytes);
     target.storage->origin = statement_;
   }
@@ -138,15 +150,29 @@ void Executor::run(const steps::Restride& step) {
 void Executor::run(const steps::Rebind& step) {
   Tensor& target = *frame_[step.target].tensor;
   const Tensor& source = *frame_[step.source].tensor;
+  if (target.is_stand_in) {
+    target.use->reshaped = true;
+  } else {
+    target.use = source.use;
+  }
   target.storage = source.storage;
   target.layout = source.layout;
 }
 
+void Executor::run(const steps::Compute& step) {
+  ArgumentUse* use = frame_[step.destination].tensor->use;
+  if (use != nullptr && !std::holds_alternative<loops::CheckIndices>(step.loop)) {
+    use->written = true;
+  }
+  compute(frame_, step);
+}
+
 Storage& Executor::add_tensor_on_new_storage(const Layout& layout) {
   add_entry(std::make_shared<Tensor>(Tensor{std::make_shared<Storage>(bytes_held_), layout}));
-  Storage& storage = *frame_.entries.back().tensor->storage;
-  storage.origin = statement_;
-  return storage;
+  Tensor& tensor = *frame_.entries.back().tensor;
+  tensor.inference = inference_of_new(surroundings_.mode);
+  tensor.storage->origin = statement_;
+  return *tensor.storage;
 }
 
 void Executor::add_entry(TensorPtr tensor, std::optional<Slot> root) {

@@ -18,6 +18,12 @@ struct Outcome {
   bool inexact = false;
 };
 
+// What stands around a call.
+struct Surroundings {
+  GradMode mode = GradMode::Enabled;
+  bool in_custom_operator = false;
+};
+
 // Runs the calls of one program, one at a time. It must outlive their tensors.
 class Executor : private MaskCounter {
  public:
@@ -25,7 +31,7 @@ class Executor : private MaskCounter {
 
   // `statement` is remembered by the storages that the call makes.
   Outcome execute(const Call& call, std::span<const TensorPtr> tensors,
-                  std::optional<StatementRef> statement = {});
+                  std::optional<StatementRef> statement, Surroundings surroundings);
 
   // Accepts the call that just ran: numbers the new tensors among its results, and gives them all.
   Handles<TensorPtr> commit();
@@ -47,7 +53,7 @@ class Executor : private MaskCounter {
   void run(const steps::CloneStorage& step);
   void run(const steps::Restride& step);
   void run(const steps::Rebind& step);
-  void run(const steps::Compute& step) { compute(frame_, step); }
+  void run(const steps::Compute& step);
 
   Storage& add_tensor_on_new_storage(const Layout& layout);
   void add_entry(TensorPtr tensor, std::optional<Slot> root = {});
@@ -56,6 +62,7 @@ class Executor : private MaskCounter {
   int32_t tensor_count_ = 0;
   int32_t storage_count_ = 0;
   std::optional<StatementRef> statement_;
+  Surroundings surroundings_;
   mutable Frame frame_;  // counting a mask may raise a doubt
   Plan plan_;
 };

@@ -2,14 +2,22 @@
 
 namespace viewsmith::reference {
 
-void Logger::enter(StatementRef place, const Statement& statement) {
-  if (place.function != place_.function) {
-    lists_.clear();
+void fold_callees(RunLog& log) {
+  std::erase_if(log.events, [](const Event& event) {
+    return event.kind == Event::Kind::Bind && event.statement != event.caller;
+  });
+  for (Event& event : log.events) {
+    event.statement = event.caller;
   }
+}
+
+void Logger::enter(const Program& program, StatementRef place) {
+  const Statement& statement = program.functions[place.function].body[place.statement];
+  caller_ = place.function + 2 >= std::ssize(program.functions) ? place : caller_;
   place_ = place;
   statement_ = &statement;
   if (const auto* item = std::get_if<Item>(&statement.action)) {
-    const Handles<TensorPtr>& list = lists_[statement.operands[0]];
+    const Handles<TensorPtr>& list = lists_[{place.function, statement.operands[0]}];
     const int64_t index = item->index < 0 ? item->index + std::ssize(list) : item->index;
     if (index >= 0 && index < std::ssize(list)) {
       add(Event::Kind::Bind, *list[index]);
@@ -33,11 +41,21 @@ void Logger::log_call(const Executor& executor) {
   }
   for (const Slot slot : plan.results) {
     log_new(frame, slot);
-    add(Event::Kind::Bind, *frame[slot].tensor);
-    if (statement_->result && frame.op->schema.returns_many()) {
-      lists_[*statement_->result].push_back(frame[slot].tensor);
-    }
   }
+}
+
+void Logger::log_results(const Handles<TensorPtr>& results) {
+  for (const TensorPtr& result : results) {
+    add(Event::Kind::Bind, *result);
+  }
+  if (statement_->result && statement_->call()->op->schema.returns_many()) {
+    lists_[{place_.function, *statement_->result}] = results;
+  }
+}
+
+void Logger::log_inputs(std::span<const TensorPtr> tensors) {
+  log_.inputs = ids_of(tensors);
+  log_.printers.clear();
 }
 
 std::vector<TensorId> Logger::ids_of(std::span<const TensorPtr> tensors) {
@@ -49,8 +67,8 @@ std::vector<TensorId> Logger::ids_of(std::span<const TensorPtr> tensors) {
 }
 
 Event& Logger::add(Event::Kind kind, const Tensor& tensor) {
-  return log_.events.emplace_back(
-      Event{kind, place_, tensor.id, tensor.id, tensor.storage->id, tensor.layout});
+  return log_.events.emplace_back(Event{
+      kind, place_, tensor.id, tensor.id, tensor.storage->id, tensor.layout, false, {}, caller_});
 }
 
 void Logger::log_metadata(const Frame& frame, const Step& step) {

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "reference/executor.h"
@@ -15,13 +16,21 @@ class Logger {
  public:
   explicit Logger(RunLog& log) : log_(log) { log_ = {}; }
 
-  // Before each statement.
-  void enter(StatementRef place, const Statement& statement);
+  // Before each statement, and again when a function that it called returns.
+  void enter(const Program& program, StatementRef place);
 
-  // After the executor has committed the statement's call.
+  // After the executor has committed a call.
   void log_call(const Executor& executor);
 
-  void log_inputs(std::span<const TensorPtr> tensors) { log_.inputs = ids_of(tensors); }
+  void log_read(const Tensor& tensor) { add(Event::Kind::Read, tensor); }
+
+  // The statement has brought the printed lines to this count.
+  void log_printed(size_t lines) { log_.printers.resize(lines, place_); }
+
+  // After the statement's call.
+  void log_results(const Handles<TensorPtr>& results);
+
+  void log_inputs(std::span<const TensorPtr> tensors);
   void log_outputs(std::span<const TensorPtr> tensors) { log_.outputs = ids_of(tensors); }
 
  private:
@@ -34,9 +43,10 @@ class Logger {
 
   RunLog& log_;
   StatementRef place_;
+  StatementRef caller_;
   const Statement* statement_ = nullptr;
   int32_t tensor_count_ = 0;
-  std::unordered_map<ValueId, Handles<TensorPtr>> lists_;  // of the current function
+  std::map<std::pair<int32_t, ValueId>, Handles<TensorPtr>> lists_;  // by function and value
 };
 
 }  // namespace viewsmith::reference

@@ -1,111 +1,51 @@
 #include "reference/reference.h"
 
-#include <exception>
 #include <optional>
 #include <utility>
 
-#include "core/program/interpreter.h"
-#include "reference/executor.h"
-#include "reference/logger.h"
+#include "core/program/effects.h"
 #include "reference/observer.h"
+#include "reference/runner.h"
 
 namespace viewsmith::reference {
 namespace {
 
-class Run {
- public:
-  Run(const Program& program, RunLog* log)
-      : program_(program), log_(log), executor_(/*keeps_offsets=*/log != nullptr) {
-    if (log != nullptr) {
-      logger_.emplace(*log);
-    }
+Observation run_and_observe(const Program& program, Runner& runner, RunLog* log) {
+  Logger* logger = runner.logger();
+  const std::vector<TensorPtr> arguments = runner.run(program.inputs(), {});
+  const Observer observer(arguments);
+  if (const std::optional<Observation>& refusal = observer.refusal()) {
+    return *refusal;
   }
-
-  Observation observation() {
-    try {
-      return observe();
-    } catch (const Stopped&) {
-      return {outcome_.status, std::move(outcome_.reason), statement_};
-    } catch (const EagerError& error) {  // from the interpreter: a bad list index or argument count
-      return {Status::Error, error.what(), statement_};
-    }
+  runner.printed.clear();
+  if (logger != nullptr) {
+    logger->log_inputs(arguments);
   }
-
- private:
-  struct Stopped : std::exception {};
-
-  Observation observe() {
-    const std::vector<TensorPtr> arguments = call(program_.inputs(), {});
-    const Observer observer(arguments);
-    if (const std::optional<Observation>& refusal = observer.refusal()) {
-      return *refusal;
-    }
-    if (logger_) {
-      logger_->log_inputs(arguments);
-    }
-    const std::vector<TensorPtr> outputs = call(program_.forward(), arguments);
-    if (logger_) {
-      logger_->log_outputs(outputs);
-    }
-    Observation seen = observer.observe(outputs, logger_ ? &log_->observed_storages : nullptr);
-    seen.inexact = inexact_;
-    return seen;
+  const std::vector<TensorPtr> outputs = runner.run(program.forward(), arguments);
+  if (logger != nullptr) {
+    logger->log_outputs(outputs);
   }
-
-  std::vector<TensorPtr> call(const Function& function, std::span<const TensorPtr> arguments) {
-    return interpret<TensorPtr>(
-        function, arguments,
-        [&](const Call& call, std::span<const TensorPtr> tensors) {
-          return execute(call, tensors);
-        },
-        [&](size_t position) { enter(function, position); });
-  }
-
-  void enter(const Function& function, size_t position) {
-    if (position == function.body.size()) {
-      statement_.reset();
-      return;
-    }
-    const StatementRef place{static_cast<int32_t>(&function - program_.functions.data()),
-                             static_cast<int32_t>(position)};
-    statement_ = place;
-    if (logger_) {
-      logger_->enter(place, function.body[position]);
-    }
-  }
-
-  Handles<TensorPtr> execute(const Call& call, std::span<const TensorPtr> tensors) {
-    outcome_ = executor_.execute(call, tensors, statement_);
-    if (outcome_.status != Status::Ok) {
-      name_operator(*call.op);
-      throw Stopped();
-    }
-    inexact_ = inexact_ || outcome_.inexact;
-    Handles<TensorPtr> results = executor_.commit();
-    if (logger_) {
-      logger_->log_call(executor_);
-    }
-    return results;
-  }
-
-  void name_operator(const Operator& op) {
-    const std::string name = &op == &literal_operator() ? "torch.tensor" : "aten." + op.full_name;
-    if (!outcome_.reason.starts_with(name)) {
-      outcome_.reason = text("{}: {}", name, outcome_.reason);
-    }
-  }
-
-  const Program& program_;
-  RunLog* log_;
-  Executor executor_;
-  std::optional<Logger> logger_;
-  std::optional<StatementRef> statement_;
-  Outcome outcome_;
-  bool inexact_ = false;
-};
+  Observation seen = observer.observe(outputs, log != nullptr ? &log->observed_storages : nullptr);
+  seen.inexact = runner.inexact;
+  seen.effects = std::move(runner.printed);
+  return seen;
+}
 
 }  // namespace
 
-Observation run(const Program& program, RunLog* log) { return Run(program, log).observation(); }
+Observation run(const Program& program, RunLog* log) {
+  if (std::optional<CallFault> fault = find_call_fault(program)) {
+    return {Status::Invalid, std::move(fault->cause), fault->place};
+  }
+  Runner runner(log);
+  runner.state.program = &program;
+  try {
+    return run_and_observe(program, runner, log);
+  } catch (const Runner::Stopped& stopped) {
+    return {stopped.status, stopped.reason, runner.state.statement};
+  } catch (const EagerError& error) {  // from the interpreter: a bad list index or argument count
+    return {Status::Error, error.what(), runner.state.statement};
+  }
+}
 
 }  // namespace viewsmith::reference

@@ -34,6 +34,9 @@ struct Event {
   // For a Write of only some elements, such as index_put_: their offsets in the storage.
   bool partial = false;
   std::vector<int64_t> offsets;
+
+  StatementRef
+      caller;  // in `inputs` or `forward`: the statement itself, or the call that led to it
 };
 
 // Names only tensors that the program can name, and none of an operator's temporaries. The events
@@ -46,6 +49,10 @@ struct RunLog {
   std::vector<StorageId> observed_storages;  // by the Observation's storage number
   std::vector<StatementRef> printers;        // by line of the Observation's effects
 };
+
+// Makes each call look like one operator: the events of its callees become its own, less their
+// Binds.
+void fold_callees(RunLog& log);
 
 // Runs `forward(*inputs())` eagerly. A fault of the program is a status, and never an exception.
 Observation run(const Program& program, RunLog* log = nullptr);

@@ -1,10 +1,11 @@
 #include "reference/session.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "core/errors.h"
-#include "reference/executor.h"
 #include "reference/observer.h"
+#include "reference/runner.h"
 
 namespace viewsmith::reference {
 namespace {
@@ -14,6 +15,12 @@ class Backup {
  public:
   void save(const Call& call, std::span<const TensorPtr> tensors) {
     count_ = 0;
+    if (!call.op->in_table()) {
+      for (const TensorPtr& tensor : tensors) {
+        save(*tensor);
+      }
+      return;
+    }
     if (call.op->form == Form::Pure) {
       return;
     }
@@ -57,8 +64,9 @@ class Backup {
 }  // namespace
 
 struct Session::State {
-  Executor executor;
-  std::vector<TensorPtr> tensors;  // by id
+  Runner runner;
+  GradMode mode = GradMode::Enabled;
+  std::vector<TensorPtr> tensors;  // by id; null for those that never left a callee
   std::optional<Observer> observer;
   Backup backup;
 
@@ -73,6 +81,28 @@ struct Session::State {
     }
     return found;
   }
+
+  std::optional<Handles<TensorId>> try_call(const Program* program, const Call& call,
+                                            std::span<const TensorId> ids) {
+    const auto arguments = find<Handles<TensorPtr>>(ids);
+    const size_t printed_before = runner.printed.size();
+    backup.save(call, span_of(arguments));
+    runner.state = {.program = program, .surroundings = {mode}};
+    const std::optional<Handles<TensorPtr>> made = runner.try_exactly(call, span_of(arguments));
+    if (!made) {
+      backup.restore();
+      runner.printed.resize(printed_before);
+      return std::nullopt;
+    }
+    Handles<TensorId> results;
+    for (const TensorPtr& result : *made) {
+      results.push_back(result->id);
+      const auto index = static_cast<size_t>(result->id);
+      tensors.resize(std::max(tensors.size(), index + 1));
+      tensors[index] = result;
+    }
+    return results;
+  }
 };
 
 Session::Session() : state_(std::make_unique<State>()) {}
@@ -81,22 +111,15 @@ Session::~Session() = default;
 
 std::optional<Handles<TensorId>> Session::try_call(const Call& call,
                                                    std::span<const TensorId> tensors) {
-  const auto arguments = state_->find<Handles<TensorPtr>>(tensors);
-  state_->backup.save(call, span_of(arguments));
-  const Outcome outcome = state_->executor.execute(call, span_of(arguments));
-  if (outcome.status != Status::Ok || outcome.inexact) {
-    state_->backup.restore();
-    return std::nullopt;
-  }
-  Handles<TensorId> results;
-  for (const TensorPtr& result : state_->executor.commit()) {
-    results.push_back(result->id);
-    if (static_cast<size_t>(result->id) == state_->tensors.size()) {
-      state_->tensors.push_back(result);
-    }
-  }
-  return results;
+  return state_->try_call(nullptr, call, tensors);
 }
+
+std::optional<Handles<TensorId>> Session::try_call(const Program& program, const Call& call,
+                                                   std::span<const TensorId> tensors) {
+  return state_->try_call(&program, call, tensors);
+}
+
+void Session::set_grad_mode(GradMode mode) { state_->mode = mode; }
 
 const Layout& Session::layout(TensorId tensor) const { return (*state_)[tensor]->layout; }
 
@@ -123,6 +146,7 @@ Scalar Session::value(TensorId tensor, int64_t position) const {
 }
 
 void Session::begin_forward(std::span<const TensorId> arguments) {
+  state_->runner.printed.clear();
   state_->observer.emplace(state_->find<std::vector<TensorPtr>>(arguments));
 }
 
@@ -131,7 +155,9 @@ Observation Session::observe(std::span<const TensorId> outputs) const {
   if (!observer) {
     throw InternalError("a session was observed before its forward began");
   }
-  return observer->observe(state_->find<std::vector<TensorPtr>>(outputs));
+  Observation seen = observer->observe(state_->find<std::vector<TensorPtr>>(outputs));
+  seen.effects = state_->runner.printed;
+  return seen;
 }
 
 }  // namespace viewsmith::reference

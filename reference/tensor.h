@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "core/layout.h"
+#include "core/ops/custom.h"
+#include "core/ops/plan.h"
 #include "reference/number.h"
 #include "reference/reference.h"
 
@@ -64,7 +66,15 @@ struct Tensor {
   Layout layout;
   bool is_view = false;  // as autograd sees it
   TensorId id = kUnnamedTensor;
+  Inference inference = Inference::Normal;
 
+  // In a custom operator's body: the record of the parameter that it is, or is a view of.
+  ArgumentUse* use = nullptr;
+  bool is_stand_in = false;  // it is that parameter
+
+  TensorFacts facts() const {
+    return {&layout, this, storage.get(), storage->size(), is_view, inference};
+  }
   Number at(const Dims& position) const;
   bool is_initialised() const;
 };

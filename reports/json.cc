@@ -13,12 +13,13 @@ namespace {
 
 using Record = nlohmann::ordered_json;
 
-std::string as_line(const Record& record) {
-  return record.dump(-1, ' ', true, Record::error_handler_t::replace) + "\n";
+std::string as_text(const Record& record) {
+  return record.dump(-1, ' ', true, Record::error_handler_t::replace);
 }
 
+std::string as_line(const Record& record) { return as_text(record) + "\n"; }
+
 // Observations are written straight to text, since a tree would take 16 bytes for each element.
-// They hold no string that needs an escape.
 template <class Append>
 void append_array(std::string& out, size_t count, Append append) {
   out += '[';
@@ -94,6 +95,11 @@ std::string observation_json(const Observation& observation) {
   append_array(out, observation.storages.size(), [&](size_t i) {
     out.append("\"").append(hex_digits(observation.storages[i])).append("\"");
   });
+  if (!observation.effects.empty()) {
+    out += R"(, "effects": )";
+    append_array(out, observation.effects.size(),
+                 [&](size_t i) { out += as_text(observation.effects[i]); });
+  }
   out += observation.inexact ? ", \"inexact\": true}\n" : "}\n";
   return out;
 }

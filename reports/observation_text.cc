@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/spelling.h"
 #include "oracle/elements.h"
 #include "oracle/listing.h"
 
@@ -59,6 +60,9 @@ std::string render_observation(const Program& program, const Observation& observ
   };
   append_side("input", observation.inputs, program.forward().parameters);
   append_side("output", observation.outputs, program.forward().returns);
+  for (const std::string& line : observation.effects) {
+    out += text("  printed: {}\n", printable(line));
+  }
   return out;
 }
 

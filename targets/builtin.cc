@@ -87,7 +87,7 @@ class DispatcherTarget final : public Target {
       }
     }
     return {.observation = dispatch::run_program(pure),
-            .impurity = find_impurity(pure.forward(), remove == Remove::Mutations).value_or("")};
+            .impurity = find_impurity(pure, remove == Remove::Mutations).value_or("")};
   }
 
   const DispatcherSetup& setup_;

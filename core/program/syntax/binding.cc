@@ -264,4 +264,14 @@ std::variant<BoundCall<ValueId>, Misfit> bind_arguments(const Operator& op,
   return bound;
 }
 
+BoundCall<ValueId> bind_or_fail(const Source& source, size_t offset, const Operator& op,
+                                std::span<const Value> arguments) {
+  auto result = bind_arguments(op, {arguments, offset});
+  if (const auto* misfit = std::get_if<Misfit>(&result)) {
+    source.fail(misfit->offset, "wrong arguments for `{}`: {} (the schema is {})", spelled_name(op),
+                misfit->cause, op.schema.text);
+  }
+  return std::get<BoundCall<ValueId>>(std::move(result));
+}
+
 }  // namespace viewsmith::syntax

@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "core/program/syntax/source.h"
 #include "core/program/syntax/value.h"
 
 namespace viewsmith::syntax {
@@ -25,6 +26,10 @@ struct BindRequest {
 // Matches arguments to parameters by position and keyword, and fills in the defaults.
 std::variant<BoundCall<ValueId>, Misfit> bind_arguments(const Operator& op,
                                                         const BindRequest& request);
+
+// The same for an operator without overloads. Throws InputError.
+BoundCall<ValueId> bind_or_fail(const Source& source, size_t offset, const Operator& op,
+                                std::span<const Value> arguments);
 
 // Whether the value names the CPU, the only device that a program may name.
 bool is_cpu_device(const Value& value);

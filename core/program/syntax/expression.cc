@@ -46,12 +46,12 @@ class ExpressionParser {
     return tuple;
   }
 
- private:
   Expression item() {
     const size_t offset = lexer_.peek().offset;
     return lexer_.accept("*") ? wrap(Kind::Starred, offset, signed_value()) : signed_value();
   }
 
+ private:
   Expression signed_value() {
     const size_t offset = lexer_.peek().offset;
     const bool negative = lexer_.accept("-");
@@ -197,6 +197,8 @@ class ExpressionParser {
 }  // namespace
 
 Expression parse_expressions(Lexer& lexer) { return ExpressionParser(lexer).bare_tuple(); }
+
+Expression parse_expression(Lexer& lexer) { return ExpressionParser(lexer).item(); }
 
 void skip_annotation(Lexer& lexer) {
   do {

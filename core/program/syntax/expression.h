@@ -35,6 +35,9 @@ struct Expression {
 // `a` or `a, b`: one side of an assignment, or what a function returns.
 Expression parse_expressions(Lexer& lexer);
 
+// One expression, up to a comma.
+Expression parse_expression(Lexer& lexer);
+
 // Passes over a type annotation, such as `torch.Tensor`, `tuple[Tensor, ...]` or `"f32[2, 3]"`.
 void skip_annotation(Lexer& lexer);
 

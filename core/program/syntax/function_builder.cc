@@ -4,10 +4,13 @@
 #include <utility>
 #include <vector>
 
+#include "core/ops/higher_order.h"
 #include "core/program/syntax/binding.h"
 #include "core/program/syntax/literal.h"
 #include "core/program/syntax/names.h"
 #include "core/program/syntax/overloads.h"
+#include "core/program/syntax/strings.h"
+#include "core/program/syntax/wrappers.h"
 #include "core/spelling.h"
 
 namespace viewsmith::syntax {
@@ -23,6 +26,12 @@ std::optional<std::string_view> after(std::string_view prefix, std::string_view 
 std::optional<ValueId> id_of(const Value& value) {
   if (const auto* list = value.as<ResultList>()) {
     return list->id;
+  }
+  if (const auto* tuple = value.as<ResultTuple>()) {
+    return tuple->id;
+  }
+  if (const auto* number = value.as<NumberValue>()) {
+    return number->id;
   }
   const auto* tensor = value.as<TensorValue>();
   return tensor != nullptr ? std::optional(tensor->id) : std::nullopt;
@@ -58,16 +67,26 @@ Value torch_device(const Source& source, size_t offset, const Value::List& argum
 
 }  // namespace
 
-FunctionBuilder::FunctionBuilder(const Source& source, Function& function)
-    : source_(source), function_(function) {}
+FunctionBuilder::FunctionBuilder(const Source& source, const Definitions& definitions,
+                                 Function& function)
+    : source_(source), definitions_(definitions), function_(function) {}
 
 void FunctionBuilder::add_parameter(const Token& name) {
   if (scope_.contains(std::string(name.text))) {
     source_.fail(name.offset, "two parameters are named {}", quote(name.text));
   }
   const ValueId id = function_.add_value();
+  const ParameterType type = function_.op
+                                 ? function_.op->schema.parameters[function_.parameters.size()].type
+                                 : ParameterType::Tensor;
   function_.parameters.push_back(id);
-  bind(name.text, name.offset, {TensorValue{id}});
+  Value value{TensorValue{id}};
+  if (type == ParameterType::TensorList) {
+    value.content = ResultList{id};
+  } else if (type != ParameterType::Tensor) {
+    value.content = NumberValue{id, type == ParameterType::Float};
+  }
+  bind(name.text, name.offset, value);
 }
 
 void FunctionBuilder::add_statement(Location location, std::span<const Expression> targets,
@@ -101,9 +120,11 @@ void FunctionBuilder::add_return(Location location, const Expression& value) {
     const Value result = evaluate(value);
     if (!result.as<None>()) {
       return_value(result, result.as<ResultList>() != nullptr);
+      return_form_ = result.as<ResultList>() ? ReturnForm::Many : ReturnForm::Tensor;
     }
     return;
   }
+  return_form_ = ReturnForm::Many;
   for (const Expression& item : value.items) {
     const bool starred = item.kind == Kind::Starred;
     return_value(evaluate(starred ? item.items.front() : item), starred);
@@ -112,7 +133,7 @@ void FunctionBuilder::add_return(Location location, const Expression& value) {
 
 void FunctionBuilder::return_value(const Value& value, bool whole_list) {
   const std::optional<ValueId> id = id_of(value);
-  if (!id) {
+  if (!id || value.as<ResultTuple>() || value.as<NumberValue>()) {
     source_.fail(value.offset, "a function returns only tensors, but this is {}", describe(value));
   }
   if (whole_list != (value.as<ResultList>() != nullptr)) {
@@ -132,7 +153,7 @@ Value FunctionBuilder::evaluate(const Expression& expression) {
       value.content = expression.number;
       break;
     case Kind::String:
-      value = evaluate_string(expression);
+      value.content = read_string(source_, expression.offset, expression.text);
       break;
     case Kind::Name:
       value = look_up(expression);
@@ -163,19 +184,21 @@ Value::List FunctionBuilder::evaluate_items(const Expression& expression) {
   return values;
 }
 
-// Operators take only words, so no string needs an escape, here or in the printer.
-Value FunctionBuilder::evaluate_string(const Expression& string) const {
-  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '\\' && c != '"'; };
-  if (!std::ranges::all_of(string.text, is_plain)) {
-    source_.fail(string.offset,
-                 R"(a string argument is a plain word such as "floor", with no escapes)");
-  }
-  return {string.text};
-}
-
-Value FunctionBuilder::look_up(const Expression& name) const {
+Value FunctionBuilder::look_up(const Expression& name) {
   if (const auto found = scope_.find(name.text); found != scope_.end()) {
     return found->second;
+  }
+  if (const std::optional<FunctionRef> branch = definitions_.find_branch(name.text)) {
+    functions_used_.insert(name.text);
+    return {*branch};
+  }
+  if (const Operator* op = find_outside_table(name)) {
+    if (!name.text.ends_with(".default")) {
+      source_.fail(
+          name.offset, "{} must be called here{}", quote(name.text),
+          op->family == Family::HigherOrder ? "" : text(", or written as `{}`", spelled_name(*op)));
+    }
+    return {OperatorValue{op}};
   }
   if (name.text.starts_with("aten.") || name.text.starts_with("torch.ops.")) {
     source_.fail(name.offset, "{} must be called, with its arguments in `()`", quote(name.text));
@@ -186,7 +209,21 @@ Value FunctionBuilder::look_up(const Expression& name) const {
   fail_unknown_name(name);
 }
 
+const Operator* FunctionBuilder::find_outside_table(const Expression& name) {
+  if (name.text.starts_with("aten.") && !first_use_of_aten_) {
+    first_use_of_aten_ = name.offset;
+  }
+  const Operator* op = scope_.contains(name.text) ? nullptr : definitions_.find_operator(name.text);
+  if (op != nullptr) {
+    functions_used_.insert(name.text);
+  }
+  return op;
+}
+
 void FunctionBuilder::fail_unknown_name(const Expression& name) const {
+  if (name.text == function_.name) {
+    source_.fail(name.offset, "`{}` names itself, but functions cannot recurse", name.text);
+  }
   if (scope_.contains(name.text.substr(0, name.text.find('.')))) {
     source_.fail(name.offset, "attributes such as {} are not supported; write the value itself",
                  quote(name.text));
@@ -196,23 +233,25 @@ void FunctionBuilder::fail_unknown_name(const Expression& name) const {
     names.push_back(binding.first);
   }
   const std::string_view last = std::string_view(name.text).substr(name.text.rfind('.') + 1);
-  const std::string guess = last == "inf" || last == "nan" || find_dtype(last)
-                                ? text("; did you mean `torch.{}`?", last)
-                                : did_you_mean(name.text, names);
-  source_.fail(name.offset, "unknown name {}{}", quote(name.text),
-               guess.empty() ? text("; {}() has not defined it yet", function_.name) : guess);
+  std::string guess = last == "inf" || last == "nan" || find_dtype(last)
+                          ? text("; did you mean `torch.{}`?", last)
+                          : did_you_mean(name.text, names);
+  guess = guess.empty() ? definitions_.guess(name.text) : guess;
+  source_.fail(
+      name.offset, "unknown name {}{}", quote(name.text),
+      guess.empty()
+          ? text("; {}() has not defined it yet, and no branch above has that name", function_.name)
+          : guess);
 }
 
 Value FunctionBuilder::evaluate_call(const Expression& call) {
   if (call.text == "torch.device") {
     return torch_device(source_, call.offset, evaluate_items(call));
   }
+  const Operator* outside_table = find_outside_table(call);
   std::optional<std::string_view> name = after("aten.", call.text);
-  if (name && !first_use_of_aten_) {
-    first_use_of_aten_ = call.offset;
-  }
   name = name ? name : after("torch.ops.aten.", call.text);
-  if (!name && call.text != "torch.tensor") {
+  if (!name && outside_table == nullptr && call.text != "torch.tensor") {
     fail_unknown_function(call);
   }
   if (std::exchange(has_call_, true)) {
@@ -220,23 +259,35 @@ Value FunctionBuilder::evaluate_call(const Expression& call) {
                  "a statement holds one call; give this one a line and a name of its own");
   }
   const Value::List arguments = evaluate_items(call);
+  if (outside_table != nullptr) {
+    return emit_call(definitions_.bind(source_, call.offset, *outside_table, arguments));
+  }
   return emit_call(name ? resolve_call(source_, call.offset, *name, arguments)
                         : bind_literal(source_, call.offset, arguments));
 }
 
 void FunctionBuilder::fail_unknown_function(const Expression& call) const {
   const std::string_view last = std::string_view(call.text).substr(call.text.rfind('.') + 1);
-  std::string advice = "a program calls only `aten` operators and `torch.tensor`";
-  if (last == "device" || last == "tensor") {
+  std::string advice =
+      "a program calls only `aten` operators, `torch.tensor`, `torch.cond` and the custom "
+      "operators defined above";
+  if (definitions_.find_branch(call.text)) {
+    advice = "a function without a decorator can only be a branch of `torch.cond`";
+  } else if (last == "device" || last == "tensor") {
     advice = text("did you mean `torch.{}`?", last);
   } else if (!find_overloads(last).empty()) {
     advice += text("; did you mean `aten.{}`?", last);
+  } else {
+    advice += definitions_.guess(call.text);
   }
   source_.fail(call.offset, "cannot call {}: {}", quote(call.text), advice);
 }
 
 Value FunctionBuilder::evaluate_subscript(const Expression& subscript) {
   const Value list = evaluate(subscript.items.front());
+  if (const auto* tuple = list.as<ResultTuple>()) {
+    return pick(*tuple, subscript.number.integer(), subscript.offset);
+  }
   if (!list.as<ResultList>()) {
     source_.fail(subscript.offset,
                  "a subscript picks from the list that a call gave, but this is {}{}",
@@ -247,22 +298,38 @@ Value FunctionBuilder::evaluate_subscript(const Expression& subscript) {
 
 Value FunctionBuilder::emit_call(BoundCall<ValueId> bound) {
   const Schema& schema = bound.call.op->schema;
+  const bool gives_bare_tensor =
+      bound.call.op == &cond_operator() &&
+      definitions_.return_form(bound.call.get<FunctionRef>("true_fn")) == ReturnForm::Tensor;
   Value result;
   if (schema.returns.empty()) {
     function_.add_effect(std::move(bound));
+  } else if (bound.call.inner != nullptr) {
+    const ValueId id = function_.add_call(std::move(bound));
+    result.content = tuple_of(*function_.body.back().call(), id);
   } else if (schema.returns_many()) {
     result.content = ResultList{function_.add_call(std::move(bound))};
   } else {
     result.content = TensorValue{function_.add_call(std::move(bound))};
   }
   function_.body.back().location = location_;
-  return result;
+  function_.body.back().mode = mode;
+  return gives_bare_tensor ? emit_item(result.as<ResultList>()->id, {0}) : result;
 }
 
 Value FunctionBuilder::emit_item(ValueId list, Item item) {
   const ValueId result = function_.add_value();
-  function_.body.push_back({item, {list}, result, location_});
+  function_.body.push_back({item, {list}, result, location_, mode});
   return {TensorValue{result}};
+}
+
+Value FunctionBuilder::pick(const ResultTuple& tuple, int64_t index, size_t offset) {
+  if (index < -tuple.length() || index >= tuple.length()) {
+    source_.fail(offset, "index {} is out of range for a tuple of {}", index, tuple.length());
+  }
+  const int64_t tensor = (index < 0 ? index + tuple.length() : index) - tuple.leading_nones;
+  const bool is_none = tensor < 0 || tensor >= tuple.tensors;
+  return is_none ? Value() : emit_item(tuple.id, {tensor, 0, tuple.leading_nones});
 }
 
 void FunctionBuilder::assign(const Expression& target, const Value& value) {
@@ -282,6 +349,15 @@ void FunctionBuilder::unpack(const Expression& targets, const Value& value) {
   const auto count = std::ssize(targets.items);
   const auto* result = value.as<ResultList>();
   const auto* written = value.as<Value::List>();
+  if (const auto* tuple = value.as<ResultTuple>()) {
+    if (tuple->length() != count) {
+      source_.fail(value.offset, "cannot unpack {} values into {} names", tuple->length(), count);
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      assign(targets.items[i], pick(*tuple, i, value.offset));
+    }
+    return;
+  }
   if (result == nullptr && (written == nullptr || std::ssize(*written) != count)) {
     source_.fail(value.offset, "cannot unpack {} into {} names",
                  written != nullptr ? text("{} values", written->size()) : describe(value), count);
@@ -296,6 +372,10 @@ void FunctionBuilder::unpack(const Expression& targets, const Value& value) {
 void FunctionBuilder::bind(std::string_view name, size_t offset, const Value& value) {
   if (!is_bindable(name)) {
     source_.fail(offset, "{} cannot name a tensor; choose another name", quote(name));
+  }
+  // Python would take the earlier use for this variable too.
+  if (functions_used_.contains(std::string(name))) {
+    source_.fail(offset, "{} is a function that is used above; choose another name", quote(name));
   }
   const std::optional<ValueId> id = id_of(value);
   if (!id && !value.as<None>()) {

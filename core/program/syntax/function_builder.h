@@ -6,7 +6,9 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 
+#include "core/program/syntax/definitions.h"
 #include "core/program/syntax/expression.h"
 #include "core/program/syntax/value.h"
 
@@ -16,14 +18,19 @@ namespace viewsmith::syntax {
 // bind a name again; here each binding is a value of its own.
 class FunctionBuilder {
  public:
-  FunctionBuilder(const Source& source, Function& function);
+  FunctionBuilder(const Source& source, const Definitions& definitions, Function& function);
 
+  // Of the type that the function's operator gives it, or else a tensor.
   void add_parameter(const Token& name);
+
+  // For the statements that follow.
+  GradMode mode = GradMode::Enabled;
 
   // `targets[0] = targets[1] = value`, or `value` alone.
   void add_statement(Location location, std::span<const Expression> targets,
                      const Expression& value);
   void add_return(Location location, const Expression& value);
+  ReturnForm return_form() const { return return_form_; }
 
   // Where `aten` was first used, which the file must then define.
   std::optional<size_t> first_use_of_aten() const { return first_use_of_aten_; }
@@ -31,8 +38,8 @@ class FunctionBuilder {
  private:
   Value evaluate(const Expression& expression);
   Value::List evaluate_items(const Expression& expression);
-  Value evaluate_string(const Expression& string) const;
-  Value look_up(const Expression& name) const;
+  Value look_up(const Expression& name);
+  const Operator* find_outside_table(const Expression& name);
   Value evaluate_call(const Expression& call);
   Value evaluate_subscript(const Expression& subscript);
   [[noreturn]] void fail_unknown_name(const Expression& name) const;
@@ -40,6 +47,7 @@ class FunctionBuilder {
 
   Value emit_call(BoundCall<ValueId> bound);
   Value emit_item(ValueId list, Item item);
+  Value pick(const ResultTuple& tuple, int64_t index, size_t offset);
 
   void assign(const Expression& target, const Value& value);
   void unpack(const Expression& targets, const Value& value);
@@ -47,9 +55,12 @@ class FunctionBuilder {
   void return_value(const Value& value, bool whole_list);
 
   const Source& source_;
+  const Definitions& definitions_;
   Function& function_;
   std::unordered_map<std::string, Value> scope_;
   std::optional<size_t> first_use_of_aten_;
+  std::unordered_set<std::string> functions_used_;
+  ReturnForm return_form_ = ReturnForm::Nothing;
 
   // Of the Python statement in hand.
   Location location_;

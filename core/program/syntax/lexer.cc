@@ -69,7 +69,7 @@ void Lexer::fail_expecting(std::string_view wanted) const {
     const Token& open = open_brackets_.back();
     advice = text("; is the `{}` of line {} closed?", open.text, open.location.line);
   } else if (at(Token::Kind::Name) && is_keyword(next_.text)) {
-    advice = "; a function holds only calls, assignments and a final `return`";
+    advice = "; a function holds only calls, assignments, `with` blocks and a final `return`";
   }
   source_.fail(next_.offset, "expected {}, but found {}{}", wanted, describe(next_), advice);
 }

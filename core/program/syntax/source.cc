@@ -60,6 +60,15 @@ size_t Source::line_start(size_t offset) const {
   return previous_end == std::string_view::npos ? 0 : previous_end + 1;
 }
 
+size_t Source::offset_of(Location token) const {
+  size_t start = 0;
+  for (int32_t line = 1; line < token.line; ++line) {
+    start = content_.find_first_of("\r\n", start);
+    start += content_.substr(start).starts_with("\r\n") ? 2 : 1;
+  }
+  return start + static_cast<size_t>(token.column) - 1;
+}
+
 Location Source::locate(size_t offset) const {
   const size_t start = line_start(offset);
   int32_t line = 1;

@@ -16,6 +16,7 @@ class Source {
 
   std::string_view content() const { return content_; }
   Location locate(size_t offset) const;
+  size_t offset_of(Location token) const;  // whose column counts bytes
 
   // Throws InputError: "file:line:column: cause", then the line with a caret under the place.
   template <class... Args>

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/program/syntax/function_builder.h"
+
+namespace viewsmith::syntax {
+
+// Statements parted by `;`, up to the end of the line.
+template <class Parse>
+void parse_line(Lexer& lexer, Parse statement) {
+  do {
+    statement();
+  } while (lexer.accept(";") && !lexer.at(Token::Kind::Newline));
+  if (!lexer.at(Token::Kind::Newline)) {
+    lexer.fail_expecting("the end of the line");
+  }
+  lexer.take();
+}
+
+// Reads what follows the colon of a `def`, and gives whether it holds a `return`. `function` is
+// what the builder fills, and `statements_before` counts those of the file's earlier functions.
+bool parse_body(Lexer& lexer, FunctionBuilder& builder, const Function& function,
+                int64_t statements_before);
+
+}  // namespace viewsmith::syntax

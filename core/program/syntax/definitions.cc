@@ -1,0 +1,86 @@
+#include "core/program/syntax/definitions.h"
+
+#include <algorithm>
+
+#include "core/ops/higher_order.h"
+#include "core/program/syntax/binding.h"
+#include "core/program/syntax/wrappers.h"
+#include "core/spelling.h"
+
+namespace viewsmith::syntax {
+
+Definitions::Definitions() {
+  for (const char* spelling : {"aten._print", "aten._print.default", "torch.ops.aten._print",
+                               "torch.ops.aten._print.default"}) {
+    operators_.emplace(spelling, &print_operator());
+  }
+  for (const Operator* op :
+       {&cond_operator(), &with_effects_operator(), &auto_functionalized_operator()}) {
+    operators_.emplace(spelled_name(*op), op);
+  }
+}
+
+void Definitions::add_operator(const Operator& op, const std::string& function_name) {
+  const std::string overload = spelled_name(op);
+  operators_.emplace(overload, &op);
+  operators_.emplace(overload.substr(0, overload.rfind('.')), &op);
+  operators_.emplace(function_name, &op);
+}
+
+void Definitions::add_branch(const std::string& name, FunctionRef function, ReturnForm form) {
+  branches_.emplace(name, function);
+  forms_.emplace(function.position, form);
+}
+
+const Operator* Definitions::find_operator(const std::string& spelling) const {
+  const auto found = operators_.find(spelling);
+  return found != operators_.end() ? found->second : nullptr;
+}
+
+std::optional<FunctionRef> Definitions::find_branch(const std::string& name) const {
+  const auto found = branches_.find(name);
+  return found != branches_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::string Definitions::guess(const std::string& spelling) const {
+  std::vector<std::string_view> spellings;
+  for (const auto& each : operators_) {
+    spellings.push_back(each.first);
+  }
+  for (const auto& each : branches_) {
+    spellings.push_back(each.first);
+  }
+  std::ranges::sort(spellings);
+  return did_you_mean(spelling, spellings);
+}
+
+BoundCall<ValueId> Definitions::bind(const Source& source, size_t offset, const Operator& op,
+                                     std::span<const Value> arguments) const {
+  if (&op == &cond_operator()) {
+    return bind_cond(source, offset, arguments);
+  }
+  if (&op == &with_effects_operator()) {
+    return bind_with_effects(source, offset, arguments);
+  }
+  if (&op == &auto_functionalized_operator()) {
+    return bind_auto_functionalized(source, offset, arguments);
+  }
+  return bind_or_fail(source, offset, op, arguments);
+}
+
+BoundCall<ValueId> Definitions::bind_cond(const Source& source, size_t offset,
+                                          std::span<const Value> arguments) const {
+  Value::List given(arguments.begin(), arguments.end());
+  const auto names_operands = [](const Value& each) { return each.keyword == "operands"; };
+  if (given.size() < 4 && std::ranges::none_of(given, names_operands)) {
+    given.push_back({Value::List(), offset, "operands"});
+  }
+  BoundCall<ValueId> bound = bind_or_fail(source, offset, cond_operator(), given);
+  const ReturnForm form = return_form(bound.call.get<FunctionRef>("true_fn"));
+  if (form == ReturnForm::Nothing || form != return_form(bound.call.get<FunctionRef>("false_fn"))) {
+    source.fail(offset, "both branches must return a tensor, or both a tuple, if only `()`");
+  }
+  return bound;
+}
+
+}  // namespace viewsmith::syntax
