@@ -115,7 +115,8 @@ void use_then_overwrite(Builder& b, Variable* tensor) {
   }
   Variable* saved = b.dice.chance(35) ? stir(b, tensor) : nullptr;
   write(b, nearby(b, tensor), other);
-  write(b, nearby(b, other), saved != nullptr ? saved : b.dice.chance(30) ? tensor : nullptr);
+  Variable* origin = saved == nullptr && b.dice.chance(30) ? tensor : saved;
+  write(b, nearby(b, other), origin);
 }
 
 // Two writes that a compiler would like to merge, or to do in one buffer.
@@ -130,13 +131,17 @@ void assemble_buffer(Builder& b, Variable* tensor) {
   Variable* buffer =
       apply(b, choose_operator(b, Family::Factory, Form::Pure, *tensor), {.subject = tensor});
   do {
-    write(b, nearby(b, buffer), b.dice.chance(70) ? tensor : nullptr);
+    Variable* part = nearby(b, buffer);
+    write(b, part, b.dice.chance(70) ? tensor : nullptr);
   } while (buffer != nullptr && b.room() > 1 && b.dice.chance(35));
   look_again(b, buffer, 25);
 }
 
+// Often on permuted dimensions, where memory order and index order part ways.
 void compute(Builder& b, Variable* tensor) {
-  Variable* result = derive(b, nearby(b, tensor));
+  const bool permutes = tensor->rank() > 1 && b.dice.chance(45);
+  Variable* result = derive(
+      b, permutes ? apply(b, &aten<"permute.default">(), {.subject = tensor}) : nearby(b, tensor));
   if (b.room() > 0 && b.dice.chance(35)) {
     derive(b, nearby(b, result));
   }
@@ -203,6 +208,15 @@ void write_through_deep_chain(Builder& b, Variable* tensor) {
   look_again(b, tensor, 40);
 }
 
+// For an operator that takes only floats, or only integers.
+Variable* recast_for(Builder& b, const Operator& op, Variable* tensor) {
+  if (op.form == Form::Out && !b.allows(Liberty::Out)) {
+    return nullptr;
+  }
+  const DType other = is_float(tensor->dtype()) ? DType::Int32 : DType::Float32;
+  return b.call(aten<"to.dtype">(), tensor, other);
+}
+
 // Every row of the table gets its turn, however little the other habits care for it.
 void any_overload(Builder& b, Variable* tensor) {
   for (int tries = 0; tries < 6; ++tries) {
@@ -210,6 +224,9 @@ void any_overload(Builder& b, Variable* tensor) {
     Variable* subject = suits(b, op, *tensor) ? tensor : b.pick([&](const Variable& each) {
       return suits(b, op, each) ? appeal(each) : 0;
     });
+    if (subject == nullptr && op.element && b.allows(Liberty::MixedDtypes)) {
+      subject = recast_for(b, op, tensor);
+    }
     if (Variable* result = apply(b, &op, {.subject = subject})) {
       if (op.form == Form::Pure && b.room() > 0 && b.dice.chance(35)) {
         write_either_side(b, subject, result);

@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/limits.h"
+#include "core/ops/eager_fault.h"
 #include "core/ops/planner.h"
 #include "core/ops/rules/rules.h"
 #include "core/ops/rules/shapes.h"
@@ -18,9 +19,18 @@ void resize_self(Planner& plan, const Dims& size, MemoryFormat format) {
   if (old.size != size || plan.find<MemoryFormat>("memory_format") != nullptr) {
     Layout layout = layout_in(format, old.dtype, size);
     layout.offset = old.offset;
+    if (old.size == size && required_bytes(layout) > plan.storage_bytes(self)) {
+      fail<EagerFault>("PyTorch restrides {} without growing its storage of {} bytes to fit",
+                       to_string(old), plan.storage_bytes(self));
+    }
     plan.restride(self, layout);
   }
   plan.returns(self);
+}
+
+// What set_ uses when it is given no strides.
+Dims strides_at(const Dims& size, const Layout& self) {
+  return size == self.size ? self.stride : contiguous_strides(size);
 }
 
 // `self` keeps its dtype, whatever that of `source`. The storage grows to fit, unless `self` had
@@ -78,7 +88,9 @@ void set(Planner& plan) {
 }
 
 void set_empty(Planner& plan) {
-  const Layout layout = contiguous_layout(plan.layout(plan.self()).dtype, Dims(1, 0));
+  const Layout& self = plan.layout(plan.self());
+  const Dims size(1, 0);
+  const Layout layout{self.dtype, size, strides_at(size, self), 0};
   move_self_onto(plan, plan.allocate(layout), layout);
 }
 
@@ -92,10 +104,10 @@ void set_strided(Planner& plan) {
   const auto& size = plan.call().get<Dims>("size");
   Dims stride = plan.dims("stride");
   if (stride.empty()) {
-    stride = size == self.size ? self.stride : contiguous_strides(size);
+    stride = strides_at(size, self);
   }
   const int64_t offset = checked_add(from.offset, plan.integer("storage_offset"));
-  move_self_onto(plan, source, strided_layout(self.dtype, size, stride, offset));
+  move_self_onto(plan, source, laxly_strided_layout(self.dtype, size, stride, offset));
 }
 
 }  // namespace viewsmith::rules
