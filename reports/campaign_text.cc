@@ -54,8 +54,9 @@ std::string indent_lines(std::string_view lines) {
 std::string render_finding(const Summary& summary, const Finding& finding) {
   std::string block = text("== {}\n\n", finding_headline(finding));
   if (finding.minimized) {
-    block += indent_lines(text("{}\n{}\n", print_function(finding.program.inputs()),
-                               print_function(finding.program.forward())));
+    for (const Function& function : finding.program.functions) {
+      block += indent_lines(print_function(function, finding.program.functions) + "\n");
+    }
   }
   block += explain_finding(finding);
   const Diagnosis& diagnosis = finding.diagnosis;

@@ -194,8 +194,8 @@ class DryRun : private MaskCounter {
         fail("in a branch, `out` cannot be resized");
       }
       restride(target, *change);
-    } else if (const auto* change = std::get_if<steps::Rebind>(&step)) {
-      rebind(*slots[change->target], *slots[change->source]);
+    } else if (const auto* move = std::get_if<steps::Rebind>(&step)) {
+      rebind(*slots[move->target], *slots[move->source]);
     }
   }
 

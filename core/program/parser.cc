@@ -17,6 +17,7 @@
 #include "core/program/effects.h"
 #include "core/program/syntax/body.h"
 #include "core/program/syntax/heading.h"
+#include "core/program/syntax/names.h"
 #include "core/spelling.h"
 
 namespace viewsmith {

@@ -380,6 +380,7 @@ std::vector<FeatureId> alias_features(const Program& program, const reference::R
 std::vector<FeatureId> alias_features(const Program& program) {
   reference::RunLog log;
   ensure(reference::run(program, &log).status == Status::Ok, "only an ok program has features");
+  reference::fold_callees(log);
   return alias_features(program, log);
 }
 

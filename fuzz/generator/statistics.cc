@@ -27,7 +27,7 @@ void ProgramStatistics::add(const Program& program) {
   called[literal_operator().id] = true;
   for (const Statement& statement : program.forward().body) {
     const Call* call = statement.call();
-    if (call != nullptr && !called[call->op->id]) {
+    if (call != nullptr && call->op->in_table() && !called[call->op->id]) {
       called[call->op->id] = true;
       ++counters_[feature_names().size() + call->op->id];
     }

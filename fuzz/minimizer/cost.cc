@@ -48,7 +48,7 @@ int64_t argument_cost(const Argument& argument) {
 int64_t arguments_cost(const Call& call) {
   int64_t cost = 0;
   for (size_t i = 0; i < call.arguments.size(); ++i) {
-    if (call.arguments[i] != call.op->schema.parameters[i].default_value) {
+    if (call.arguments[i] != call.parameter(i).default_value) {
       cost += 1 + argument_cost(call.arguments[i]);
     }
   }

@@ -100,6 +100,7 @@ std::optional<Facts> study(const Program& program) {
   if (facts.observation.status != Status::Ok) {
     return std::nullopt;
   }
+  reference::fold_callees(log);
   facts.origins.resize(1);  // an empty list reads as tensor 0
   LogReader(program, log, facts).read();
   return facts;
@@ -121,7 +122,7 @@ SmallVector<Slot, 6> slots_of(const Argument& argument) {
 bool is_selector(const Statement& statement, size_t slot) {
   const Call* call = statement.call();
   for (size_t i = 0; call != nullptr && i < call->arguments.size(); ++i) {
-    const std::string& name = call->op->schema.parameters[i].name;
+    const std::string& name = call->parameter(i).name;
     if (name == "index" || name == "indices" || name == "mask" || name == "condition") {
       const SmallVector<Slot, 6> slots = slots_of(call->arguments[i]);
       return std::ranges::count(slots, static_cast<Slot>(slot)) > 0;

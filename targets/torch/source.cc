@@ -35,7 +35,7 @@ std::string print_with(const Program& program, const Program* fresh) {
   if (fresh != nullptr) {
     Function inputs = fresh->inputs();
     inputs.name = "fresh_inputs";
-    source += "\n\n" + print_function(inputs);
+    source += "\n\n" + print_function(inputs, fresh->functions);
   }
   return source;
 }

@@ -59,6 +59,7 @@ class TraitFinder {
       : forward_(program.forward()),
         forward_index_(static_cast<int32_t>(program.functions.size()) - 1) {
     reference::run(program, &log_);
+    reference::fold_callees(log_);
   }
 
   Traits find() {

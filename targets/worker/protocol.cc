@@ -132,6 +132,11 @@ Observation read_observation(const Json& record) {
   };
   observation.inputs = read_tensors("inputs");
   observation.outputs = read_tensors("outputs");
+  if (record.contains("effects")) {
+    for (const Json& line : list_field(record, "effects")) {
+      observation.effects.push_back(line.get<std::string>());
+    }
+  }
   return observation;
 }
 

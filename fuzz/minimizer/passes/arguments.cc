@@ -17,7 +17,7 @@ struct Site {
   size_t index;
 
   const Call& call() const { return *statement.call(); }
-  const Parameter& parameter() const { return call().op->schema.parameters[index]; }
+  const Parameter& parameter() const { return call().parameter(index); }
   const Argument& argument() const { return call().arguments[index]; }
 
   // Changes the call, if it still is of the same operator and on the same operands.

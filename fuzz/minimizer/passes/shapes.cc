@@ -62,7 +62,7 @@ void propose_reshape(Proposals& proposals, uint64_t key, std::optional<ValueId> 
         continue;
       }
       for (size_t i = 0; i < call->arguments.size(); ++i) {
-        follow(call->op->schema.parameters[i], call->arguments[i]);
+        follow(call->parameter(i), call->arguments[i]);
       }
     }
     return replan_inputs(program, [&](InputPlan& plan) {
