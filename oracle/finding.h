@@ -18,7 +18,16 @@ struct Symptom {
   MismatchKind kind = MismatchKind::Value;  // the worst
   std::string message;                      // for an exception, its message_stem()
 
-  bool operator==(const Symptom&) const = default;
+  // Whether the target's lower layer fails so too, if it has one and that was tried. Bugs of
+  // different layers are different bugs, however alike their programs.
+  std::optional<bool> in_lower_layer;
+
+  bool operator==(const Symptom& other) const {
+    return kind == other.kind && message == other.message;
+  }
+  bool may_share_layer(const Symptom& other) const {
+    return !in_lower_layer || !other.in_lower_layer || in_lower_layer == other.in_lower_layer;
+  }
 };
 
 // Of a verdict that is a mismatch.
@@ -29,6 +38,9 @@ std::string message_stem(std::string_view message);
 
 // Wrong data, wherever it shows: a shape, value, input or storage mismatch.
 bool is_wrong_data(MismatchKind kind);
+
+// Orders kinds from the worst, with all wrong data alike.
+MismatchKind gravity(MismatchKind kind);
 
 // Whether a cause that shows as the first kind may also show as the second. It never accounts for a
 // worse one, so that a known layout bug cannot hide a wrong value.
@@ -91,6 +103,15 @@ struct Tally {
   int64_t programs() const { return compared() + refused + unsupported; }
 };
 
+// Where the jobs' time went, in seconds.
+struct Effort {
+  double checking = 0;
+  double minimizing = 0;
+  double diagnosing = 0;
+  int64_t reductions = 0;  // programs minimized
+  int64_t tests = 0;       // candidates that they took
+};
+
 struct Summary {
   enum class Ending : uint8_t { Running, Finished, Interrupted, Failed };
 
@@ -105,6 +126,7 @@ struct Summary {
   Ending ending = Ending::Running;
   double seconds = 0;
   Tally tally;
+  Effort effort;
   std::map<std::string, int64_t> reasons;  // for refused and unsupported programs
   std::vector<Finding> findings;
 
