@@ -53,6 +53,12 @@ class FuzzCommand : public Command {
                 [this](const std::string& value) { campaign_.seconds = parse_seconds(value); });
     options.integer("--ops", "K", "Statements in forward (default: 16; 8 on external targets)",
                     campaign_.ops, 1, 100'000);
+    options.add("--mechanisms", "PERCENT",
+                "Programs with regions, custom operators, cond or prints (default: 20; 0 on "
+                "external targets)",
+                [this](const std::string& value) {
+                  campaign_.mechanisms = static_cast<int>(parse_integer(value, 0, 100));
+                });
     options.integer("--candidates", "N",
                     "Send an external target the most novel of every N programs",
                     campaign_.candidates, 1, 4096);

@@ -40,6 +40,10 @@ class GenerateCommand : public Command {
     options.integer("--first", "I", "The index of the first program (default: 0)", first_);
     options.integer("--ops", "K", text("Statements in forward (default: about {})", generator_.ops),
                     generator_.ops, 1, kMaxGeneratedOps);
+    options.integer("--mechanisms", "PERCENT",
+                    text("Programs with regions, custom operators, cond or prints (default: {})",
+                         generator_.mechanisms),
+                    generator_.mechanisms, 0, 100);
     options.string("--out", "DIR", "Where to write them; without it, one program is printed", out_);
     options.string("--from-bytes", "FILE", "Take the choices from a libFuzzer input, not a seed",
                    from_bytes_);

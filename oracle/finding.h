@@ -119,6 +119,7 @@ struct Summary {
   std::vector<std::string> target_flags;  // all that choose it on a command line
   uint64_t seed = 0;
   int ops = 0;
+  int mechanisms = 0;
   uint64_t shard = 0;
   uint64_t shards = 1;
 

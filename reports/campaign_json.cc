@@ -39,6 +39,7 @@ Document campaign_record(const Summary& summary) {
   record["target_flags"] = summary.target_flags;
   record["seed"] = summary.seed;
   record["ops"] = summary.ops;
+  record["mechanisms"] = summary.mechanisms;
   return record;
 }
 

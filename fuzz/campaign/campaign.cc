@@ -35,6 +35,7 @@ CampaignOptions with_defaults(CampaignOptions options, const Target& target) {
   const bool is_slow = target.is_external();
   const auto choose = [](auto& option, auto value) { option = option > 0 ? option : value; };
   choose(options.ops, is_slow ? 8 : GeneratorOptions{}.ops);
+  options.mechanisms = options.mechanisms.value_or(is_slow ? 0 : GeneratorOptions{}.mechanisms);
   choose(options.candidates, target.batch_size() > 1 ? 16 : 2);
   // Each worker of a framework takes hundreds of megabytes.
   choose(options.jobs, is_slow ? std::min(count_processors(), 4) : count_processors());
@@ -62,6 +63,7 @@ class Supervisor {
                  .target_flags = options.target_flags,
                  .seed = options.seed,
                  .ops = options.ops,
+                 .mechanisms = options.generator().mechanisms,
                  .shard = options.shard,
                  .shards = options.shards,
                  .folder = output_.folder()},
@@ -273,7 +275,7 @@ class Supervisor {
       symptom.in_lower_layer = in_lower_layer;
       triage_.add({.index = index,
                    .seconds = monotonic_seconds() - started_,
-                   .original = generate(options_.seed, index, {.ops = options_.ops}).program,
+                   .original = generate(options_.seed, index, options_.generator()).program,
                    .from_pack = from_pack,
                    .verdict = std::move(verdict),
                    .symptom = std::move(symptom)});

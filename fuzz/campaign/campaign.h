@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "fuzz/generator/generator.h"
 #include "fuzz/generator/statistics.h"
 #include "oracle/finding.h"
 #include "targets/target.h"
@@ -24,6 +25,7 @@ struct CampaignOptions {
   uint64_t seed = 0;
   int ops = 0;
   int candidates = 0;  // generated for each one that an external target gets
+  std::optional<int> mechanisms;  // as in GeneratorOptions; by default, external targets get none
   uint64_t shard = 0;
   uint64_t shards = 1;
 
@@ -39,6 +41,8 @@ struct CampaignOptions {
   std::function<bool()> is_interrupted;
   std::function<void(const std::string& line)> on_news;
   std::function<void(const Summary&, std::optional<double> seconds_left)> on_progress;
+
+  GeneratorOptions generator() const { return {ops, mechanisms.value_or(0)}; }
 };
 
 // Fuzzes the target in child processes, minimizes what fails, groups it by root cause, and keeps

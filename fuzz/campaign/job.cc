@@ -88,7 +88,7 @@ class Job::Child {
     }
     for (uint64_t index = task.first; index < task.end; index += task.step) {
       beacon_.index = index;
-      const Generated generated = generate(options_.seed, index, {.ops = options_.ops});
+      const Generated generated = generate(options_.seed, index, options_.generator());
       if (!task.avoided.empty() &&
           should_skip(task.avoided, minimizer::trait_names(generated.program), index)) {
         ++result.skipped;

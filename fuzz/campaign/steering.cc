@@ -21,7 +21,7 @@ Pick Picker::pick(uint64_t run) {
   std::vector<Generated> generated;
   std::vector<NoveltyCandidate> candidates;
   for (uint64_t i = 0; i < count; ++i) {
-    generated.push_back(generate(options_.seed, run * count + i, {.ops = options_.ops}));
+    generated.push_back(generate(options_.seed, run * count + i, options_.generator()));
     if (count > 1) {
       candidates.push_back(novelty_candidate(generated.back().program));
     }

@@ -10,6 +10,8 @@ namespace viewsmith::generator {
 namespace {
 
 constexpr size_t kMostVisible = 40;
+constexpr int kCalleeStatements = 8;
+constexpr int kCalleeOverdraft = 8;
 constexpr std::ptrdiff_t kRecentWrites = 12;
 
 // Products of two such numbers are exact in float32, and each is exact in every dtype but int8.
@@ -30,6 +32,16 @@ std::string parameter_name(size_t position) {
   return position < kNames.size() ? kNames[position] : text("x{}", position);
 }
 
+// Where in its storage the element at a row-major position lies.
+int64_t offset_at(const Layout& layout, int64_t position) {
+  int64_t offset = layout.offset;
+  for (int64_t dim = layout.rank() - 1; dim >= 0; --dim) {
+    offset += position % layout.size[dim] * layout.stride[dim];
+    position /= layout.size[dim];
+  }
+  return offset;
+}
+
 }  // namespace
 
 bool overlap(const Variable* a, const Variable* b) {
@@ -41,9 +53,10 @@ bool overlaps_any(const Variable* tensor, const Variables& others) {
   return std::ranges::any_of(others, [&](const Variable* other) { return overlap(tensor, other); });
 }
 
-Builder::Builder(Choices& choices, int ops)
+Builder::Builder(Choices& choices, int ops, bool with_mechanisms)
     : dice(choices),
-      policy(draw_policy(dice)),  // The last habit tends to overdraw by one.
+      policy(draw_policy(dice, with_mechanisms)),
+      // The last habit tends to overdraw by one.
       ops_(ops < 6 ? ops : ops - 1),
       overdraft_(std::clamp(ops / 2, 1, 3)) {
   program_.inputs().body.reserve(8);
@@ -52,12 +65,80 @@ Builder::Builder(Choices& choices, int ops)
   visible_.reserve(kMostVisible);
 }
 
+Builder::Builder(Builder& caller, const Variables& arguments, const std::vector<bool>& writable)
+    : dice(caller.dice),
+      policy(policy_for_callee(caller.policy)),
+      in_custom_operator(caller.in_custom_operator),
+      ops_(kCalleeStatements),
+      overdraft_(kCalleeOverdraft),
+      next_number_(caller.next_number_),
+      depth_(caller.depth_ + 1),
+      callers_mode_(caller.effective_mode()),
+      library_(caller.library_) {
+  begin_forward(replicate(caller, arguments));
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    variables_[i].read_only = !writable[i];
+  }
+  set_mode(GradMode::Enabled);
+}
+
+// Tensors of one dtype that share a storage go on sharing one.
+Variables Builder::replicate(const Builder& caller, const Variables& arguments) {
+  Variables pools;
+  Variables replicas;
+  for (const Variable* argument : arguments) {
+    const auto shares = [&](const Variable* other) {
+      return other->storage() == argument->storage() && other->dtype() == argument->dtype();
+    };
+    const auto first =
+        static_cast<size_t>(std::ranges::find_if(arguments, shares) - arguments.begin());
+    if (first < pools.size()) {
+      Variable* shared = pools[first];
+      pools.push_back(shared);
+    } else {
+      const int64_t bytes = caller.session_.storage_bytes(argument->object->id);
+      std::vector<Scalar> values(static_cast<size_t>(bytes / item_size(argument->dtype())),
+                                 Scalar(false));
+      for (const Variable* other : arguments) {
+        for (int64_t i = 0; shares(other) && i < other->numel(); ++i) {
+          values.at(offset_at(other->layout(), i)) = caller.session_.value(other->object->id, i);
+        }
+      }
+      const Dims size{std::ssize(values)};
+      pools.push_back(call(literal_operator(), std::move(values), size, argument->dtype()));
+    }
+    const Layout& layout = argument->layout();
+    Variable* replica =
+        call(aten<"as_strided.default">(), pools.back(), layout.size, layout.stride, layout.offset);
+    // A literal cannot hold every value, such as a NaN with a payload.
+    replicas.push_back(replica != nullptr ? replica
+                                          : call(aten<"ones.default">(), layout.size, layout.dtype));
+  }
+  return replicas;
+}
+
+GradMode Builder::set_mode(GradMode mode) {
+  session_.set_grad_mode(stricter(callers_mode_, mode));
+  return std::exchange(mode_, mode);
+}
+
+Variables Builder::parameters() {
+  return {visible_.begin(), visible_.begin() + std::ssize(program_.forward().parameters)};
+}
+
+bool Builder::may_write(const BoundCall<Variable*>& bound) const {
+  return depth_ == 0 || std::ranges::none_of(written_slots(bound.call), [&](Slot slot) {
+           return bound.tensors[slot]->root->read_only;
+         });
+}
+
 int64_t Builder::room() const { return ops_ - std::ssize(program_.forward().body); }
 
 Variables Builder::emit(BoundCall<Variable*> bound, int64_t most_items) {
   const Operator& op = *bound.call.op;
-  const bool makes_list = op.form == Form::Pure && op.schema.returns_many();
-  if (slack() < (makes_list ? 2 : 1) || std::ranges::count(bound.tensors, nullptr) > 0) {
+  const bool makes_tensors = op.in_table() ? op.form == Form::Pure : !op.schema.returns.empty();
+  const bool makes_list = makes_tensors && op.schema.returns_many();
+  if (slack() < (makes_list ? 2 : 1) || std::ranges::count(bound.tensors, nullptr) > 0 || !may_write(bound)) {
     return {};
   }
   Handles<reference::TensorId> ids;
@@ -66,14 +147,15 @@ Variables Builder::emit(BoundCall<Variable*> bound, int64_t most_items) {
     ids.push_back(operand->object->id);
     names.push_back(operand->name);
   }
-  const auto results = session_.try_call(bound.call, span_of(ids));
+  const auto results = session_.try_call(*library_, bound.call, span_of(ids));
   if (!results) {
     return {};
   }
   Variables destinations = note_accesses(bound);
   Statement& statement =
       function().body.emplace_back(Statement{std::move(bound.call), std::move(names)});
-  if (op.form != Form::Pure) {
+  statement.mode = mode_;
+  if (!makes_tensors) {
     if (op.schema.returns.size() == 1 && dice.chance(10)) {
       destinations.front()->name = statement.result.emplace(function().add_value());
     }
@@ -120,6 +202,7 @@ Variables Builder::name_items(ValueId list, const Handles<reference::TensorId>& 
   Variables named;
   for (int64_t i = first; i < first + count; ++i) {
     const ValueId name = function().add_item(list, dice.chance(8) ? i - length : i);
+    function().body.back().mode = mode_;
     named.push_back(add_variable(object_for(items[i]), name, operands));
   }
   return named;
@@ -209,7 +292,18 @@ std::optional<Generated> Builder::finish(const std::vector<Variable*>& outputs) 
   }
   drop_dead_statements(program_.inputs());
   drop_dead_statements(program_.forward());
+  drop_unused_functions(program_);
   return Generated{std::move(program_), std::move(expected)};
+}
+
+Function Builder::finish_callee(std::string name, const Variables& results) {
+  Function callee = std::move(program_.forward());
+  callee.name = std::move(name);
+  for (const Variable* result : results) {
+    callee.returns.push_back(result->name);
+  }
+  drop_dead_statements(callee);
+  return callee;
 }
 
 }  // namespace viewsmith::generator

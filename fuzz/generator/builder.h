@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -28,6 +29,7 @@ struct Variable {
   Variable* root = nullptr;  // where its chain of views starts; itself if it is no view
   bool used = false;
   bool scaffold = false;  // an index, mask or constant: nothing to write to or to return
+  bool read_only = false;  // a parameter that the function must not write, nor any view of it
 
   const Layout& layout() const { return object->layout; }
   const Dims& size() const { return object->layout.size; }
@@ -48,13 +50,30 @@ bool overlaps_any(const Variable* tensor, const Variables& others);
 // passes through a run of calls without a check after each.
 class Builder {
  public:
-  Builder(Choices& choices, int ops);
+  Builder(Choices& choices, int ops, bool with_mechanisms);
+
+  // For a function that `caller` will pass these tensors to. It works on replicas of them, so a
+  // function that is given up leaves no trace.
+  Builder(Builder& caller, const Variables& arguments, const std::vector<bool>& writable);
 
   Dice dice;
   const Policy policy;
 
   // How many operands are being computed, one for the sake of another.
   int nesting = 0;
+
+  bool in_custom_operator = false;
+
+  // How many calls lead from `forward` to this function.
+  int depth() const { return depth_; }
+
+  // The program that holds every branch and custom operator.
+  Program& library() { return *library_; }
+
+  // The block around the statements that follow. Gives the one before.
+  GradMode set_mode(GradMode mode);
+  GradMode mode() const { return mode_; }
+  GradMode effective_mode() const { return stricter(callers_mode_, mode_); }
 
   bool allows(Liberty liberty) const { return policy.allows(liberty); }
 
@@ -101,13 +120,18 @@ class Builder {
   int64_t take_numbers(int64_t count);
 
   void begin_forward(const Variables& arguments);
+  Variables parameters();
 
   // Nothing, in the rare case that the observation is not ok and exact.
   std::optional<Generated> finish(const std::vector<Variable*>& outputs);
 
+  Function finish_callee(std::string name, const Variables& results);
+
  private:
   Function& function() { return in_forward_ ? program_.forward() : program_.inputs(); }
   int64_t slack() const { return room() + overdraft_; }
+  bool may_write(const BoundCall<Variable*>& bound) const;
+  Variables replicate(const Builder& caller, const Variables& arguments);
   Object* object_for(reference::TensorId id);
   void refresh(Object& object);
   Variable* add_variable(Object* object, ValueId name, const Variables& operands);
@@ -119,7 +143,11 @@ class Builder {
   int overdraft_;
   bool in_forward_ = false;
   int64_t next_number_ = 1;
+  int depth_ = 0;
+  GradMode mode_ = GradMode::Enabled;
+  GradMode callers_mode_ = GradMode::Enabled;
   Program program_;
+  Program* library_ = &program_;
   reference::Session session_;
   std::deque<Object> objects_;
   std::vector<Object*> objects_by_id_;

@@ -55,8 +55,32 @@ constexpr auto kItemNames = std::to_array<std::string_view>({
     "returns an input",
     "returns two tensors on one storage",
     "returns one object twice",
+    "no_grad block",
+    "write under no_grad",
+    "inference_mode block",
+    "write under inference_mode",
+    "print",
+    "print in a branch or a body",
+    "custom operator only returns",
+    "custom operator only writes",
+    "custom operator writes and returns",
+    "custom operator writes a view",
+    "custom operator writes a list",
+    "custom operator reads a list",
+    "custom operator gets an optional tensor",
+    "custom operator gets None",
+    "custom operator gets a number",
+    "custom operator writes arguments that overlap",
+    "custom operator's read-only argument overlaps a written one",
+    "custom operator is called twice",
+    "custom operator in a body",
+    "custom operator in a branch",
+    "cond",
+    "cond in a branch or a body",
+    "cond writes an operand",
+    "cond's operands overlap",
 });
-static_assert(kItemNames.size() == static_cast<size_t>(Item::ReturnsTwice) + 1);
+static_assert(kItemNames.size() == static_cast<size_t>(Item::CondOperandsOverlap) + 1);
 
 constexpr std::array<std::string_view, kViewKinds> kViewNames{
     "slice", "select", "reshape", "permute",    "diagonal",   "split",

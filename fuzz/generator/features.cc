@@ -6,6 +6,7 @@
 
 #include "core/overlap.h"
 #include "fuzz/generator/feature_space.h"
+#include "fuzz/generator/mechanism_features.h"
 
 namespace viewsmith {
 namespace features {
@@ -104,6 +105,9 @@ class Survey {
       event = next;
     }
     survey_outputs();
+    for (const Item item : items_in_text(program)) {
+      note(item);
+    }
   }
 
   std::vector<FeatureId> found() const {
@@ -183,22 +187,43 @@ class Survey {
 
   void survey_statement(const Statement& statement, std::span<const Event> events) {
     const Call* call = statement.call();
+    const bool in_table = call != nullptr && call->op->in_table();
     sources_.clear();
     destinations_.clear();
     for (const Event& event : events) {
-      if (call != nullptr) {
+      if (in_table) {
         survey_change(*call->op, event);
       }
       track(event);
-      if (call != nullptr) {
+      if (in_table) {
         survey_access(*call->op, event);
       }
       if (event.kind == Event::Kind::Bind && statement.result) {
         bound_[index_of(*statement.result)] = event.tensor;
       }
     }
-    if (call != nullptr) {
+    if (in_table) {
       survey_call(statement, events);
+    } else if (call != nullptr) {
+      survey_callee(statement, events);
+    }
+  }
+
+  // Of all that a branch or a body does, only its writes to the caller's storages count.
+  void survey_callee(const Statement& statement, std::span<const Event> events) {
+    std::vector<Passed> tensors;
+    for (const ValueId value : statement.operands) {
+      const TensorState& tensor = state(bound_[index_of(value)]);
+      Passed& passed = tensors.emplace_back(Passed{tensor.storage, tensor.layout, tensor.depth > 0});
+      for (const Event& event : events) {
+        if (event.kind == Event::Kind::Write && event.storage == tensor.storage) {
+          passed.was_written = true;
+          remember(state(event.storage).writes, PastWrite{&event, WriteKind::Arithmetic});
+        }
+      }
+    }
+    for (const Item item : items_of_call(*statement.call(), tensors)) {
+      note(item);
     }
   }
 

@@ -19,7 +19,8 @@ inline constexpr size_t kMaxFeatures = 1024;
 std::span<const std::string> feature_names();
 size_t item_feature_count();
 
-// The features of any ok program, in ascending order, from the log of its run.
+// The features of any ok program, in ascending order, from the log of its run, after
+// reference::fold_callees().
 std::vector<FeatureId> alias_features(const Program& program, const reference::RunLog& log);
 
 // Runs the reference for the log.

@@ -1,34 +1,60 @@
 #include "fuzz/generator/generator.h"
 
+#include <algorithm>
+
 #include "fuzz/generator/builder.h"
 #include "fuzz/generator/habits.h"
 #include "fuzz/generator/inputs.h"
 #include "fuzz/generator/outputs.h"
 
 namespace viewsmith {
+namespace {
 
-Generated generate(Choices& choices, const GeneratorOptions& options) {
+void check(const GeneratorOptions& options) {
   if (options.ops < 1 || options.ops > kMaxGeneratedOps) {
     fail<InputError>("cannot generate programs of {} statements: the range is 1 to {}", options.ops,
                      kMaxGeneratedOps);
   }
+  if (options.mechanisms < 0 || options.mechanisms > 100) {
+    fail<InputError>("cannot give mechanisms to {} percent of the programs", options.mechanisms);
+  }
+}
+
+bool is_mechanism(const Statement& statement) {
+  return statement.mode != GradMode::Enabled ||
+         (statement.call() != nullptr && !statement.call()->op->in_table());
+}
+
+Generated build(Choices& choices, int ops, bool with_mechanisms) {
   constexpr int kMostAttempts = 20;
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
-    generator::Builder builder(choices, options.ops);
+    generator::Builder builder(choices, ops, with_mechanisms);
     builder.begin_forward(generator::build_inputs(builder));
     generator::build_forward(builder);
-    if (std::optional<Generated> generated = builder.finish(generator::choose_outputs(builder))) {
+    std::optional<Generated> generated = builder.finish(generator::choose_outputs(builder));
+    if (generated && (!with_mechanisms ||
+                      std::ranges::any_of(generated->program.forward().body, is_mechanism))) {
       return std::move(*generated);
     }
   }
   // Choices that repeat may fail alike each time. The plainest ones never do.
   ByteChoices plainest({});
-  return generate(plainest, options);
+  return build(plainest, ops, false);
+}
+
+}  // namespace
+
+Generated generate(Choices& choices, const GeneratorOptions& options) {
+  check(options);
+  return build(choices, options.ops, generator::Dice(choices).chance(options.mechanisms));
 }
 
 Generated generate(uint64_t seed, uint64_t index, const GeneratorOptions& options) {
+  check(options);
+  // This choice has a stream of its own, so that it does not shift the others.
+  SeededChoices aside(~seed, index);
   SeededChoices choices(seed, index);
-  return generate(choices, options);
+  return build(choices, options.ops, generator::Dice(aside).chance(options.mechanisms));
 }
 
 }  // namespace viewsmith

@@ -12,6 +12,9 @@ inline constexpr int kMaxGeneratedOps = 100'000;
 
 struct GeneratorOptions {
   int ops = 16;  // statements in `forward`: about this many, and never more than four above
+
+  // The percentage of programs with regions, custom operators, `cond` or prints.
+  int mechanisms = 20;
 };
 
 struct Generated {
@@ -19,10 +22,12 @@ struct Generated {
   Observation expected;  // ok and exact
 };
 
-// Throws InputError unless `ops` is between 1 and kMaxGeneratedOps.
+// Throws InputError unless `ops` is between 1 and kMaxGeneratedOps, and `mechanisms` is a
+// percentage.
 Generated generate(Choices& choices, const GeneratorOptions& options);
 
-// Program number `index` of a seed. It is the same on every machine.
+// Program number `index` of a seed. It is the same on every machine. If it has no mechanism, it is
+// the one that `mechanisms = 0` gives.
 Generated generate(uint64_t seed, uint64_t index, const GeneratorOptions& options);
 
 }  // namespace viewsmith

@@ -4,6 +4,7 @@
 
 #include "fuzz/generator/calls.h"
 #include "fuzz/generator/catalog.h"
+#include "fuzz/generator/mechanisms.h"
 #include "fuzz/generator/moves.h"
 #include "fuzz/generator/operands.h"
 
@@ -269,12 +270,20 @@ void follow(Builder& b, Habit habit, Variable* tensor) {
 
 }  // namespace
 
+void follow_any_habit(Builder& b, Variable* tensor) {
+  follow(b, choose(b.dice, b.policy.habits), tensor);
+}
+
 void build_forward(Builder& b) {
   Variable* subject = nullptr;
   // A habit may fail without adding a statement, and does so forever if the choices repeat.
   for (int64_t turns = 2 * b.room() + 4; turns > 0 && b.room() > 0; --turns) {
     subject = subject_near(b, subject);
-    follow(b, choose(b.dice, b.policy.habits), subject);
+    if (!b.policy.mechanisms.empty() && b.dice.chance(50)) {
+      use_mechanism(b, subject);
+    } else {
+      follow_any_habit(b, subject);
+    }
   }
 }
 

@@ -100,7 +100,7 @@ Menu<Habit> habit_menu(const Policy& policy, int temper) {
 
 }  // namespace
 
-Policy draw_policy(Dice& dice) {
+Policy draw_policy(Dice& dice, bool with_mechanisms) {
   Policy policy;
   const int temper = dice.pick({0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 2, 2});
   for (const Odds& odds : kOdds) {
@@ -127,6 +127,22 @@ Policy draw_policy(Dice& dice) {
   policy.loyalty = dice.pick({60, 30, 90});
   policy.neutrality = dice.pick({3, 3, 10, 30});
   policy.own_sources = dice.pick({25, 10, 55});
+  if (with_mechanisms) {
+    policy.mechanisms = perturbed<Mechanism>(dice, {{Mechanism::Print, 2},
+                                                    {Mechanism::NoGrad, 2},
+                                                    {Mechanism::Inference, 3},
+                                                    {Mechanism::CustomOperator, 9},
+                                                    {Mechanism::Cond, 4}});
+  }
+  return policy;
+}
+
+Policy policy_for_callee(Policy policy) {
+  for (const Liberty liberty :
+       {Liberty::AsStrided, Liberty::DataDependentSizes, Liberty::Metadata, Liberty::Resize,
+        Liberty::ResizedOut, Liberty::Set, Liberty::StridedOut, Liberty::Unsafe}) {
+    policy.liberties &= ~(uint32_t{1} << static_cast<int>(liberty));
+  }
   return policy;
 }
 

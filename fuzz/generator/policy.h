@@ -51,6 +51,9 @@ enum class Habit : uint8_t {
   AnyOverload,
 };
 
+// See mechanisms.cc.
+enum class Mechanism : uint8_t { Print, NoGrad, Inference, CustomOperator, Cond };
+
 template <class T>
 struct Weighted {
   T item;
@@ -77,6 +80,8 @@ struct Policy {
   Menu<Family> readers;  // for a pure call
   Menu<Family> writers;  // for a write
 
+  Menu<Mechanism> mechanisms;  // empty in a program that uses none
+
   // Percentages.
   int loyalty = 0;      // a habit stays with the storage of the one before
   int neutrality = 0;   // a call's arguments make it do nothing
@@ -85,6 +90,9 @@ struct Policy {
   bool allows(Liberty liberty) const { return (liberties >> static_cast<int>(liberty) & 1) != 0; }
 };
 
-Policy draw_policy(Dice& dice);
+Policy draw_policy(Dice& dice, bool with_mechanisms);
+
+// For a branch or a custom operator's body, which must keep to the elements of its arguments.
+Policy policy_for_callee(Policy policy);
 
 }  // namespace viewsmith::generator
