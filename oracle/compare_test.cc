@@ -36,6 +36,15 @@ std::string differences(const Observation& expected, const Observation& actual) 
   return listed;
 }
 
+TEST(Compare, PrintedLinesMustMatchInOrder) {
+  const Observation both = observe_matrices("aten._print('a'); aten._print('b')");
+  EXPECT_EQ(differences(both, observe_matrices(R"(aten._print('a\nb'))")), "");
+  EXPECT_EQ(differences(both, observe_matrices("aten._print('b'); aten._print('a')")),
+            "effects 0@0");
+  EXPECT_EQ(differences(both, observe_matrices("aten._print('a')")), "effects 0@1");
+  EXPECT_EQ(differences(observe_matrices("pass"), both), "effects 0@0");
+}
+
 TEST(Compare, NansAreEqualAndSoAreZeros) {
   EXPECT_EQ(differences(observe_gapped("0.0, 0.0, torch.nan, torch.nan"),
                         observe_gapped("-0.0, -0.0, -torch.nan, -torch.nan")),

@@ -268,7 +268,7 @@ TEST(Parser, NamesTheCauseOfABadFile) {
            {replaced(kCanonical, "import torch", ""), "3:1: `torch` is not defined"},
            {replaced(kCanonical, "aten = torch.ops.aten", ""), "8:9: `aten` is not defined"},
            {replaced(kCanonical, "def forward", "def inputs"), "`inputs` is defined twice"},
-           {replaced(kCanonical, "def forward", "def main"), "and no `main`"},
+           {replaced(kCanonical, "def forward", "def main"), "there is no `def forward`"},
            {replaced(kCanonical, "inputs()", "inputs(n)"), "takes no parameters"},
            {replaced(kCanonical, "(x, pool):", "(x, x):"), "two parameters are named `x`"},
            {replaced(kCanonical, "return (x, pool)", "pass"), "must end with `return`"},
