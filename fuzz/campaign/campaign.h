@@ -24,7 +24,7 @@ struct CampaignOptions {
   // These choose the programs. With 0, the target decides: slow ones get small and novel programs.
   uint64_t seed = 0;
   int ops = 0;
-  int candidates = 0;  // generated for each one that an external target gets
+  int candidates = 0;             // generated for each one that an external target gets
   std::optional<int> mechanisms;  // as in GeneratorOptions; by default, external targets get none
   uint64_t shard = 0;
   uint64_t shards = 1;

@@ -111,8 +111,8 @@ Variables Builder::replicate(const Builder& caller, const Variables& arguments) 
     Variable* replica =
         call(aten<"as_strided.default">(), pools.back(), layout.size, layout.stride, layout.offset);
     // A literal cannot hold every value, such as a NaN with a payload.
-    replicas.push_back(replica != nullptr ? replica
-                                          : call(aten<"ones.default">(), layout.size, layout.dtype));
+    replicas.push_back(
+        replica != nullptr ? replica : call(aten<"ones.default">(), layout.size, layout.dtype));
   }
   return replicas;
 }
@@ -138,7 +138,8 @@ Variables Builder::emit(BoundCall<Variable*> bound, int64_t most_items) {
   const Operator& op = *bound.call.op;
   const bool makes_tensors = op.in_table() ? op.form == Form::Pure : !op.schema.returns.empty();
   const bool makes_list = makes_tensors && op.schema.returns_many();
-  if (slack() < (makes_list ? 2 : 1) || std::ranges::count(bound.tensors, nullptr) > 0 || !may_write(bound)) {
+  if (slack() < (makes_list ? 2 : 1) || std::ranges::count(bound.tensors, nullptr) > 0 ||
+      !may_write(bound)) {
     return {};
   }
   Handles<reference::TensorId> ids;

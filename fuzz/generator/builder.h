@@ -28,7 +28,7 @@ struct Variable {
   ValueId name{};
   Variable* root = nullptr;  // where its chain of views starts; itself if it is no view
   bool used = false;
-  bool scaffold = false;  // an index, mask or constant: nothing to write to or to return
+  bool scaffold = false;   // an index, mask or constant: nothing to write to or to return
   bool read_only = false;  // a parameter that the function must not write, nor any view of it
 
   const Layout& layout() const { return object->layout; }

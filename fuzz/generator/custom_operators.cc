@@ -1,5 +1,5 @@
-// Custom operators. A body is built on plain tensor parameters; some of these are then made optional
-// or gathered into a list, and some of its constants become parameters.
+// Custom operators. A body is built on plain tensor parameters; some of these are then made
+// optional or gathered into a list, and some of its constants become parameters.
 
 #include <algorithm>
 #include <cmath>

@@ -214,7 +214,8 @@ class Survey {
     std::vector<Passed> tensors;
     for (const ValueId value : statement.operands) {
       const TensorState& tensor = state(bound_[index_of(value)]);
-      Passed& passed = tensors.emplace_back(Passed{tensor.storage, tensor.layout, tensor.depth > 0});
+      Passed& passed =
+          tensors.emplace_back(Passed{tensor.storage, tensor.layout, tensor.depth > 0});
       for (const Event& event : events) {
         if (event.kind == Event::Kind::Write && event.storage == tensor.storage) {
           passed.was_written = true;

@@ -113,6 +113,9 @@ void branch_on(Builder& b, Variable* tensor) {
     b.emit(BoundCall<Variable*>(cond_operator(), predicate, *if_true, *if_false, plan.operands), 2);
   }
   b.set_mode(outside);
+  for (Variable* operand : plan.operands) {
+    operand->root->used = operand->root->used && !is_free;  // so that a write to it is returned
+  }
   if (is_free && b.room() > 0 && b.dice.chance(40)) {
     derive(b, any_alias(b, tensor));
   }
@@ -180,9 +183,11 @@ Variable* fresh_result(Builder& callee, Variable* tensor, const Variables& other
   if (tensor == nullptr) {
     return nullptr;
   }
-  const bool is_fresh = tensor->root == tensor && !tensor->object->is_input &&
-                        std::ranges::count(others, tensor) == 0 &&
-                        tensor->layout() == contiguous_layout(tensor->dtype(), tensor->size());
+  const bool is_fresh =
+      tensor->root == tensor && !tensor->object->is_input &&
+      std::ranges::count(others, tensor) == 0 &&
+      tensor->layout() == contiguous_layout(tensor->dtype(), tensor->size()) &&
+      callee.session().storage_bytes(tensor->object->id) == required_bytes(tensor->layout());
   return is_fresh ? tensor : callee.call(aten<"clone.default">(), tensor, MemoryFormat::Contiguous);
 }
 

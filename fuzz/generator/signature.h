@@ -15,8 +15,8 @@ struct Results {
   bool as_list = false;  // `Tensor[]`, whatever the count
 };
 
-// An operator with a name that the program has not used. Of each parameter only the type, `optional`
-// and `alias.written` count.
+// An operator with a name that the program has not used. Of each parameter only the type,
+// `optional` and `alias.written` count.
 std::shared_ptr<const Operator> new_operator(const Program& program,
                                              std::span<const Parameter> parameters,
                                              Results results);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fuzz/minimizer/callees.h"
 #include "fuzz/minimizer/input_plan.h"
 
 namespace viewsmith::minimizer {
@@ -51,6 +52,10 @@ int64_t arguments_cost(const Call& call) {
     if (call.arguments[i] != call.parameter(i).default_value) {
       cost += 1 + argument_cost(call.arguments[i]);
     }
+    if (const auto* line = std::get_if<std::string>(&call.arguments[i])) {
+      cost += call.op->in_table() ? 0 : std::ssize(*line);
+    }
+    cost += call.op->family == Family::Custom && call.parameter(i).alias.written ? 1 : 0;
   }
   return cost;
 }
@@ -68,12 +73,34 @@ int64_t values_cost(const Call& literal) {
   return cost;
 }
 
+// A call costs more than its callee's statements would in its place, and so does a foreach.
+void add_function(Cost& cost, const Program& program, const Function& function) {
+  cost.statements += std::ssize(function.body);
+  cost.names += 2 * std::ssize(function.parameters) + 2 * std::ssize(function.returns);
+  for (const Statement& statement : function.body) {
+    cost.names += std::ssize(statement.operands) + (statement.result ? 1 : 0);
+    const Call* call = statement.call();
+    if (call == nullptr) {
+      cost.arguments += magnitude(std::get<Item>(statement.action).index);
+      continue;
+    }
+    cost.arguments += arguments_cost(*call);
+    if (call->op->family == Family::Foreach) {
+      cost.statements += std::ssize(slots_of(call->arguments[0]));
+    }
+    if (&function != &program.forward() && call->op->in_table()) {
+      cost.traits += operator_weight(*call->op);
+    }
+    for (const Function* callee : callees_of(program, *call)) {
+      add_function(cost, program, *callee);
+    }
+  }
+}
+
 }  // namespace
 
 Cost cost_of(const Program& program, const Facts& facts, const std::vector<Trait>& traits) {
-  const Function& forward = program.forward();
-  Cost cost{.statements = std::ssize(forward.body),
-            .names = 2 * std::ssize(forward.parameters) + 2 * std::ssize(forward.returns)};
+  Cost cost;
   for (const Trait& trait : traits) {
     cost.traits += trait.weight;
   }
@@ -83,15 +110,7 @@ Cost cost_of(const Program& program, const Facts& facts, const std::vector<Trait
   for (const Bytes& storage : facts.observation.storages) {
     cost.shapes += std::ssize(storage);
   }
-  for (const Statement& statement : forward.body) {
-    cost.names += std::ssize(statement.operands) + (statement.result ? 1 : 0);
-    const Call* call = statement.call();
-    if (call != nullptr && call->op->family == Family::Foreach) {
-      cost.statements += std::ssize(slots_of(call->arguments[0]));
-    }
-    cost.arguments +=
-        call != nullptr ? arguments_cost(*call) : magnitude(std::get<Item>(statement.action).index);
-  }
+  add_function(cost, program, program.forward());
   for (const Statement& statement : program.inputs().body) {
     const Call* call = statement.call();
     const bool is_literal = call != nullptr && call->op == &literal_operator();

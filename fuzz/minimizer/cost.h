@@ -11,7 +11,7 @@ namespace viewsmith::minimizer {
 // The one ordering of programs, most important first. Every step must go down in it, so
 // minimizing always ends.
 struct Cost {
-  int64_t statements = 0;  // in `forward`; a foreach counts for more than its calls one by one
+  int64_t statements = 0;  // in `forward`, and in its callees at each call
   int64_t traits = 0;
   int64_t names = 0;  // parameters, operands and returns
   int64_t shapes = 0;

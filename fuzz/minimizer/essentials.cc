@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "fuzz/minimizer/callees.h"
 #include "fuzz/minimizer/input_plan.h"
 #include "fuzz/minimizer/surgery.h"
 
@@ -100,6 +101,10 @@ void apply_remedy(Program& program, const Trait& trait, const Function& before, 
             copy_to_input(program, statement->operands[trait.slot], position, false)) {
       statement->operands[trait.slot] = *copy;
     }
+  } else if (trait.remedy == Remedy::LeaveBlock) {
+    statement->mode = GradMode::Enabled;
+  } else if (trait.remedy == Remedy::Inline) {
+    inline_call(program, id);
   } else if (trait.remedy == Remedy::Drop) {
     remove_statements(forward, {id}, stand_ins);
   } else if (trait.remedy == Remedy::Cut ||
@@ -134,7 +139,7 @@ std::optional<Program> take_away(const Program& program, const std::string& trai
       return was_exact && facts->observation.inexact ? std::nullopt : std::optional(tidy(changed));
     }
     // From the back, so that each cut sees the values that it saw before.
-    std::ranges::sort(places, std::greater{}, &Trait::place);
+    std::ranges::stable_sort(places, std::greater{}, &Trait::place);
     const Function before = changed.forward();
     const StandIns stand_ins = find_stand_ins(before, *facts);
     std::set<std::pair<size_t, size_t>> done;
@@ -143,9 +148,10 @@ std::optional<Program> take_away(const Program& program, const std::string& trai
         apply_remedy(changed, place, before, *facts, stand_ins);
       }
     }
-    if (!is_well_formed(changed.forward())) {
+    if (!is_well_formed(changed)) {
       return std::nullopt;
     }
+    drop_unused_functions(changed);
     facts = study(changed);
     if (!facts && may_drop) {
       drop_broken_statements(changed);

@@ -39,6 +39,7 @@ class LogReader {
   void read_statement(size_t position) {
     const Statement& statement = forward_.body[position];
     StatementFacts& seen = facts_.statements[position];
+    const bool runs_callee = statement.call() != nullptr && !statement.call()->op->in_table();
     for (const ValueId operand : statement.operands) {
       seen.operands.push_back(first_state(operand));
     }
@@ -48,7 +49,7 @@ class LogReader {
         break;
       }
       note(event);
-      if (event.kind == Event::Kind::View) {
+      if (event.kind == Event::Kind::View && !runs_callee) {
         facts_.origins[static_cast<size_t>(event.tensor)] = ViewOrigin{event.source, position};
       } else if (event.kind == Event::Kind::Write) {
         seen.written.push_back(state(event.tensor));
@@ -112,6 +113,8 @@ SmallVector<Slot, 6> slots_of(const Argument& argument) {
     slots.push_back(tensor->slot);
   } else if (const auto* whole = std::get_if<ListSlot>(&argument)) {
     slots.push_back(whole->slot);
+  } else if (const auto* number = std::get_if<NumberSlot>(&argument)) {
+    slots.push_back(number->slot);
   } else if (const auto* list = std::get_if<TensorSlots>(&argument)) {
     slots = list->slots;
   }
@@ -123,7 +126,8 @@ bool is_selector(const Statement& statement, size_t slot) {
   const Call* call = statement.call();
   for (size_t i = 0; call != nullptr && i < call->arguments.size(); ++i) {
     const std::string& name = call->parameter(i).name;
-    if (name == "index" || name == "indices" || name == "mask" || name == "condition") {
+    if (name == "index" || name == "indices" || name == "mask" || name == "condition" ||
+        name == "pred") {
       const SmallVector<Slot, 6> slots = slots_of(call->arguments[i]);
       return std::ranges::count(slots, static_cast<Slot>(slot)) > 0;
     }

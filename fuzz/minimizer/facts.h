@@ -47,7 +47,7 @@ struct Facts {
 // Nothing unless the program is ok.
 std::optional<Facts> study(const Program& program);
 
-// Whether the operand is an index or a mask, whose dtype the operator dictates.
+// Whether the operand is an index, a mask or a predicate, whose dtype the operator dictates.
 bool is_selector(const Statement& statement, size_t slot);
 
 // The slots of an argument: none, one, or those of a list without its gaps.

@@ -107,9 +107,15 @@ void write_inputs(Program& program, const InputPlan& plan) {
 
 // The program up to a statement of `forward`.
 Program prefix_of(const Program& program, size_t length, std::vector<ValueId> returns) {
-  Program prefix = program;
-  prefix.forward().body.resize(length);
-  prefix.forward().returns = std::move(returns);
+  const Function& whole = program.forward();
+  Program prefix;
+  prefix.functions.assign(program.functions.begin(), program.functions.end() - 1);
+  prefix.functions.push_back(
+      {.name = whole.name,
+       .parameters = whole.parameters,
+       .body = {whole.body.begin(), whole.body.begin() + static_cast<ptrdiff_t>(length)},
+       .returns = std::move(returns),
+       .value_names = std::vector<std::string>(whole.value_names.size())});
   return prefix;
 }
 
@@ -182,10 +188,7 @@ Scalar counting_value(DType dtype, int64_t position) {
 }
 
 std::optional<InputPlan> read_inputs(const Program& program) {
-  Program alone;
-  alone.inputs() = program.inputs();
-  alone.forward().parameters = program.forward().parameters;
-  alone.forward().value_names.resize(program.forward().value_names.size());
+  const Program alone = prefix_of(program, 0, {});
   reference::RunLog log;
   Observation seen = reference::run(alone, &log);
   const auto is_large = [](const Bytes& bytes) { return std::ssize(bytes) > kMaxLiteralBytes; };
@@ -214,13 +217,21 @@ bool replan_inputs(Program& program, const std::function<bool(InputPlan&)>& chan
   return true;
 }
 
-std::optional<ValueId> copy_to_input(Program& program, ValueId value, size_t position,
-                                     bool keep_layout) {
-  const Observation seen = reference::run(prefix_of(program, position, {value}));
+std::optional<ObservedTensor> value_before(const Program& program, ValueId value, size_t position) {
+  Observation seen = reference::run(prefix_of(program, position, {value}));
   if (seen.status != Status::Ok || seen.outputs.size() != 1) {
     return std::nullopt;
   }
-  const ObservedTensor& tensor = seen.outputs[0];
+  return std::move(seen.outputs[0]);
+}
+
+std::optional<ValueId> copy_to_input(Program& program, ValueId value, size_t position,
+                                     bool keep_layout) {
+  const std::optional<ObservedTensor> seen = value_before(program, value, position);
+  if (!seen) {
+    return std::nullopt;
+  }
+  const ObservedTensor& tensor = *seen;
   const Layout layout =
       keep_layout ? tensor.layout : contiguous_layout(tensor.layout.dtype, tensor.layout.size);
   if (std::max(required_bytes(layout), std::ssize(tensor.elements)) > kMaxLiteralBytes) {

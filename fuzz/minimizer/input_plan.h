@@ -50,6 +50,9 @@ bool replan_inputs(Program& program, const std::function<bool(InputPlan&)>& chan
 // Nothing if the inputs hold uninitialised bytes.
 std::optional<InputPlan> read_inputs(const Program& program);
 
+// What `value` holds just before the statement at `position`.
+std::optional<ObservedTensor> value_before(const Program& program, ValueId value, size_t position);
+
 // Adds an input with the elements that `value` has just before the statement at `position`. It is
 // contiguous, unless `keep_layout`.
 std::optional<ValueId> copy_to_input(Program& program, ValueId value, size_t position,

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/program/printer.h"
+#include "fuzz/minimizer/callees.h"
 #include "fuzz/minimizer/cost.h"
 #include "fuzz/minimizer/passes/passes.h"
 
@@ -15,12 +16,11 @@ namespace minimizer {
 namespace {
 
 // Those that win most for one test come first.
-constexpr std::array<Pass, 17> kPasses{slice_to_focus,  drop_chunks,      drop_outputs_and_inputs,
-                                       stop_early,      lift_statements,  bypass_statements,
-                                       simplify_writes, simplify_layouts, simplify_dtypes,
-                                       simplify_reads,  simplify_views,   reset_arguments,
-                                       shrink_ranks,    shrink_sizes,     shrink_arguments,
-                                       simplify_values, drop_set_up};
+constexpr std::array<Pass, 20> kPasses{
+    slice_to_focus,   drop_chunks,       drop_outputs_and_inputs, drop_mechanisms, stop_early,
+    lift_statements,  bypass_statements, simplify_writes,         simplify_calls,  simplify_callees,
+    simplify_layouts, simplify_dtypes,   simplify_reads,          simplify_views,  reset_arguments,
+    shrink_ranks,     shrink_sizes,      shrink_arguments,        simplify_values, drop_set_up};
 
 // A program that has passed the checks which cost the predicate nothing.
 struct Trial {
@@ -33,11 +33,14 @@ struct Trial {
   std::optional<Edit> edit;
 };
 
-std::optional<Trial> make_trial(Program program) {
-  if (!is_well_formed(program.forward()) || !is_well_formed(program.inputs())) {
+std::optional<Trial> make_trial(Program program, bool may_refit) {
+  if (!is_well_formed(program)) {
     return std::nullopt;
   }
   std::optional<Facts> facts = study(program);
+  if (!facts && may_refit && refit_fakes(program)) {
+    facts = study(program);
+  }
   if (!facts) {
     return std::nullopt;
   }
@@ -48,7 +51,7 @@ std::optional<Trial> make_trial(Program program) {
 }
 
 Trial first_trial(const Program& program) {
-  std::optional<Trial> trial = make_trial(with_all_results(program));
+  std::optional<Trial> trial = make_trial(with_all_results(program), false);
   if (!trial) {
     throw InputError("only a program that is ok in the reference can be minimized");
   }
@@ -58,11 +61,11 @@ Trial first_trial(const Program& program) {
 // Nothing unless the edited program is ok, smaller, and exact if it was before.
 std::optional<Trial> apply_edit(const Edit& edit, const Trial& from) {
   Program program = from.program;
-  if (!edit.apply(program) || !is_well_formed(program.forward())) {
+  if (!edit.apply(program) || !is_well_formed(program)) {
     return std::nullopt;
   }
   prune(program, from.program, from.facts);
-  std::optional<Trial> trial = make_trial(std::move(program));
+  std::optional<Trial> trial = make_trial(std::move(program), true);
   if (!trial || trial->cost >= from.cost ||
       (trial->facts.observation.inexact && !from.facts.observation.inexact)) {
     return std::nullopt;

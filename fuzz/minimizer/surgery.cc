@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "fuzz/minimizer/callees.h"
+
 namespace viewsmith::minimizer {
 namespace {
 
@@ -24,6 +26,20 @@ std::vector<bool> find_needed(const Function& function, const std::vector<bool>&
   return needed;
 }
 
+std::vector<bool> find_unused(const Function& function) {
+  std::vector<bool> unused = find_needed(function, {});
+  unused.flip();
+  return unused;
+}
+
+// Removes the other statements, and gives what is needed.
+std::vector<bool> keep_needed(Function& function, const std::vector<bool>& kept) {
+  std::vector<bool> needed = find_needed(function, kept);
+  std::erase_if(function.body,
+                [&](const Statement& statement) { return !needed[index_of(id_of(statement))]; });
+  return needed;
+}
+
 Function renumbered(const Function& function) {
   std::vector<bool> used(function.value_names.size());
   for (const Statement& statement : function.body) {
@@ -34,7 +50,7 @@ Function renumbered(const Function& function) {
   for (const ValueId value : function.returns) {
     used[index_of(value)] = true;
   }
-  Function fresh{.name = function.name};
+  Function fresh{.name = function.name, .op = function.op, .is_fake = function.is_fake};
   std::vector<ValueId> numbers(function.value_names.size());
   for (const ValueId parameter : function.parameters) {
     fresh.parameters.push_back(numbers[index_of(parameter)] = fresh.add_value());
@@ -68,18 +84,66 @@ void visit_slots(Argument& argument, Visit visit) {
     visit(tensor->slot);
   } else if (auto* whole = std::get_if<ListSlot>(&argument)) {
     visit(whole->slot);
+  } else if (auto* number = std::get_if<NumberSlot>(&argument)) {
+    visit(number->slot);
   } else if (auto* list = std::get_if<TensorSlots>(&argument)) {
     std::ranges::for_each(list->slots, visit);
   }
 }
 
+enum class Bound : uint8_t { No, Tensor, List, Number };
+
+Bound kind_of(ParameterType type) {
+  return type == ParameterType::Tensor       ? Bound::Tensor
+         : type == ParameterType::TensorList ? Bound::List
+                                             : Bound::Number;
+}
+
+Bound kind_named_by(const Argument& argument) {
+  return std::holds_alternative<ListSlot>(argument)     ? Bound::List
+         : std::holds_alternative<NumberSlot>(argument) ? Bound::Number
+                                                        : Bound::Tensor;
+}
+
+bool binds_what_it_uses(const Function& function) {
+  std::vector<Bound> bound(function.value_names.size(), Bound::No);
+  for (size_t i = 0; i < function.parameters.size(); ++i) {
+    bound[index_of(function.parameters[i])] =
+        function.op ? kind_of(function.op->schema.parameters[i].type) : Bound::Tensor;
+  }
+  const auto kind = [&](ValueId value) {
+    return index_of(value) < bound.size() ? bound[index_of(value)] : Bound::No;
+  };
+  for (const Statement& statement : function.body) {
+    const Call* call = statement.call();
+    if (call == nullptr && kind(statement.operands[0]) != Bound::List) {
+      return false;
+    }
+    for (size_t i = 0; call != nullptr && i < call->arguments.size(); ++i) {
+      for (const Slot slot : slots_of(call->arguments[i])) {
+        if (kind(statement.operands[slot]) != kind_named_by(call->arguments[i])) {
+          return false;
+        }
+      }
+    }
+    if (statement.result && (call == nullptr || !call->op->schema.returns.empty())) {
+      bound[index_of(*statement.result)] = returns_list(statement) ? Bound::List : Bound::Tensor;
+    }
+  }
+  const bool may_return_lists = !function.op || function.op->schema.returns_many();
+  return std::ranges::all_of(function.returns, [&](ValueId value) {
+    return kind(value) == Bound::Tensor || (kind(value) == Bound::List && may_return_lists);
+  });
+}
+
 }  // namespace
 
 Program with_all_results(Program program) {
-  Function& forward = program.forward();
-  for (Statement& statement : forward.body) {
-    if (!statement.result) {
-      statement.result = forward.add_value();
+  for (Function& function : program.functions) {
+    for (Statement& statement : function.body) {
+      if (!statement.result && &function != &program.inputs()) {
+        statement.result = function.add_value();
+      }
     }
   }
   return program;
@@ -90,6 +154,11 @@ Program tidy(const Program& program) {
   tidied.functions.clear();
   for (const Function& function : program.functions) {
     tidied.functions.push_back(renumbered(function));
+  }
+  for (Function& callee : callees_in(tidied)) {
+    for (size_t i = 0; i < callee.parameters.size(); ++i) {
+      callee.value_names[index_of(callee.parameters[i])] = input_name(i);
+    }
   }
   Function& inputs = tidied.inputs();
   Function& forward = tidied.forward();
@@ -125,37 +194,16 @@ bool returns_list(const Statement& statement) {
 }
 
 bool is_pure(const Statement& statement) {
-  return statement.call() == nullptr || statement.call()->op->form == Form::Pure;
+  const Call* call = statement.call();
+  return call == nullptr || (call->op->in_table() && call->op->form == Form::Pure);
 }
 
-bool is_well_formed(const Function& function) {
-  enum class Bound : uint8_t { No, Tensor, List };
-  std::vector<Bound> bound(function.value_names.size(), Bound::No);
-  for (const ValueId parameter : function.parameters) {
-    bound[index_of(parameter)] = Bound::Tensor;
-  }
-  for (const Statement& statement : function.body) {
-    const auto holds = [&](Slot slot, Bound kind) {
-      return bound[index_of(statement.operands[slot])] == kind;
-    };
-    const Call* call = statement.call();
-    if (call == nullptr && !holds(0, Bound::List)) {
-      return false;
-    }
-    for (size_t i = 0; call != nullptr && i < call->arguments.size(); ++i) {
-      const bool whole = std::holds_alternative<ListSlot>(call->arguments[i]);
-      for (const Slot slot : slots_of(call->arguments[i])) {
-        if (!holds(slot, whole ? Bound::List : Bound::Tensor)) {
-          return false;
-        }
-      }
-    }
-    if (statement.result && (call == nullptr || !call->op->schema.returns.empty())) {
-      bound[index_of(*statement.result)] = returns_list(statement) ? Bound::List : Bound::Tensor;
-    }
-  }
-  return std::ranges::none_of(function.returns,
-                              [&](ValueId value) { return bound[index_of(value)] == Bound::No; });
+bool is_table_write(const Statement& statement) {
+  return !is_pure(statement) && statement.call()->op->in_table();
+}
+
+bool is_well_formed(const Program& program) {
+  return std::ranges::all_of(program.functions, binds_what_it_uses);
 }
 
 void replace_uses(Function& function, ValueId from, ValueId to) {
@@ -217,6 +265,12 @@ void remove_statements(Function& function, const std::vector<ValueId>& ids,
   std::erase_if(function.returns, [&](ValueId value) { return removed[index_of(value)]; });
 }
 
+void remove_users(Function& function, ValueId id) {
+  const ValueId gone = function.add_value();
+  replace_uses(function, id, gone);
+  remove_statements(function, {gone}, {});
+}
+
 void replace_call(Statement& statement, BoundCall<ValueId> bound) {
   statement.action = std::move(bound.call);
   statement.operands = std::move(bound.tensors);
@@ -270,12 +324,14 @@ bool drop_parameter(Program& program, ValueId parameter) {
 }
 
 void prune(Program& changed, const Program& before, const Facts& facts) {
-  std::vector<bool> unused_before = find_needed(before.forward(), {});
-  unused_before.flip();
-  Function& forward = changed.forward();
-  const std::vector<bool> needed = find_needed(forward, unused_before);
-  std::erase_if(forward.body,
-                [&](const Statement& statement) { return !needed[index_of(id_of(statement))]; });
+  for (Function& callee : callees_in(changed)) {
+    const auto old = std::ranges::find(before.functions, callee.name, &Function::name);
+    if (!callee.is_fake) {
+      keep_needed(callee, old != before.functions.end() ? find_unused(*old) : std::vector<bool>());
+    }
+  }
+  const std::vector<bool> unused_before = find_unused(before.forward());
+  const std::vector<bool> needed = keep_needed(changed.forward(), unused_before);
 
   const std::vector<ValueId>& parameters = before.forward().parameters;
   std::vector<StorageId> used_storages;
@@ -290,6 +346,7 @@ void prune(Program& changed, const Program& before, const Facts& facts) {
       drop_parameter(changed, parameters[i]);
     }
   }
+  drop_unused_functions(changed);
 }
 
 }  // namespace viewsmith::minimizer

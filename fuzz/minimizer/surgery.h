@@ -12,7 +12,7 @@
 // value is renumbered. So a ValueId names a statement across changes, and changes can be combined.
 namespace viewsmith::minimizer {
 
-// Gives every statement of `forward` a result.
+// Gives every statement of `forward`, of a branch and of a body a result.
 Program with_all_results(Program program);
 
 // Undoes that, and gives the values fresh numbers and plain names.
@@ -25,10 +25,13 @@ ValueId id_of(const Statement& statement);
 Statement* find_statement(Function& function, ValueId id);
 
 bool returns_list(const Statement& statement);
+
+// A call outside the table is neither.
 bool is_pure(const Statement& statement);
+bool is_table_write(const Statement& statement);
 
 // Names are bound before they are used, and lists and tensors stand only where each belongs.
-bool is_well_formed(const Function& function);
+bool is_well_formed(const Program& program);
 
 void replace_uses(Function& function, ValueId from, ValueId to);
 
@@ -40,6 +43,9 @@ StandIns find_stand_ins(const Function& forward, const Facts& facts);
 // Removes the statements and rewires their users. A user that is left without an operand goes too.
 void remove_statements(Function& function, const std::vector<ValueId>& ids,
                        const StandIns& stand_ins);
+
+// Keeps the statement, and removes all that needs its result.
+void remove_users(Function& function, ValueId id);
 
 // Puts another call in the statement's place, with the same result.
 void replace_call(Statement& statement, BoundCall<ValueId> bound);
@@ -55,8 +61,8 @@ void renumber_slots(Statement& statement);
 
 bool drop_parameter(Program& program, ValueId parameter);
 
-// Drops what a change has left unused: statements, and inputs that share no storage with a used
-// one. What was unused before stays, since a call that raises needs no user.
+// Drops what a change has left unused: functions, statements, and inputs that share no storage with
+// a used one. What was unused before stays, since a call that raises needs no user.
 void prune(Program& changed, const Program& before, const Facts& facts);
 
 }  // namespace viewsmith::minimizer

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/overlap.h"
+#include "fuzz/minimizer/mechanism_traits.h"
 #include "fuzz/minimizer/surgery.h"
 
 namespace viewsmith::minimizer {
@@ -89,12 +90,6 @@ ptrdiff_t plainness(std::string_view name) {
   return std::ranges::find(kPlainOperators, name) - kPlainOperators.begin();
 }
 
-int operator_weight(const Operator& op) {
-  const bool is_indirect = op.family == Family::Composite || op.family == Family::ViewCopy ||
-                           op.family == Family::Metadata;
-  return static_cast<int>(plainness(operator_trait(op))) + (is_indirect ? 20 : 0);
-}
-
 bool has_neutral_constant(const Call& call) {
   const Argument* other = call.find("other");
   const auto* number = other != nullptr ? std::get_if<Scalar>(other) : nullptr;
@@ -111,15 +106,18 @@ bool has_neutral_constant(const Call& call) {
 class TraitFinder {
  public:
   TraitFinder(const Program& program, const Facts& facts)
-      : forward_(program.forward()), facts_(facts) {}
+      : program_(program), forward_(program.forward()), facts_(facts) {}
 
   std::vector<Trait> find() {
     for (size_t i = 0; i < facts_.inputs.size(); ++i) {
       find_in_input(i);
     }
     for (size_t position = 0; position < forward_.body.size(); ++position) {
+      find_mechanism_traits(program_, facts_, position, traits_);
       if (const Call* call = forward_.body[position].call()) {
-        find_in_call(*call, position);
+        if (call->op->in_table()) {
+          find_in_call(*call, position);
+        }
         find_in_tensors(position);
         find_in_reads(*call, position);
         find_in_writes(*call, position);
@@ -314,6 +312,7 @@ class TraitFinder {
     add_if(returned_[output.storage]++ > 0, kReturnsAliases, i);
   }
 
+  const Program& program_;
   const Function& forward_;
   const Facts& facts_;
   std::vector<Trait> traits_;
@@ -330,6 +329,12 @@ TraitNames sorted_set(TraitNames names) {
 }
 
 }  // namespace
+
+int operator_weight(const Operator& op) {
+  const bool is_indirect = op.family == Family::Composite || op.family == Family::ViewCopy ||
+                           op.family == Family::Metadata;
+  return static_cast<int>(plainness(operator_trait(op))) + (is_indirect ? 20 : 0);
+}
 
 std::vector<Trait> find_traits(const Program& program, const Facts& facts) {
   return TraitFinder(program, facts).find();
@@ -373,7 +378,8 @@ bool is_about_order(std::string_view name) {
 
 const TraitNames& all_trait_names() {
   static const TraitNames all = [] {
-    TraitNames names{"tensor"};
+    TraitNames names = mechanism_trait_names();
+    names.emplace_back("tensor");
     for (const Kind& kind : kCommonKinds) {
       names.emplace_back(kind.name);
     }

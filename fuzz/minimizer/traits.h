@@ -15,6 +15,8 @@ enum class Remedy : uint8_t {
   Cut,         // replace the statement with an input that holds its result
   Drop,        // remove the statement and its users
   PlainInput,  // make the input contiguous, on a storage of its own
+  Inline,      // put the body, or the branch that is taken, in the call's place
+  LeaveBlock,  // run the statement outside its `with` block
 
   // These change so little that the failure may well remain. Only trying tells.
   CloneInput,    // work on a copy of the input
@@ -33,6 +35,9 @@ struct Trait {
 };
 
 std::vector<Trait> find_traits(const Program& program, const Facts& facts);
+
+// How far a table operator is from plain.
+int operator_weight(const Operator& op);
 
 // Sorted, and without repeats.
 using TraitNames = std::vector<std::string>;

@@ -140,11 +140,10 @@ void convert_pool(InputPlan& plan, const PlannedInput& first, DType to, bool kee
 void propose_dtype(Proposals& proposals, uint64_t key, const std::vector<ValueId>& parameters,
                    const std::set<DType>& from, DType to, bool keep_values) {
   proposals.add(Proposals::key("dtype", key, to, keep_values), [=](Program& program) {
-    for (Statement& statement : program.forward().body) {
-      Call* call = std::get_if<Call>(&statement.action);
-      for (size_t i = 0; call != nullptr && i < call->arguments.size(); ++i) {
-        DType* dtype = std::get_if<DType>(&call->arguments[i]);
-        if (dtype != nullptr && from.contains(*dtype) && call->op != &literal_operator()) {
+    for (Call* call : calls_after_set_up(program)) {
+      for (Argument& argument : call->arguments) {
+        DType* dtype = std::get_if<DType>(&argument);
+        if (dtype != nullptr && from.contains(*dtype)) {
           *dtype = to;
         }
       }

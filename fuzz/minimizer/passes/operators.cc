@@ -86,9 +86,11 @@ void propose_unrolled(Proposals& proposals, const Statement& statement) {
                       [calls = variants[variant]](Statement& rolled, Program& program) {
                         Function& forward = program.forward();
                         const ptrdiff_t position = &rolled - forward.body.data();
+                        const GradMode mode = rolled.mode;
                         forward.body.erase(forward.body.begin() + position);
                         for (const Bound& call : calls) {
                           forward.add_call(call);
+                          forward.body.back().mode = mode;
                         }
                         std::rotate(forward.body.begin() + position,
                                     forward.body.end() - std::ssize(calls), forward.body.end());

@@ -20,6 +20,19 @@ void Proposals::add_for_input(ValueId parameter, uint64_t key,
       });
 }
 
+std::vector<Call*> calls_after_set_up(Program& program) {
+  std::vector<Call*> calls;
+  for (Function& function : program.functions) {
+    for (Statement& statement : function.body) {
+      Call* call = std::get_if<Call>(&statement.action);
+      if (call != nullptr && call->op != &literal_operator() && &function != &program.inputs()) {
+        calls.push_back(call);
+      }
+    }
+  }
+  return calls;
+}
+
 std::vector<bool> find_selector_inputs(const Function& forward, const Facts& facts) {
   std::vector<bool> selectors(facts.inputs.size());
   for (size_t position = 0; position < forward.body.size(); ++position) {

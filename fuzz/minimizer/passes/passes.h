@@ -67,6 +67,11 @@ void bypass_statements(Proposals& proposals);
 void lift_statements(Proposals& proposals);
 void drop_set_up(Proposals& proposals);
 
+// mechanisms.cc
+void drop_mechanisms(Proposals& proposals);
+void simplify_calls(Proposals& proposals);
+void simplify_callees(Proposals& proposals);
+
 // operators.cc
 void simplify_writes(Proposals& proposals);
 void simplify_reads(Proposals& proposals);
@@ -84,6 +89,9 @@ void simplify_values(Proposals& proposals);
 // shapes.cc
 void shrink_ranks(Proposals& proposals);
 void shrink_sizes(Proposals& proposals);
+
+// The calls of `forward` and of its callees, but for literals.
+std::vector<Call*> calls_after_set_up(Program& program);
 
 // The parameters that hold indices or masks, in the order of the inputs.
 std::vector<bool> find_selector_inputs(const Function& forward, const Facts& facts);

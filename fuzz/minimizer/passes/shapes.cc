@@ -56,12 +56,8 @@ void propose_reshape(Proposals& proposals, uint64_t key, std::optional<ValueId> 
                      const Reshape& reshape, const Follow& follow = {}) {
   const uint64_t whom = parameter ? index_of(*parameter) + 1 : 0;
   proposals.add(Proposals::key("reshape", key, whom, follow != nullptr), [=](Program& program) {
-    for (Statement& statement : program.forward().body) {
-      Call* call = std::get_if<Call>(&statement.action);
-      if (!follow || call == nullptr || call->op == &literal_operator()) {
-        continue;
-      }
-      for (size_t i = 0; i < call->arguments.size(); ++i) {
+    for (Call* call : calls_after_set_up(program)) {
+      for (size_t i = 0; follow && i < call->arguments.size(); ++i) {
         follow(call->parameter(i), call->arguments[i]);
       }
     }

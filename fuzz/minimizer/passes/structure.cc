@@ -201,7 +201,7 @@ void bypass_statements(Proposals& proposals) {
         return true;
       });
     }
-    if (!is_pure(statement)) {
+    if (is_table_write(statement)) {
       const ValueId target = statement.operands[written_slots(*statement.call()).front()];
       proposals.add(Proposals::key("first name", id), [=](Program& program) {
         replace_uses(program.forward(), id, target);
@@ -221,8 +221,9 @@ void lift_statements(Proposals& proposals) {
     const Layout& layout = results[0].layout;
     const bool is_plain = layout == contiguous_layout(layout.dtype, layout.size);
     const ValueId id = id_of(statement);
-    const ValueId name =
-        is_pure(statement) ? id : statement.operands[written_slots(*statement.call()).front()];
+    const ValueId name = is_table_write(statement)
+                             ? statement.operands[written_slots(*statement.call()).front()]
+                             : id;
     for (const bool keep_layout : {false, true}) {
       if (keep_layout && is_plain) {
         continue;

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "fuzz/generator/signature.h"
+#include "fuzz/minimizer/surgery.h"
+
+// Changes to branches and custom operators, in a program that is worked on.
+namespace viewsmith::minimizer {
+
+// The functions before `inputs`, fakes included.
+std::span<Function> callees_in(Program& program);
+std::span<const Function> callees_in(const Program& program);
+
+// The body that a call runs, or its different branches.
+SmallVector<const Function*, 2> callees_of(const Program& program, const Call& call);
+
+// Names outlast changes, and positions do not. Null if it is gone.
+Function* find_callee(Program& program, std::string_view name);
+
+// Puts the body, or the branch that is taken, in the place of a statement of `forward`.
+bool inline_call(Program& program, ValueId id);
+
+// A custom operator together with one call of it.
+struct Definition {
+  Function body;
+  std::vector<Parameter> parameters;
+  Results results;
+  std::vector<Argument> arguments;  // their slots refer to `operands`
+  Handles<ValueId> operands;
+
+  // Leaves only plain tensors in its place: a list's items, or nothing for a number or None.
+  bool make_plain(size_t parameter);
+
+  // Removes the statements that need it too.
+  void drop(size_t parameter);
+};
+
+// Gives a statement of `forward` a changed copy of its operator. Other calls keep the old one.
+bool redefine(Program& program, ValueId id, const std::function<bool(Definition&)>& change);
+
+// Makes each fake compute what its body returns, which is right for any arguments. False if there
+// is no fake.
+bool refit_fakes(Program& program);
+
+}  // namespace viewsmith::minimizer
