@@ -6,6 +6,10 @@
 #include <vector>
 
 #include "core/errors.h"
+#include "core/ops/higher_order.h"
+#include "dispatch/cond.h"
+#include "dispatch/custom.h"
+#include "dispatch/effects.h"
 #include "kernels/cpu/cpu.h"
 
 namespace viewsmith::dispatch {
@@ -20,6 +24,8 @@ class HostStorage final : public Storage {
 
  private:
   void extend(int64_t bytes) override { data_.resize(static_cast<size_t>(bytes)); }
+  void release() override { data_ = std::vector<std::byte>(); }
+  void restore() override { extend(bytes()); }
 
   std::vector<std::byte> data_;
 };
@@ -35,7 +41,7 @@ class PlanRunner {
 
   void operator()(steps::View& step) {
     add(slot(step.base).impl().storage, std::move(step.layout));
-    slots_.back().impl().is_view = step.tracked;
+    slots_.back().impl().origin.is_view = step.tracked;
   }
 
   void operator()(const steps::CloneStorage& step) {
@@ -60,6 +66,9 @@ class PlanRunner {
   }
 
   void operator()(const steps::Compute& step) const {
+    if (!std::holds_alternative<loops::CheckIndices>(step.loop)) {
+      slot(step.destination).storage().note_write();
+    }
     if (backend_ != Key::CPU) {
       return;
     }
@@ -87,6 +96,25 @@ class PlanRunner {
   Key backend_;
 };
 
+Tensors run_outside_table(Key backend, const Call& call, TensorSpan tensors) {
+  if (call.op->family == Family::Custom) {
+    return run_custom(call, tensors, backend);
+  }
+  if (call.op == &cond_operator()) {
+    return run_cond(call, tensors, backend);
+  }
+  if (call.op == &print_operator()) {
+    if (backend == Key::CPU) {
+      write_printed(call.get<std::string>("s"));
+    }
+    return {};
+  }
+  const IncludeKey same_backend(backend);
+  return run_wrapped(
+      call, tensors, [](const Call& step, TensorSpan given) { return dispatch::call(step, given); },
+      [](const Tensor& tensor) { return tensor.layout(); });
+}
+
 Tensors run_on(Key backend, const Call& call, TensorSpan tensors) {
   for (const Tensor& tensor : tensors) {
     if (tensor.keys() != KeySet{backend}) {
@@ -94,7 +122,8 @@ Tensors run_on(Key backend, const Call& call, TensorSpan tensors) {
            key_name(tensor.keys().highest()));
     }
   }
-  return execute(plan_for(call, tensors), tensors, backend);
+  return call.op->in_table() ? execute(plan_for(call, tensors), tensors, backend)
+                             : run_outside_table(backend, call, tensors);
 }
 
 }  // namespace

@@ -1,11 +1,15 @@
 #include "dispatch/dispatcher.h"
 
 #include <array>
+#include <unordered_map>
 #include <vector>
 
 #include "core/errors.h"
 #include "dispatch/backends.h"
-#include "dispatch/tracer.h"
+#include "dispatch/context.h"
+#include "dispatch/inference.h"
+#include "dispatch/mode.h"
+#include "dispatch/subclass/subclass.h"
 
 namespace viewsmith::dispatch {
 namespace {
@@ -15,13 +19,19 @@ class KernelTable {
   KernelTable() : by_operator_(operators().size()) {
     fallback(Key::CPU) = run_on_cpu;
     fallback(Key::Meta) = run_on_meta;
-    fallback(Key::Trace) = Tracer::record;
+    fallback(Key::Subclass) = dispatch_to_subclass;
+    fallback(Key::Inference) = guard_inference;
   }
 
   Kernel& fallback(Key key) { return fallbacks_[static_cast<size_t>(key)]; }
-  Kernel& own(const Operator& op, Key key) { return by_operator_[op.id][static_cast<size_t>(key)]; }
+  Kernel& own(const Operator& op, Key key) {
+    return (op.in_table() ? by_operator_[op.id] : outside_table_[&op])[static_cast<size_t>(key)];
+  }
 
   const Kernel& resolve(const Operator& op, Key key) {
+    if (!op.in_table() && !outside_table_.contains(&op)) {
+      return fallback(key);
+    }
     const Kernel& kernel = own(op, key);
     return kernel ? kernel : fallback(key);
   }
@@ -31,11 +41,27 @@ class KernelTable {
 
   ByKey fallbacks_;
   std::vector<ByKey> by_operator_;
+  std::unordered_map<const Operator*, ByKey> outside_table_;
 };
 
 KernelTable& kernel_table() {
   static KernelTable table;
   return table;
+}
+
+Tensors run_mode(const Call& call, TensorSpan tensors, Key key, KeySet keys) {
+  {
+    const PopMode running(key);
+    if (std::optional<Tensors> results = running.mode().handle(call, tensors)) {
+      return std::move(*results);
+    }
+  }
+  // The mode is back on its stack, so it sees the calls that the subclass makes.
+  if (!keys.has(Key::Subclass)) {
+    fail<InputError>("a mode declined {}, and no subclass is left to take it",
+                     spelled_name(*call.op));
+  }
+  return redispatch(call, tensors, {Key::Subclass});
 }
 
 }  // namespace
@@ -50,11 +76,18 @@ Registration register_fallback(Key key, Kernel kernel) {
 
 Kernel current_kernel(const Operator& op, Key key) { return kernel_table().resolve(op, key); }
 
+Kernel current_fallback(Key key) { return kernel_table().fallback(key); }
+
 Tensors call(const Call& call, TensorSpan tensors) {
   const ThreadKeys thread = thread_keys();
-  KeySet keys = thread.included;
+  KeySet keys = thread.included | mode_keys();
+  bool inference = call_context().grad_mode == GradMode::Inference;
   for (const Tensor& tensor : tensors) {
     keys = keys | tensor.keys();
+    inference = inference || tensor.impl().origin.inference != Inference::Normal;
+  }
+  if (inference) {
+    keys = keys | KeySet{Key::Inference};
   }
   if ((keys & kBackendKeys).empty()) {
     keys = keys | KeySet{Key::CPU};
@@ -67,6 +100,9 @@ Tensors redispatch(const Call& call, TensorSpan tensors, KeySet keys) {
   while (!keys.empty()) {
     const Key key = keys.highest();
     keys = keys.below(key);
+    if (mode_keys().has(key)) {
+      return run_mode(call, tensors, key, keys);
+    }
     if (const Kernel& kernel = table.resolve(*call.op, key)) {
       return kernel(call, tensors, keys);
     }

@@ -8,10 +8,19 @@
 
 namespace viewsmith::dispatch {
 
-// The layers that a call can pass through, lowest first. CPU and Meta are backends.
-enum class Key : uint8_t { CPU, Meta, Trace, Functionalize };
+// The layers that a call can pass through, lowest first.
+enum class Key : uint8_t {
+  CPU,
+  Meta,           // a backend with layouts and no data
+  Trace,          // records calls
+  Functionalize,  // replaces writes by pure calls
+  Subclass,       // carried by wrapper subclasses
+  Mode,           // the stack of user modes
+  Inference,      // guards inference tensors; on whenever the call has one or can make one
+  PreDispatch,    // for modes that must see calls before any other layer
+};
 
-inline constexpr size_t kKeyCount = static_cast<size_t>(Key::Functionalize) + 1;
+inline constexpr size_t kKeyCount = static_cast<size_t>(Key::PreDispatch) + 1;
 
 std::string_view key_name(Key key);
 
@@ -23,6 +32,8 @@ class KeySet {
       bits_ |= bit(key);
     }
   }
+
+  static constexpr KeySet all() { return of_bits((1U << kKeyCount) - 1); }
 
   constexpr bool empty() const { return bits_ == 0; }
   constexpr bool has(Key key) const { return (bits_ & bit(key)) != 0; }

@@ -1,14 +1,17 @@
 #include "dispatch/run.h"
 
-#include <array>
-#include <memory>
-#include <unordered_map>
+#include <optional>
 #include <utility>
 
-#include "core/limits.h"
+#include "core/ops/higher_order.h"
+#include "core/program/dry_run.h"
+#include "core/program/effects.h"
 #include "core/program/interpreter.h"
-#include "dispatch/dispatcher.h"
-#include "kernels/cpu/cpu.h"
+#include "dispatch/cond.h"
+#include "dispatch/context.h"
+#include "dispatch/custom.h"
+#include "dispatch/effects.h"
+#include "dispatch/observe.h"
 
 namespace viewsmith::dispatch {
 namespace {
@@ -18,78 +21,108 @@ std::string place_of(const Function& function, size_t position) {
     return function.name;
   }
   const Statement& statement = function.body[position];
-  const std::string callee = statement.call() ? statement.call()->op->full_name : "a subscript";
+  std::string callee = statement.call() ? spelled_name(*statement.call()->op) : "a subscript";
   if (statement.location.line == 0) {
     return callee;
   }
   return text("line {}, {}", statement.location.line, callee);
 }
 
-class StorageNumbers {
+// While it lives, the program's custom operators are defined.
+class ProgramRunner {
  public:
-  int32_t of(const Tensor& tensor) {
-    return numbers_.emplace(&tensor.storage(), static_cast<int32_t>(numbers_.size())).first->second;
-  }
+  explicit ProgramRunner(const Program& program) : program_(program) {}
 
-  std::vector<ObservedTensor> observe(const std::vector<Tensor>& tensors) {
-    std::vector<ObservedTensor> observed;
-    observed.reserve(tensors.size());
-    for (const Tensor& tensor : tensors) {
-      observed.push_back(observe_tensor(tensor));
-      observed.back().storage = of(tensor);
-    }
-    return observed;
+  std::vector<Tensor> run(const Function& function, TensorSpan arguments) {
+    return walk(function, [&](auto execute, auto enter) {
+      return interpret(function, arguments, execute, enter);
+    });
   }
 
  private:
-  std::unordered_map<const Storage*, int32_t> numbers_;
+  template <class Interpret>
+  std::vector<Tensor> walk(const Function& function, Interpret interpret_with) {
+    ContextScope context(call_context());
+    size_t position = function.body.size();
+    const auto enter = [&](size_t entered) {
+      position = entered;
+      if (position < function.body.size()) {
+        const Statement& statement = function.body[position];
+        context.set({stricter(context.outer().grad_mode, statement.mode), statement.location,
+                     context.outer().in_operator_body});
+      }
+    };
+    try {
+      return interpret_with(
+          [&](const Call& next, TensorSpan tensors) { return execute(next, tensors); }, enter);
+    } catch (const EagerError& error) {
+      fail("{}: {}", place_of(function, position), error.what());
+    }
+  }
+
+  Tensors execute(const Call& next, TensorSpan tensors) {
+    if (next.op != &cond_operator()) {
+      return call(next, tensors);
+    }
+    // Only for its errors: PyTorch checks both branches before it runs one.
+    plan_cond(program_, next, span_of(facts_of(tensors)), call_context().grad_mode);
+    return cond(tensors[0], branch(next.get<FunctionRef>("true_fn")),
+                branch(next.get<FunctionRef>("false_fn")), tensors.subspan(1));
+  }
+
+  TensorFunction branch(FunctionRef ref) {
+    return [this, ref](TensorSpan operands) { return run(program_.at(ref), operands); };
+  }
+
+  OperatorBody as_body(const Function* function) {
+    if (function == nullptr) {
+      return nullptr;
+    }
+    return [this, function](const Call& call, TensorSpan tensors) {
+      const std::vector<Tensor> results = walk(*function, [&](auto execute, auto enter) {
+        return interpret_operator(*function, call, tensors, execute, enter);
+      });
+      return Tensors(results.begin(), results.end());
+    };
+  }
+
+  std::optional<Definition> define(const Operator& op) {
+    const Function* body = program_.find_body(op);
+    if (body == nullptr) {
+      return std::nullopt;
+    }
+    if (!effects_) {
+      effects_.emplace(program_);
+    }
+    return Definition{.kind = Definition::Kind::Opaque,
+                      .body = as_body(body),
+                      .fake = as_body(program_.find_fake(op)),
+                      .prints = effects_->prints({.op = &op})};
+  }
+
+  const Program& program_;
+  std::optional<Effects> effects_;
+  DefinitionScope definitions_{[this](const Operator& op) { return define(op); }};
 };
 
 }  // namespace
 
-std::vector<Tensor> run_function(const Function& function, TensorSpan arguments) {
-  size_t position = function.body.size();
-  try {
-    return interpret(
-        function, arguments,
-        [](const Call& next, TensorSpan tensors) { return call(next, tensors); },
-        [&](size_t entered) { position = entered; });
-  } catch (const EagerError& error) {
-    fail("{}: {}", place_of(function, position), error.what());
-  }
+std::vector<Tensor> run_function(const Program& program, const Function& function,
+                                 TensorSpan arguments) {
+  return ProgramRunner(program).run(function, arguments);
 }
 
-ObservedTensor observe_tensor(const Tensor& tensor) {
-  const int64_t bytes = checked_mul(tensor.layout().numel(), item_size(tensor.dtype()));
-  check_byte_limit(bytes);
-  ObservedTensor observed{.layout = tensor.layout(), .elements = Bytes(static_cast<size_t>(bytes))};
-  if (bytes > 0) {
-    const Layout packed = contiguous_layout(tensor.dtype(), tensor.size());
-    const std::array<kernels::Buffer, 2> buffers{
-        {{observed.elements.data(), &packed}, {tensor.storage().data(), &tensor.layout()}}};
-    kernels::cpu::run({.destination = 0, .loop = loops::Copy{1}}, buffers);
-  }
-  return observed;
+std::vector<Tensor> make_arguments(const Program& program) {
+  const PrintedLines dropped;
+  return run_function(program, program.inputs(), {});
 }
 
 Observation run_program(const Program& program) {
-  const std::vector<Tensor> arguments = run_function(program.inputs(), {});
-  StorageNumbers numbers;
-  std::vector<std::pair<std::shared_ptr<Storage>, int64_t>> storages_before;
-  for (const Tensor& argument : arguments) {
-    if (std::cmp_equal(numbers.of(argument), storages_before.size())) {
-      storages_before.emplace_back(argument.impl().storage, argument.storage().bytes());
-    }
-  }
-
-  const std::vector<Tensor> outputs = run_function(program.forward(), arguments);
-
-  Observation observation;
-  observation.inputs = numbers.observe(arguments);
-  observation.outputs = numbers.observe(outputs);
-  for (const auto& [storage, bytes] : storages_before) {
-    observation.storages.emplace_back(storage->data(), storage->data() + bytes);
-  }
+  const std::vector<Tensor> arguments = make_arguments(program);
+  const Observer observer(arguments);
+  PrintedLines printed;
+  Observation observation = observer.finish(run_function(program, program.forward(), arguments));
+  observation.effects = std::move(printed.lines);
   return observation;
 }
 

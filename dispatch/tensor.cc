@@ -1,9 +1,12 @@
 #include "dispatch/tensor.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include "core/errors.h"
+#include "core/limits.h"
 #include "core/observation.h"
+#include "dispatch/context.h"
 #include "kernels/cpu/cpu.h"
 
 namespace viewsmith::dispatch {
@@ -11,20 +14,23 @@ namespace {
 
 std::atomic<uint64_t> next_serial{0};
 
+Tensor innermost(Tensor tensor) {
+  while (std::shared_ptr<TensorImpl> inner = tensor.impl().unwrapped()) {
+    tensor = Tensor(std::move(inner));
+  }
+  return tensor;
+}
+
 class TensorMaskCounter final : public MaskCounter {
  public:
   explicit TensorMaskCounter(TensorSpan tensors) : tensors_(tensors) {}
 
   int64_t count_nonzero(Slot argument) const override {
-    const Tensor mask = plain(argument);
-    if (!mask.keys().has(Key::CPU)) {
-      fail("the result's size depends on a mask's values, and a Meta tensor has none");
-    }
-    return kernels::cpu::count_nonzero({mask.storage().data(), &mask.layout()});
+    return dispatch::count_nonzero(tensors_[argument]);
   }
 
   std::optional<Scalar> item(Slot argument) const override {
-    const Tensor tensor = plain(argument);
+    const Tensor tensor = innermost(tensors_[argument]);
     if (!tensor.keys().has(Key::CPU)) {
       return std::nullopt;
     }
@@ -33,13 +39,14 @@ class TensorMaskCounter final : public MaskCounter {
   }
 
  private:
-  Tensor plain(Slot argument) const {
-    const Tensor inner(tensors_[argument].impl().unwrapped());
-    return inner ? inner : tensors_[argument];
-  }
-
   TensorSpan tensors_;
 };
+
+void require_bytes(const Tensor& tensor) {
+  if (tensor.storage().is_released()) {
+    fail("the storage of {} has been resized to zero", to_string(tensor.layout()));
+  }
+}
 
 }  // namespace
 
@@ -49,13 +56,47 @@ TensorImpl::TensorImpl(KeySet keys, std::shared_ptr<Storage> storage, Layout lay
       storage(std::move(storage)),
       layout(std::move(layout)) {}
 
-Plan plan_for(const Call& call, TensorSpan tensors) {
+void Storage::resize(int64_t bytes) {
+  if (bytes < 0 || (bytes != 0 && !released_ && bytes_ != 0)) {
+    fail("a storage can only be resized to or from zero, not from {} to {} bytes", bytes_, bytes);
+  }
+  check_byte_limit(bytes);
+  if (bytes == 0) {
+    release();
+  } else {
+    restore();
+    grow_to(bytes);
+  }
+  released_ = bytes == 0 && bytes_ != 0;
+  ++resize_count_;
+}
+
+SmallVector<TensorFacts, 6> facts_of(TensorSpan tensors) {
+  const CallContext& context = call_context();
+  const bool tracks_views = context.grad_mode != GradMode::Inference && !context.in_operator_body;
   SmallVector<TensorFacts, 6> facts;
   for (const Tensor& tensor : tensors) {
+    const Origin& origin = tensor.impl().origin;
     facts.push_back({&tensor.layout(), &tensor.impl(), &tensor.storage(), tensor.storage().bytes(),
-                     tensor.impl().is_view});
+                     origin.is_view && tracks_views, origin.inference});
   }
-  return plan_call(call, span_of(facts), TensorMaskCounter(tensors));
+  return facts;
+}
+
+int64_t count_nonzero(const Tensor& tensor) {
+  require_bytes(tensor);
+  const Tensor plain = innermost(tensor);
+  if (!plain.keys().has(Key::CPU)) {
+    fail("the result's size depends on a mask's values, and a Meta tensor has none");
+  }
+  return kernels::cpu::count_nonzero({plain.storage().data(), &plain.layout()});
+}
+
+Plan plan_for(const Call& call, TensorSpan tensors) {
+  if (call.op->family != Family::View) {
+    std::for_each(tensors.begin(), tensors.end(), require_bytes);
+  }
+  return plan_call(call, span_of(facts_of(tensors)), TensorMaskCounter(tensors));
 }
 
 }  // namespace viewsmith::dispatch

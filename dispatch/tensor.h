@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "core/ops/plan.h"
 #include "dispatch/keys.h"
@@ -31,13 +33,34 @@ class Storage {
     }
   }
 
+  // `untyped_storage().resize_(bytes)`, only to zero or from zero. No call may read or write a
+  // released storage, and what it holds when it is restored is unspecified.
+  void resize(int64_t bytes);
+  bool is_released() const { return released_; }
+  int resize_count() const { return resize_count_; }
+
+  // Counts the loops that a backend has run on it, or would have.
+  uint64_t version() const { return version_; }
+  void note_write() { ++version_; }
+
  protected:
   Storage(const Storage&) = default;
 
  private:
   virtual void extend(int64_t /*bytes*/) {}
+  virtual void release() {}
+  virtual void restore() {}
 
   int64_t bytes_;
+  uint64_t version_ = 0;
+  int resize_count_ = 0;
+  bool released_ = false;
+};
+
+// What a tensor object is for life, by how it was made. See TensorFacts.
+struct Origin {
+  bool is_view = false;
+  Inference inference = Inference::Normal;
 };
 
 // A tensor object. A layer that wraps tensors derives from it.
@@ -48,14 +71,14 @@ class TensorImpl {
   TensorImpl(const TensorImpl&) = delete;
   TensorImpl& operator=(const TensorImpl&) = delete;
 
-  // For a wrapper, the plain tensor that now holds its elements. Else null.
+  // For a wrapper, a tensor inside it that now has its elements. Else null.
   virtual std::shared_ptr<TensorImpl> unwrapped() { return nullptr; }
 
   const uint64_t serial;  // never reused, unlike an address
   const KeySet keys;
   std::shared_ptr<Storage> storage;
   Layout layout;
-  bool is_view = false;  // as PyTorch counts views: see TensorFacts
+  Origin origin;
 };
 
 // A name for a tensor object: copies see each other's changes of layout and storage.
@@ -83,6 +106,12 @@ class Tensor {
 
 using Tensors = Handles<Tensor>;
 using TensorSpan = std::span<const Tensor>;
+using TensorFunction = std::function<std::vector<Tensor>(TensorSpan)>;
+
+SmallVector<TensorFacts, 6> facts_of(TensorSpan tensors);
+
+// Throws EagerError if the tensor has no values.
+int64_t count_nonzero(const Tensor& tensor);
 
 // What eager does for this call, at these tensors' layouts and aliasing.
 Plan plan_for(const Call& call, TensorSpan tensors);

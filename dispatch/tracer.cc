@@ -1,20 +1,35 @@
 #include "dispatch/tracer.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "core/ops/higher_order.h"
+#include "dispatch/cond.h"
+#include "dispatch/context.h"
 #include "dispatch/dispatcher.h"
+#include "dispatch/meta.h"
+#include "dispatch/observe.h"
+#include "dispatch/run.h"
 
 namespace viewsmith::dispatch {
 namespace {
 
-thread_local Tracer* innermost_tracer = nullptr;
+constexpr int64_t kMaxFoldedElements = 64;
+
+Call literal_of(const Tensor& tensor) {
+  const ObservedTensor observed = observe_tensor(tensor);
+  std::vector<Scalar> values(static_cast<size_t>(tensor.layout().numel()));
+  for (size_t i = 0; i < values.size(); ++i) {
+    values[i] = observed.value(static_cast<int64_t>(i));
+  }
+  return BoundCall<Tensor>(literal_operator(), std::move(values), tensor.size(), tensor.dtype())
+      .call;
+}
 
 }  // namespace
 
-Tracer::Tracer(Function& function)
-    : function_(function), outer_(std::exchange(innermost_tracer, this)) {}
-
-Tracer::~Tracer() { innermost_tracer = outer_; }
+Tracer::Tracer(Program& program, TracerOptions options)
+    : program_(program), options_(std::move(options)) {}
 
 void Tracer::add_parameter(const Tensor& tensor, std::string name) {
   const ValueId parameter = function_.add_value(std::move(name));
@@ -22,45 +37,147 @@ void Tracer::add_parameter(const Tensor& tensor, std::string name) {
   values_.emplace(tensor.impl().serial, parameter);
 }
 
-void Tracer::add_return(const Tensor& tensor) { function_.returns.push_back(value_of(tensor)); }
+Function Tracer::finish(TensorSpan returned) {
+  const Handles<ValueId> values = values_of(returned);
+  function_.returns.assign(values.begin(), values.end());
+  function_.name = "forward";
+  values_.clear();
+  return std::exchange(function_, {});
+}
 
-Tensors Tracer::record(const Call& call, TensorSpan tensors, KeySet below) {
-  ensure(innermost_tracer != nullptr, "the Trace key is included, but there is no Tracer");
-  Tracer& tracer = *innermost_tracer;
-  Handles<ValueId> operands;
-  for (const Tensor& tensor : tensors) {
-    operands.push_back(tracer.value_of(tensor));
+std::unordered_map<const Operator*, Tracer::Handler>& Tracer::handlers() {
+  static std::unordered_map<const Operator*, Handler> table{
+      {&cond_operator(), &Tracer::record_cond}};
+  return table;
+}
+
+Registration Tracer::register_handler(const Operator& op, Handler handler) {
+  if (handlers()[&op]) {
+    fail<InputError>("the tracer has a handler for {} already", spelled_name(op));
   }
-  const ExcludeKey untraced(Key::Trace);
-  Tensors results = redispatch(call, tensors, below);
-  tracer.function_.body.push_back({call, std::move(operands), std::nullopt, {}});
-  tracer.bind_results(call, results);
+  return {handlers()[&op], std::move(handler)};
+}
+
+std::optional<Tensors> Tracer::handle(const Call& call, TensorSpan tensors) {
+  const auto found = handlers().find(call.op);
+  if (found != handlers().end() && found->second) {
+    if (std::optional<Tensors> results = found->second(*this, call, tensors)) {
+      return results;
+    }
+  }
+  return record(call, tensors);
+}
+
+Tensors Tracer::record(const Call& call, TensorSpan tensors) {
+  Handles<ValueId> operands = values_of(tensors);
+  Tensors results = dispatch::call(call, tensors);
+  if (options_.fold_constants && fold(call, tensors, results)) {
+    append(literal_of(results.front()), {}, results);
+  } else {
+    append(call, std::move(operands), results);
+  }
   return results;
 }
 
-ValueId Tracer::value_of(const Tensor& tensor) const {
-  const auto found = values_.find(tensor.impl().serial);
-  if (found == values_.end()) {
-    fail<InputError>("a traced call uses a tensor that is neither a parameter nor a result ({})",
-                     to_string(tensor.layout()));
-  }
-  return found->second;
+Tensors Tracer::record_cond(const Call& call, TensorSpan tensors) {
+  Handles<ValueId> operands = values_of(tensors);
+  const FunctionRef if_true = trace_branch(branch_of(call, true), tensors.subspan(1), "if_true");
+  const FunctionRef if_false = trace_branch(branch_of(call, false), tensors.subspan(1), "if_false");
+
+  // Running what was traced, and not the branch again, keeps the cost of nesting polynomial.
+  const auto traced = [&](FunctionRef ref) {
+    return [&, ref](TensorSpan given) { return run_function(program_, program_.at(ref), given); };
+  };
+  Tensors results = cond(tensors[0], traced(if_true), traced(if_false), tensors.subspan(1));
+  constants_.clear();
+  append({call.op, {call.arguments[0], if_true, if_false, call.arguments[3]}}, std::move(operands),
+         results);
+  return results;
 }
 
-// A call that writes gives back its arguments, which have names already.
-void Tracer::bind_results(const Call& call, const Tensors& results) {
-  if (call.op->form != Form::Pure) {
-    return;
+// On Meta, because a branch that is not taken may raise on these values.
+FunctionRef Tracer::trace_branch(const TensorFunction& branch, TensorSpan operands,
+                                 std::string name) {
+  const std::vector<Tensor> stand_ins = to_meta(operands);
+  const IncludeKey on_meta(Key::Meta);
+  Tracer inner(program_);
+  for (const Tensor& stand_in : stand_ins) {
+    inner.add_parameter(stand_in);
   }
-  const ValueId result = function_.add_value();
-  function_.body.back().result = result;
-  if (!call.op->schema.returns_many()) {
-    values_.emplace(results.front().impl().serial, result);
-    return;
+  Function function = inner.finish(branch(stand_ins));
+  function.name = std::move(name);
+  // A branch starts in the mode of its call, so it needs no block for that.
+  for (Statement& statement : function.body) {
+    if (statement.mode == call_context().grad_mode) {
+      statement.mode = GradMode::Enabled;
+    }
   }
-  for (size_t i = 0; i < results.size(); ++i) {
-    values_.emplace(results[i].impl().serial, function_.add_item(result, static_cast<int64_t>(i)));
+  return program_.add_function(std::move(function));
+}
+
+Handles<ValueId> Tracer::values_of(TensorSpan tensors) {
+  Handles<ValueId> values;
+  for (const Tensor& tensor : tensors) {
+    if (!values_.contains(tensor.impl().serial)) {
+      if (!options_.on_capture) {
+        fail<InputError>(
+            "a traced call uses a tensor that is neither a parameter nor a result ({})",
+            to_string(tensor.layout()));
+      }
+      options_.on_capture(tensor);
+      add_parameter(tensor, "captured");
+    }
+    values.push_back(values_[tensor.impl().serial]);
   }
+  return values;
+}
+
+void Tracer::append(Call call, Handles<ValueId> operands, const Tensors& results) {
+  const Operator& op = *call.op;
+  const size_t first = function_.body.size();
+  function_.body.push_back({std::move(call), std::move(operands)});
+  // A call of the table that writes gives back its arguments, which have names already.
+  if (!results.empty() && (op.form == Form::Pure || !op.in_table())) {
+    const ValueId result = function_.add_value();
+    function_.body.back().result = result;
+    for (size_t i = 0; i < results.size(); ++i) {
+      values_.emplace(
+          results[i].impl().serial,
+          op.schema.returns_many() ? function_.add_item(result, static_cast<int64_t>(i)) : result);
+    }
+  }
+  for (size_t i = first; i < function_.body.size(); ++i) {
+    function_.body[i].location = call_context().source;
+    function_.body[i].mode = call_context().grad_mode;
+  }
+}
+
+// Also keeps track of which storages still hold constants.
+bool Tracer::fold(const Call& call, TensorSpan tensors, const Tensors& results) {
+  if (call.op->form != Form::Pure || !call.op->in_table()) {
+    for (const Tensor& tensor : tensors) {
+      constants_.erase(tensor.impl().storage);
+    }
+    return false;
+  }
+  const auto is_constant = [&](const Tensor& tensor) {
+    return constants_.contains(tensor.impl().storage);
+  };
+  const bool from_constants =
+      call.op == &literal_operator() ||
+      (!tensors.empty() && std::all_of(tensors.begin(), tensors.end(), is_constant));
+  if (!from_constants || call.op->schema.returns_many() || is_constant(results.front())) {
+    return false;
+  }
+  const Tensor& result = results.front();
+  const int64_t count = result.layout().numel();
+  if (!result.keys().has(Key::CPU) || count == 0 || count > kMaxFoldedElements ||
+      result.layout() != contiguous_layout(result.dtype(), result.size()) ||
+      result.storage().bytes() != required_bytes(result.layout())) {
+    return false;
+  }
+  constants_.insert(result.impl().storage);
+  return true;
 }
 
 }  // namespace viewsmith::dispatch

@@ -1,37 +1,69 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/program/program.h"
-#include "dispatch/tensor.h"
+#include "dispatch/mode.h"
+#include "dispatch/registration.h"
 
 namespace viewsmith::dispatch {
 
-// While it lives, appends to a function each call of this thread that reaches the Trace key. That
-// is below functionalization, so a functionalized function is recorded in its pure form.
-class Tracer {
+class Tracer;
+
+struct TracerOptions {
+  // A small result that is computed from literals alone is recorded as a literal.
+  bool fold_constants = false;
+
+  // Told of each tensor from outside, which becomes a further parameter. If unset, such a tensor is
+  // an InputError.
+  std::function<void(const Tensor&)> on_capture;
+};
+
+// While it lives, it fills the Trace infra slot and records this thread's calls as a function, each
+// with its grad mode and source line. Functionalization and subclasses come first, so it sees their
+// pure calls on plain tensors.
+class Tracer final : public Mode {
  public:
-  explicit Tracer(Function& function);
-  ~Tracer();
-  Tracer(const Tracer&) = delete;
-  Tracer& operator=(const Tracer&) = delete;
+  // The branches of each `cond` are added to `program`.
+  explicit Tracer(Program& program, TracerOptions options = {});
 
   void add_parameter(const Tensor& tensor, std::string name = {});
-  void add_return(const Tensor& tensor);
 
-  // The Trace key's fallback.
-  static Tensors record(const Call& call, TensorSpan tensors, KeySet below);
+  Function finish(TensorSpan returned);
+
+  std::optional<Tensors> handle(const Call& call, TensorSpan tensors) override;
+
+  // Makes the call and records it as it is.
+  Tensors record(const Call& call, TensorSpan tensors);
+
+  // Takes over the tracing of one operator. Returning nothing falls through to record().
+  using Handler = std::function<std::optional<Tensors>(Tracer&, const Call&, TensorSpan)>;
+
+  // Throws InputError if the operator has a handler already.
+  static Registration register_handler(const Operator& op, Handler handler);
 
  private:
-  ValueId value_of(const Tensor& tensor) const;
-  void bind_results(const Call& call, const Tensors& results);
+  static std::unordered_map<const Operator*, Handler>& handlers();
 
-  Function& function_;
+  Tensors record_cond(const Call& call, TensorSpan tensors);
+  FunctionRef trace_branch(const TensorFunction& branch, TensorSpan operands, std::string name);
+
+  Handles<ValueId> values_of(TensorSpan tensors);
+  void append(Call call, Handles<ValueId> operands, const Tensors& results);
+  bool fold(const Call& call, TensorSpan tensors, const Tensors& results);
+
+  Program& program_;
+  TracerOptions options_;
+  Function function_;
   std::unordered_map<uint64_t, ValueId> values_;  // by the tensor's serial
-  Tracer* outer_;
-  IncludeKey tracing_{Key::Trace};
+  std::unordered_set<std::shared_ptr<Storage>> constants_;
+  EnterMode entered_{*this, Key::Trace};
 };
 
 }  // namespace viewsmith::dispatch

@@ -1,17 +1,18 @@
 #include "functional/epilogue.h"
 
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
+#include "dispatch/context.h"
+
 namespace viewsmith::functional {
 namespace {
 
-// The real memory in which a storage that the caller can see ends up.
-struct Home {
-  Tensor tensor;
-  bool is_base = false;  // it has the base's layout, so chains can be replayed on it
-};
+// The real memory in which a storage that the caller can see ends up. If it has the base's layout,
+// chains can be replayed on it.
+using Home = WholeValue;
 
 struct WriteBack {
   const InputStorage* storage = nullptr;
@@ -19,13 +20,17 @@ struct WriteBack {
   bool is_base = false;
 };
 
+bool is_inference(const Tensor& tensor) {
+  return tensor.impl().origin.inference != Inference::Normal;
+}
+
 class Epilogue {
  public:
   explicit Epilogue(const WrappedInputs& inputs) : inputs_(inputs) {
     for (const InputStorage& storage : inputs.storages) {
       homes_[storage.shared.get()] = {storage.argument, storage.argument_is_base};
       taken_memory_.insert(&storage.argument.storage());
-      if (storage.shared->generation() > 0) {
+      if (storage.shared->generation() > 0 || storage.shared->is_released()) {
         overwritten_memory_.insert(&storage.argument.storage());
       }
     }
@@ -40,8 +45,9 @@ class Epilogue {
     settle(inputs_.wrappers);
     settle(outputs);
 
+    const dispatch::GradModeScope writing(mode_for_writes());
     for (const InputStorage& storage : inputs_.storages) {
-      grow(storage);
+      resize(storage);
     }
     for (const WriteBack& write_back : write_backs) {
       const Tensor& argument = write_back.storage->argument;
@@ -62,14 +68,20 @@ class Epilogue {
   }
 
  private:
+  // Only inference mode may write an inference tensor.
+  GradMode mode_for_writes() const {
+    const bool any = std::any_of(inputs_.arguments.begin(), inputs_.arguments.end(), is_inference);
+    return any ? GradMode::Inference : GradMode::Enabled;
+  }
+
   std::vector<WriteBack> compute_write_backs() {
     std::vector<WriteBack> write_backs;
     for (const InputStorage& storage : inputs_.storages) {
       FunctionalStorage& shared = *storage.shared;
-      if (shared.generation() == 0) {
+      if (shared.generation() == 0 || shared.is_released()) {
         continue;
       }
-      auto [value, is_base] = whole_value(shared);
+      auto [value, is_base] = shared.whole();
       if (overwritten_memory_.contains(&value.storage())) {
         value = invoke<"clone.default">(value);
       }
@@ -78,27 +90,19 @@ class Epilogue {
     return write_backs;
   }
 
-  static Home whole_value(FunctionalStorage& shared) {
-    shared.apply_updates();
-    if (shared.covering_base() != nullptr) {
-      return {shared.read(nullptr), true};
-    }
-    return {shared.flat(), false};
-  }
-
   // Gives each of these tensors' storages a home that no other storage has.
   void settle(TensorSpan wrappers) {
     for (const Tensor& wrapper : wrappers) {
       FunctionalStorage& shared = as_wrapper(wrapper).shared();
       if (!homes_.contains(&shared)) {
-        const Home& home = homes_[&shared] = make_home(shared);
+        const Home& home = homes_[&shared] = make_home(shared, is_inference(wrapper));
         taken_memory_.insert(&home.tensor.storage());
       }
     }
   }
 
-  Home make_home(FunctionalStorage& shared) const {
-    Home home = whole_value(shared);
+  Home make_home(FunctionalStorage& shared, bool may_be_inference) const {
+    Home home = shared.whole();
     if (home.is_base && !same_placement(home.tensor.layout(), *shared.covering_base()) &&
         !is_contiguous(*shared.covering_base())) {
       home = {shared.flat(), false};
@@ -108,16 +112,21 @@ class Epilogue {
     if (misplaced) {
       home.tensor = invoke<"clone.default">(home.tensor, MemoryFormat::Contiguous);
     } else if (taken_memory_.contains(&home.tensor.storage()) ||
-               home.tensor.storage().bytes() != shared.bytes()) {
+               home.tensor.storage().bytes() != shared.bytes() ||
+               (is_inference(home.tensor) && !may_be_inference)) {
       home.tensor = invoke<"clone.default">(home.tensor);
     }
     return home;
   }
 
-  // resize_ on a throwaway view grows the storage, and leaves the argument's own layout alone.
-  static void grow(const InputStorage& storage) {
+  static void resize(const InputStorage& storage) {
     const int64_t bytes = storage.shared->bytes();
-    if (bytes > storage.argument.storage().bytes()) {
+    dispatch::Storage& real = storage.argument.storage();
+    if (storage.shared->is_released() != real.is_released()) {
+      real.resize(real.is_released() ? bytes : 0);
+    }
+    // resize_ on a throwaway view grows the storage, and leaves the argument's own layout alone.
+    if (bytes > real.bytes() && !real.is_released()) {
       const DType own = storage.argument.dtype();
       const DType dtype = bytes % item_size(own) == 0 ? own : DType::UInt8;
       invoke<"resize_.default">(reach(storage.argument, contiguous_layout(dtype, {0})),
@@ -145,6 +154,7 @@ class Epilogue {
       return found->second;
     }
     const Tensor parent = replay(chain->parent, base);
+    const dispatch::SourceScope credited(chain->source);
     return replayed_[chain.get()] = dispatch::call(chain->step.value(), {&parent, 1}).front();
   }
 

@@ -29,11 +29,7 @@ class PlanFollower {
   void operator()(const steps::Restride& step) const { restride(slot(step.target), step); }
 
   void operator()(const steps::Rebind& step) const {
-    const Wrapper& source = as_wrapper(slot(step.source));
-    Wrapper& target = as_wrapper(slot(step.target));
-    target.storage = source.storage;
-    target.layout = source.layout;
-    target.chain = source.chain;
+    shallow_copy_from(slot(step.target), slot(step.source));
   }
 
   void operator()(const steps::Compute& step) const {

@@ -1,13 +1,15 @@
 #pragma once
 
 #include "core/program/program.h"
-#include "functional/remove.h"
+#include "functional/options.h"
+#include "functional/report.h"
 
 namespace viewsmith::functional {
 
 // The program with a `forward` that no caller can tell from the given one, and whose body is pure.
 // It holds for any input values, at the layouts and aliasing that `inputs()` gives. Takes every ok
-// program, and throws EagerError where eager would.
-Program functionalize(const Program& program, Remove remove);
+// program, and throws EagerError where eager would. Each new statement has the location of the one
+// that it stands for.
+Program functionalize(const Program& program, Remove remove, Report* report = nullptr);
 
 }  // namespace viewsmith::functional

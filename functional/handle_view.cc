@@ -76,7 +76,7 @@ Tensors wrap_pieces(const Call& call, const Wrapper& parent, const Plan& plan,
                               : make_step<"slice.Tensor">(dim, start, end);
     pieces.push_back(
         wrap_alias(parent.storage, layout, extend_chain(parent.chain, std::move(step), layout)));
-    pieces.back().impl().is_view = summary.is_view(result);
+    pieces.back().impl().origin.is_view = summary.is_view(result);
     start = end;
   }
   return pieces;
@@ -113,7 +113,7 @@ Tensors handle_view(const Call& call, TensorSpan tensors, const Plan& plan) {
     return {wrap_value(copied_value(call, sync(tensors[0]), layout), layout)};
   }
   const Tensor view = wrap_alias(parent.storage, layout, chain_of_view(call, parent, layout));
-  view.impl().is_view = summary.is_view(result);
+  view.impl().origin.is_view = summary.is_view(result);
   return {view};
 }
 

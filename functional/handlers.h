@@ -21,6 +21,13 @@ Tensors handle_pure(const Call& call, TensorSpan tensors, const Plan& plan);
 // In-place and out= operators.
 Tensors handle_write(const Call& call, TensorSpan tensors, const Plan& plan);
 
+// These have no plan.
+Tensors handle_cond(const Call& call, TensorSpan tensors);
+Tensors handle_custom(const Call& call, TensorSpan tensors);
+
+// with_effects and auto_functionalized_v2, from a program that has been functionalized before.
+Tensors handle_wrapped(const Call& call, TensorSpan tensors);
+
 // Carries out on wrappers a plan that only moves bytes and changes layouts. This is the way for
 // calls that address a storage rather than a tensor's elements.
 Tensors follow_plan(const Plan& plan, TensorSpan tensors);

@@ -1,7 +1,6 @@
 #include "functional/inputs.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "functional/flat_buffer.h"
 
@@ -10,6 +9,11 @@ namespace {
 
 InputStorage wrap_storage(const Tensors& sharers) {
   const int64_t bytes = sharers.front().storage().bytes();
+  if (sharers.front().storage().is_released()) {
+    auto shared = std::make_shared<FunctionalStorage>(zeros_value(DType::UInt8, {bytes}));
+    shared->resize(0);
+    return {std::move(shared), sharers.front(), false};
+  }
   const auto has_dtype_of = [](const Tensor& tensor) {
     return [&](const Tensor& other) { return other.dtype() == tensor.dtype(); };
   };
@@ -28,38 +32,64 @@ InputStorage wrap_storage(const Tensors& sharers) {
   return {std::make_shared<FunctionalStorage>(std::move(flat)), first, false};
 }
 
+Tensor wrap_on(const InputStorage& storage, const Tensor& tensor) {
+  const bool is_base =
+      storage.argument_is_base && same_placement(storage.argument.layout(), tensor.layout());
+  Tensor wrapper = wrap_alias(storage.shared, tensor.layout(),
+                              is_base ? nullptr : absolute_chain(tensor.layout()));
+  wrapper.impl().origin = tensor.impl().origin;
+  return wrapper;
+}
+
 }  // namespace
 
-WrappedInputs wrap_inputs(TensorSpan arguments) {
-  std::unordered_map<const dispatch::Storage*, size_t> group_of;
+void WrappedInputs::add(TensorSpan tensors) {
+  const size_t known = storages.size();
   std::vector<Tensors> groups;
-  for (const Tensor& argument : arguments) {
-    const auto [entry, is_new] = group_of.emplace(&argument.storage(), groups.size());
+  for (const Tensor& tensor : tensors) {
+    const auto [entry, is_new] =
+        storage_positions_.emplace(&tensor.storage(), known + groups.size());
     if (is_new) {
       groups.emplace_back();
     }
-    groups[entry->second].push_back(argument);
-  }
-
-  WrappedInputs inputs;
-  inputs.arguments.assign(arguments.begin(), arguments.end());
-  for (const Tensors& sharers : groups) {
-    inputs.storages.push_back(wrap_storage(sharers));
-  }
-
-  std::unordered_map<const dispatch::TensorImpl*, Tensor> wrapper_of;
-  for (const Tensor& argument : arguments) {
-    Tensor& wrapper = wrapper_of[&argument.impl()];
-    if (!wrapper) {
-      const InputStorage& storage = inputs.storages[group_of[&argument.storage()]];
-      const bool is_base =
-          storage.argument_is_base && same_placement(storage.argument.layout(), argument.layout());
-      wrapper = wrap_alias(storage.shared, argument.layout(),
-                           is_base ? nullptr : absolute_chain(argument.layout()));
+    if (entry->second >= known) {
+      groups[entry->second - known].push_back(tensor);
     }
-    inputs.wrappers.push_back(wrapper);
   }
-  return inputs;
+  for (const Tensors& sharers : groups) {
+    storages.push_back(wrap_storage(sharers));
+  }
+  for (const Tensor& tensor : tensors) {
+    Tensor& wrapper = wrappers_by_object_[&tensor.impl()];
+    if (!wrapper) {
+      wrapper = wrap_on(storage_of(tensor), tensor);
+    }
+    arguments.push_back(tensor);
+    wrappers.push_back(wrapper);
+  }
+}
+
+Tensor WrappedInputs::wrapper_of(const Tensor& tensor) {
+  if (!wrappers_by_object_.contains(&tensor.impl())) {
+    add({&tensor, 1});
+  }
+  return wrappers_by_object_[&tensor.impl()];
+}
+
+const InputStorage& WrappedInputs::storage_of(const Tensor& argument) const {
+  return storages[storage_positions_.at(&argument.storage())];
+}
+
+Tensor wrap_plain(const Tensor& tensor) {
+  const int64_t bytes = tensor.storage().bytes();
+  if (covers(tensor.layout(), bytes)) {
+    return wrap_on({std::make_shared<FunctionalStorage>(tensor.layout(), tensor), tensor, true},
+                   tensor);
+  }
+  // Past the prologue, a view may not be allowed.
+  const Tensor flat =
+      view_value<"as_strided.default">(tensor, Dims{bytes / item_size(tensor.dtype())}, Dims{1}, 0);
+  return wrap_on({std::make_shared<FunctionalStorage>(flat), tensor, false}, tensor);
 }
 
 Tensor reach(const Tensor& tensor, const Layout& layout) {

@@ -1,69 +1,55 @@
 #include "functional/layer.h"
 
-#include "core/errors.h"
+#include <algorithm>
+
+#include "dispatch/subclass/desugar.h"
 #include "functional/epilogue.h"
-#include "functional/handlers.h"
-#include "functional/inputs.h"
+#include "functional/mode.h"
 
 namespace viewsmith::functional {
-namespace {
 
-using dispatch::ExcludeKey;
-using dispatch::Key;
-
-void require_wrappers(TensorSpan tensors) {
-  for (const Tensor& tensor : tensors) {
-    if (!is_wrapper(tensor)) {
-      fail<InputError>("a functionalized function uses a tensor from outside ({}); pass it in",
-                       to_string(tensor.layout()));
-    }
-  }
-}
-
-Tensors functionalize_call(const Call& call, TensorSpan tensors, dispatch::KeySet /*below*/) {
-  require_wrappers(tensors);
-  const ExcludeKey on_values(Key::Functionalize);
-  return handle(call, tensors);
-}
-
-}  // namespace
-
-Tensors handle(const Call& call, TensorSpan tensors) {
-  const Plan plan = dispatch::plan_for(call, tensors);
-  const Operator& op = *call.op;
-  if (op.family == Family::Metadata) {
-    return handle_metadata(call, tensors, plan);
-  }
-  if (op.form != Form::Pure) {
-    return handle_write(call, tensors, plan);
-  }
-  if (op.family == Family::View || op.family == Family::Composite) {
-    return handle_view(call, tensors, plan);
-  }
-  return handle_pure(call, tensors, plan);
-}
-
-void install_layer() {
-  static const dispatch::Registration installed =
-      dispatch::register_fallback(Key::Functionalize, functionalize_call);
-}
-
-std::vector<Tensor> call_functionalized(const TensorFunction& function, TensorSpan arguments,
-                                        Remove remove) {
-  if (dispatch::thread_keys().included.has(Key::Functionalize)) {
-    // What an outer pass lets through is pure already.
+std::vector<Tensor> call_functionalized(const dispatch::TensorFunction& function,
+                                        TensorSpan arguments, const Options& options,
+                                        Report* report) {
+  using dispatch::Key;
+  if (dispatch::top_mode(Key::Functionalize) != nullptr) {
     return function(arguments);
   }
-  install_layer();
-  const RemoveScope removing(remove);
-  const WrappedInputs inputs = wrap_inputs(arguments);
-  std::vector<Tensor> outputs;
-  {
-    const dispatch::IncludeKey functionalizing(Key::Functionalize);
-    outputs = function(inputs.wrappers);
+  const auto on_plain_tensors = [&](const dispatch::TensorFunction& plain, TensorSpan leaves) {
+    // User modes come before the pass, so they see the function's calls and not the pass's own.
+    constexpr dispatch::KeySet kAbove{Key::Mode, Key::PreDispatch};
+    FunctionalMode mode(options);
+    {
+      const dispatch::DisableModes unseen(kAbove);
+      mode.inputs.add(leaves);
+    }
+    const std::vector<Tensor> wrappers = mode.inputs.wrappers;
+    const std::vector<Tensor> outputs = mode.run(plain, wrappers);
+    if (report != nullptr) {
+      *report = make_report(mode.inputs, outputs);
+    }
+    const dispatch::DisableModes unseen(kAbove);
+    return run_epilogue(mode.inputs, outputs);
+  };
+  return dispatch::call_on_leaves(on_plain_tensors, function, arguments);
+}
+
+Tensors functionalize_op_helper(const Call& call, TensorSpan tensors, const Options& options) {
+  if (std::any_of(tensors.begin(), tensors.end(), is_wrapper)) {
+    fail<InputError>("functionalize_op_helper takes plain tensors, not functional ones");
   }
-  require_wrappers(outputs);
-  return run_epilogue(inputs, outputs);
+  const dispatch::DisableModes outer_pass({dispatch::Key::Functionalize});
+  FunctionalMode mode(options);
+  mode.inputs.add(tensors);
+  const auto body = [&](TensorSpan wrappers) {
+    const Tensors results = dispatch::call(call, wrappers);
+    return std::vector<Tensor>(results.begin(), results.end());
+  };
+  Tensors values;
+  for (const Tensor& result : mode.run(body, std::vector(mode.inputs.wrappers))) {
+    values.push_back(sync(result));
+  }
+  return values;
 }
 
 }  // namespace viewsmith::functional

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "dispatch/context.h"
 #include "functional/flat_buffer.h"
 
 namespace viewsmith::functional {
@@ -25,7 +26,13 @@ Tensor FunctionalStorage::read(const Chain& chain) {
 }
 
 void FunctionalStorage::write(const Chain& chain, const Tensor& edited) {
+  if (frozen_) {
+    fail("cannot write a tensor whose storage is frozen");
+  }
   ++generation_;
+  if (dispatch::call_context().grad_mode != GradMode::Enabled) {
+    ++writes_without_grad_;
+  }
   if (chain) {
     chain->remember(edited, generation_);
   }
@@ -33,11 +40,16 @@ void FunctionalStorage::write(const Chain& chain, const Tensor& edited) {
   if (!updates_.empty() && updates_.back().chain == chain) {
     updates_.pop_back();
   }
-  updates_.push_back({chain, edited, generation_});
+  updates_.push_back({chain, edited, generation_, dispatch::call_context().source});
 }
 
 const Layout* FunctionalStorage::covering_base() const {
   return base_covers_ && base_layout_ ? &*base_layout_ : nullptr;
+}
+
+WholeValue FunctionalStorage::whole() {
+  apply_updates();
+  return base_covers_ ? WholeValue{applied_base(), true} : WholeValue{applied_flat(), false};
 }
 
 Tensor FunctionalStorage::flat() {
@@ -47,7 +59,9 @@ Tensor FunctionalStorage::flat() {
 
 std::shared_ptr<FunctionalStorage> FunctionalStorage::clone() {
   apply_updates();
-  return std::shared_ptr<FunctionalStorage>(new FunctionalStorage(*this));
+  std::shared_ptr<FunctionalStorage> copy(new FunctionalStorage(*this));
+  copy->frozen_ = false;
+  return copy;
 }
 
 void FunctionalStorage::extend(int64_t bytes) {
@@ -57,6 +71,7 @@ void FunctionalStorage::extend(int64_t bytes) {
 
 void FunctionalStorage::apply_updates() {
   for (const Update& update : std::exchange(updates_, {})) {
+    const dispatch::SourceScope credited(update.source);
     apply(update);
     applied_generation_ = update.generation;
   }
@@ -89,6 +104,7 @@ Tensor FunctionalStorage::replay(const Chain& chain) {
   if (chain->is_current(applied_generation_)) {
     return chain->value;
   }
+  const dispatch::SourceScope credited(chain->source);
   Tensor value = chain->step ? read_through(*chain->step, replay(chain->parent))
                              : read_absolute(applied_flat(), chain->layout);
   chain->remember(value, applied_generation_);

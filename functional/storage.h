@@ -9,6 +9,12 @@
 
 namespace viewsmith::functional {
 
+// All of a storage's bytes: its base while that covers them, else its flat buffer.
+struct WholeValue {
+  Tensor tensor;
+  bool is_base = false;
+};
+
 // What aliases share under the pass: a value for all of the storage's bytes, and the writes that
 // have not been folded into it yet.
 //
@@ -30,13 +36,23 @@ class FunctionalStorage final : public dispatch::Storage {
   // Queues a write, which leaves every other chain stale until it is read.
   void write(const Chain& chain, const Tensor& edited);
 
-  // Folds the queued writes into the value, oldest first. Reading does so too.
-  void apply_updates();
-
   // The base's layout, for as long as the base stands for all of the storage.
   const Layout* covering_base() const;
 
+  WholeValue whole();
   Tensor flat();
+
+  // From now on a write raises. Reads and new views still work.
+  void freeze() { frozen_ = true; }
+
+  // Takes one write to be none of autograd's business, as a buffer's update in a kernel is not.
+  void mark_write_hidden() { ++hidden_writes_; }
+
+  // Both hold if there was no write.
+  bool all_writes_hidden() const { return generation_ <= hidden_writes_; }
+  bool all_writes_without_grad() const {
+    return generation_ <= writes_without_grad_ + hidden_writes_;
+  }
 
   std::shared_ptr<FunctionalStorage> clone();
 
@@ -45,11 +61,13 @@ class FunctionalStorage final : public dispatch::Storage {
     Chain chain;
     Tensor edited;
     uint64_t generation = 0;
+    Location source;
   };
 
   FunctionalStorage(const FunctionalStorage&) = default;
 
   void extend(int64_t bytes) override;
+  void apply_updates();
   void apply(const Update& update);
 
   // These see the updates that have been applied, and none that is queued.
@@ -65,6 +83,9 @@ class FunctionalStorage final : public dispatch::Storage {
   std::vector<Update> updates_;
   uint64_t generation_ = 0;
   uint64_t applied_generation_ = 0;
+  uint64_t writes_without_grad_ = 0;
+  uint64_t hidden_writes_ = 0;
+  bool frozen_ = false;
 };
 
 }  // namespace viewsmith::functional

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "dispatch/dispatcher.h"
-#include "functional/remove.h"
+#include "functional/options.h"
 
 // A value is a plain tensor that the pass has computed and will never write. Only its dtype, size
 // and elements mean anything: eager's strides are on the wrapper.

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "dispatch/context.h"
+
 namespace viewsmith::functional {
 
 void Link::remember(const Tensor& newer, uint64_t at) {
@@ -12,7 +14,8 @@ void Link::remember(const Tensor& newer, uint64_t at) {
 }
 
 Chain absolute_chain(const Layout& layout) {
-  return std::make_shared<Link>(Link{.layout = layout, .absolute_origin = true});
+  return std::make_shared<Link>(
+      Link{.layout = layout, .source = dispatch::call_context().source, .absolute_origin = true});
 }
 
 Chain extend_chain(const Chain& parent, ViewStep step, const Layout& layout) {
@@ -24,6 +27,7 @@ Chain extend_chain(const Chain& parent, ViewStep step, const Layout& layout) {
       .parent = parent,
       .step = std::move(step),
       .layout = layout,
+      .source = dispatch::call_context().source,
       .depth = parent ? parent->depth + 1 : 1,
       .absolute_origin = parent && parent->absolute_origin,
       .invertible = has_inverse && (!parent || parent->invertible),

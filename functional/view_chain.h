@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "core/errors.h"
 #include "functional/view_step.h"
 
 namespace viewsmith::functional {
@@ -23,6 +24,8 @@ struct Link {
   // Unset for an absolute link, which addresses the storage by `layout` and has no parent.
   std::optional<ViewStep> step;
   Layout layout;
+
+  Location source;  // of the statement that took the view, to which its replays are credited
 
   int depth = 1;
   bool absolute_origin = false;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "dispatch/mode.h"
 #include "functional/flat_buffer.h"
 
 namespace viewsmith::functional {
@@ -26,6 +27,7 @@ Wrapper::Wrapper(std::shared_ptr<dispatch::Storage> storage, Layout layout, Chai
       chain(std::move(chain)) {}
 
 std::shared_ptr<dispatch::TensorImpl> Wrapper::unwrapped() {
+  const dispatch::DisableModes on_values({Key::Functionalize});
   return sync_steps().sync(*this).shared_impl();
 }
 
@@ -51,6 +53,26 @@ Tensor wrap_unwritten(const Layout& layout, int64_t bytes) {
 
 Tensor wrap_alias(std::shared_ptr<dispatch::Storage> storage, const Layout& layout, Chain chain) {
   return Tensor(std::make_shared<Wrapper>(std::move(storage), layout, std::move(chain)));
+}
+
+Tensor shallow_copy(const Tensor& wrapper) {
+  const Wrapper& source = as_wrapper(wrapper);
+  Tensor copy = wrap_alias(source.storage, source.layout, source.chain);
+  copy.impl().origin = source.origin;
+  return copy;
+}
+
+void shallow_copy_from(const Tensor& wrapper, const Tensor& source) {
+  Wrapper& target = as_wrapper(wrapper);
+  target.storage = source.impl().storage;
+  target.layout = source.layout();
+  target.chain = as_wrapper(source).chain;
+}
+
+void reset_storage(const Tensor& wrapper) {
+  const Layout layout = contiguous_layout(wrapper.dtype(), wrapper.size());
+  const dispatch::DisableModes on_values({Key::Functionalize});
+  shallow_copy_from(wrapper, wrap_value(invoke<"clone.default">(sync(wrapper)), layout));
 }
 
 Tensor sync(const Tensor& wrapper) { return sync_steps().sync(as_wrapper(wrapper)); }

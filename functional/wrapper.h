@@ -32,6 +32,15 @@ Tensor wrap_unwritten(const Layout& layout, int64_t bytes);
 // Another tensor on a storage.
 Tensor wrap_alias(std::shared_ptr<dispatch::Storage> storage, const Layout& layout, Chain chain);
 
+// Another object with the same storage, layout and chain.
+Tensor shallow_copy(const Tensor& wrapper);
+
+// Makes `wrapper` such a copy of `source`, as `wrapper.data = source` does.
+void shallow_copy_from(const Tensor& wrapper, const Tensor& source);
+
+// Moves the wrapper, with its elements, to a storage of its own. Its aliases no longer see it.
+void reset_storage(const Tensor& wrapper);
+
 // The wrapper's current value.
 Tensor sync(const Tensor& wrapper);
 

@@ -1,15 +1,18 @@
 #include "targets/builtin.h"
 
+#include <algorithm>
 #include <array>
-#include <optional>
 #include <string_view>
 #include <utility>
 
+#include "core/program/effects.h"
 #include "dispatch/run.h"
 #include "functional/functionalize.h"
+#include "oracle/compare.h"
 #include "oracle/purity.h"
 #include "reference/reference.h"
 #include "targets/faults/fault.h"
+#include "targets/subclass_run.h"
 
 namespace viewsmith {
 namespace {
@@ -29,34 +32,82 @@ class ReferenceTarget final : public Target {
   }
 };
 
+using Faults = std::vector<const faults::Fault*>;
+
+Outcome run_eagerly(const Program& program, const Faults& /*faults*/) {
+  return {.observation = dispatch::run_program(program)};
+}
+
+template <Remove kRemove>
+Outcome run_functionalized(const Program& program, const Faults& faults) {
+  Program pure = functional::functionalize(program, kRemove);
+  for (const faults::Fault* fault : faults) {
+    if (fault->rewrite != nullptr) {
+      fault->rewrite(pure);
+    }
+  }
+  return {.observation = dispatch::run_program(pure),
+          .impurity = find_impurity(pure, kRemove == Remove::Mutations).value_or("")};
+}
+
+Outcome run_subclassed(const Program& program, const Faults& /*faults*/) {
+  Observation eager = run_on_subclasses(program, false);
+  const std::vector<Mismatch> differences = compare(eager, run_on_subclasses(program, true));
+  if (!differences.empty()) {
+    fail("functionalizing changed the result on subclasses: {}",
+         kind_name(differences.front().kind));
+  }
+  return {.observation = std::move(eager)};
+}
+
+// A TwoTensor runs a branch or an operator's body once for each half, as PyTorch's does.
+Contract subclass_contract() {
+  return {.excuses = [](const Mismatch& mismatch, const Program& program, const Observation&) {
+    const Effects effects(program);
+    const std::vector<Statement>& body = program.forward().body;
+    return mismatch.kind == MismatchKind::Effects &&
+           std::any_of(body.begin(), body.end(), [&](const Statement& statement) {
+             return statement.call() != nullptr && !statement.operands.empty() &&
+                    effects.prints(*statement.call());
+           });
+  }};
+}
+
 struct DispatcherSetup {
   std::string_view name;
-  std::optional<Remove> remove;  // unset: no functionalization
+  Outcome (*run)(const Program&, const Faults&);
   std::string_view description;
+
+  bool can_show(const faults::Fault& fault) const {
+    return fault.target == "cpu" || name.starts_with(fault.target);
+  }
 };
 
-constexpr std::array<DispatcherSetup, 3> kDispatcherSetups{{
-    {"functional", Remove::Mutations, "our pass, removing mutations, then our CPU kernels"},
-    {"functional-copy", Remove::MutationsAndViews, "the same, removing views too"},
-    {"cpu", std::nullopt, "our dispatcher and CPU kernels, eagerly"},
+constexpr std::array<DispatcherSetup, 4> kDispatcherSetups{{
+    {"functional", run_functionalized<Remove::Mutations>,
+     "our pass, removing mutations, then our CPU kernels"},
+    {"functional-copy", run_functionalized<Remove::MutationsAndViews>,
+     "the same, removing views too"},
+    {"cpu", run_eagerly, "our dispatcher and CPU kernels, eagerly"},
+    {"subclass", run_subclassed, "our nested wrapper subclasses, eagerly and functionalized"},
 }};
 
 class DispatcherTarget final : public Target {
  public:
   DispatcherTarget(const DispatcherSetup& setup, const std::vector<std::string>& fault_names)
-      : setup_(setup) {
+      : setup_(setup), contract_(setup.run == run_subclassed ? subclass_contract() : Contract{}) {
     for (const std::string& fault_name : fault_names) {
       const faults::Fault& fault = faults::find_fault(fault_name);
-      if (!setup.remove && !fault.in_kernels) {
-        fail<InputError>(
-            "fault `{}` is in the pass, which `{}` does not run; use --target functional",
-            fault_name, setup.name);
+      if (!setup.can_show(fault)) {
+        fail<InputError>("fault `{}` cannot be planted in `{}`; use --target {}", fault_name,
+                         setup.name, fault.target);
       }
       faults_.push_back(&fault);
     }
   }
 
   std::string name() const override { return std::string(setup_.name); }
+  const Contract& contract() const override { return contract_; }
 
   // Whatever the system under test throws is its answer, a broken invariant included.
   Outcome run(const Program& program) override {
@@ -67,10 +118,7 @@ class DispatcherTarget final : public Target {
       }
     }
     try {
-      if (setup_.remove) {
-        return run_functionalized(program, *setup_.remove);
-      }
-      return {.observation = dispatch::run_program(program)};
+      return setup_.run(program, faults_);
     } catch (const LimitError& error) {
       return {.kind = Outcome::Kind::Unsupported, .message = error.what()};
     } catch (const std::exception& error) {
@@ -79,19 +127,9 @@ class DispatcherTarget final : public Target {
   }
 
  private:
-  Outcome run_functionalized(const Program& program, Remove remove) const {
-    Program pure = functional::functionalize(program, remove);
-    for (const faults::Fault* fault : faults_) {
-      if (fault->rewrite != nullptr) {
-        fault->rewrite(pure);
-      }
-    }
-    return {.observation = dispatch::run_program(pure),
-            .impurity = find_impurity(pure.forward(), remove == Remove::Mutations).value_or("")};
-  }
-
   const DispatcherSetup& setup_;
-  std::vector<const faults::Fault*> faults_;
+  Contract contract_;
+  Faults faults_;
 };
 
 }  // namespace

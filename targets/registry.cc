@@ -31,7 +31,7 @@ std::vector<CatalogEntry> list_targets() {
 std::vector<CatalogEntry> list_faults() {
   std::vector<CatalogEntry> entries;
   for (const faults::Fault& fault : faults::all_faults()) {
-    entries.push_back({std::string(fault.name), std::string(fault.description)});
+    entries.push_back({std::string(fault.name), text("[{}] {}", fault.target, fault.description)});
   }
   return entries;
 }

@@ -87,10 +87,14 @@ void drop_dead_statements(Function& function) {
   });
 }
 
+void drop_dead_statements(Function& function, const Effects& effects) {
+  drop_statements(function, [&](const Call& call) { return effects.any(call); });
+}
+
 void drop_dead_code(Program& program) {
   const Effects effects(program);
   for (Function& function : program.functions) {
-    drop_statements(function, [&](const Call& call) { return effects.any(call); });
+    drop_dead_statements(function, effects);
   }
   drop_unused_functions(program);
 }

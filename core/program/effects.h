@@ -37,6 +37,9 @@ class Effects {
   std::unordered_map<const Operator*, bool> body_prints_;
 };
 
+// Drops the statements that have no effect and whose results nothing uses.
+void drop_dead_statements(Function& function, const Effects& effects);
+
 // A call that recurses, nests deeper than kMaxCallDepth, or takes a run past kMaxStatements, with
 // the statements of both branches, of bodies and of fakes counted at every call.
 struct CallFault {

@@ -5,16 +5,27 @@
 
 namespace viewsmith::faults {
 
+namespace {
+
+dispatch::Kernel wrapped(dispatch::Kernel real, KernelWrapper wrapper) {
+  return [wrapper, real = std::move(real)](const Call& call, dispatch::TensorSpan tensors,
+                                           dispatch::KeySet below) {
+    return wrapper(call, tensors, [&](const Call& passed, dispatch::TensorSpan operands) {
+      return real(passed, operands, below);
+    });
+  };
+}
+
+}  // namespace
+
 void Planted::wrap_kernel(const Operator& op, dispatch::Key key, KernelWrapper wrapper) {
   functional::install_layer();
-  add(dispatch::register_kernel(
-      op, key,
-      [wrapper, real = dispatch::current_kernel(op, key)](
-          const Call& call, dispatch::TensorSpan tensors, dispatch::KeySet below) {
-        return wrapper(call, tensors, [&](const Call& passed, dispatch::TensorSpan operands) {
-          return real(passed, operands, below);
-        });
-      }));
+  add(dispatch::register_kernel(op, key, wrapped(dispatch::current_kernel(op, key), wrapper)));
+}
+
+void Planted::wrap_fallback(dispatch::Key key, KernelWrapper wrapper) {
+  functional::install_layer();
+  add(dispatch::register_fallback(key, wrapped(dispatch::current_fallback(key), wrapper)));
 }
 
 Call with_argument(const Call& call, std::string_view parameter, Argument value) {
@@ -26,8 +37,8 @@ Call with_argument(const Call& call, std::string_view parameter, Argument value)
 std::span<const Fault> all_faults() {
   static const std::vector<Fault> all = [] {
     std::vector<Fault> joined;
-    for (const auto part :
-         {inverse_faults, sync_faults, layer_faults, kernel_faults, rewrite_faults}) {
+    for (const auto part : {inverse_faults, sync_faults, layer_faults, kernel_faults,
+                            rewrite_faults, mechanism_faults}) {
       for (const Fault& fault : part()) {
         joined.push_back(fault);
       }

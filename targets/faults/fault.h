@@ -32,10 +32,16 @@ class Planted {
 
   // Registers a kernel that can call the one which it replaces.
   void wrap_kernel(const Operator& op, dispatch::Key key, KernelWrapper wrapper);
+  void wrap_fallback(dispatch::Key key, KernelWrapper wrapper);
 
  private:
   std::vector<dispatch::Registration> registrations_;
 };
+
+template <dispatch::Key kKey, KernelWrapper kWrong, OperatorName... kOps>
+void plant_kernels(Planted& planted) {
+  (planted.wrap_kernel(aten<kOps>(), kKey, kWrong), ...);
+}
 
 // A bug of the kind that real systems have had, for measuring how well the fuzzer finds and
 // shrinks.
@@ -49,8 +55,8 @@ struct Fault {
   // A wrong optimization of the functionalized program.
   void (*rewrite)(Program&) = nullptr;
 
-  // It is in a CPU kernel, so it needs no functionalization to show.
-  bool in_kernels = false;
+  // The plainest target that runs the faulty part: "cpu", "functional" or "subclass".
+  std::string_view target = "functional";
 };
 
 std::span<const Fault> all_faults();
@@ -66,5 +72,6 @@ std::vector<Fault> sync_faults();
 std::vector<Fault> layer_faults();
 std::vector<Fault> kernel_faults();
 std::vector<Fault> rewrite_faults();
+std::vector<Fault> mechanism_faults();
 
 }  // namespace viewsmith::faults

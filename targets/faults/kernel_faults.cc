@@ -10,11 +10,6 @@ using dispatch::Tensor;
 using dispatch::Tensors;
 using dispatch::TensorSpan;
 
-template <KernelWrapper kWrong, OperatorName... kOps>
-void plant_on_cpu(Planted& planted) {
-  (planted.wrap_kernel(aten<kOps>(), dispatch::Key::CPU, kWrong), ...);
-}
-
 // A dense tensor's elements in the order of memory, as a loop that ignores strides meets them.
 Tensor in_memory_order(const Tensor& tensor) {
   if (!is_dense(tensor.layout())) {
@@ -69,20 +64,20 @@ std::vector<Fault> kernel_faults() {
       {.name = "mul-ignores-strides",
        .description =
            "a flat loop is taken (mul + equal sizes + contiguous first + permuted second)",
-       .plant = plant_on_cpu<multiply_without_strides, "mul.Tensor">,
-       .in_kernels = true},
+       .plant = plant_kernels<dispatch::Key::CPU, multiply_without_strides, "mul.Tensor">,
+       .target = "cpu"},
       {.name = "argmax-in-memory-order",
        .description = "the position counts in memory (argmax + no dimension + permuted argument)",
-       .plant = plant_on_cpu<argmax_without_strides, "argmax.default">,
-       .in_kernels = true},
+       .plant = plant_kernels<dispatch::Key::CPU, argmax_without_strides, "argmax.default">,
+       .target = "cpu"},
       {.name = "cat-ignores-offset",
        .description = "a source is read from its storage's start (cat + contiguous + offset)",
-       .plant = plant_on_cpu<concatenate_from_storage_start, "cat.default">,
-       .in_kernels = true},
+       .plant = plant_kernels<dispatch::Key::CPU, concatenate_from_storage_start, "cat.default">,
+       .target = "cpu"},
       {.name = "accumulate-loses-repeats",
        .description = "only the last term is added (index_put + accumulate + repeated index)",
-       .plant = plant_on_cpu<accumulate_without_repeats, "index_put.default">,
-       .in_kernels = true},
+       .plant = plant_kernels<dispatch::Key::CPU, accumulate_without_repeats, "index_put.default">,
+       .target = "cpu"},
   };
 }
 

@@ -13,24 +13,12 @@ using dispatch::Tensor;
 using dispatch::Tensors;
 using dispatch::TensorSpan;
 
-template <KernelWrapper kWrong, OperatorName... kOps>
-void plant_in_layer(Planted& planted) {
-  (planted.wrap_kernel(aten<kOps>(), Key::Functionalize, kWrong), ...);
-}
-
-// Makes the object stand for another tensor, whatever its dtype.
-void become(const Tensor& wrapper, const Tensor& other) {
-  wrapper.impl().storage = other.impl().storage;
-  wrapper.impl().layout = other.layout();
-  functional::as_wrapper(wrapper).chain = functional::as_wrapper(other).chain;
-}
-
 Tensors keep_promoted_dtype(const Call& call, TensorSpan tensors, const RealKernel& real) {
   Tensors results = real(call, tensors);
   if (tensors.size() == 2 && tensors[1].layout().rank() > 0) {
     const DType promoted = promote_types(tensors[0].dtype(), tensors[1].dtype());
     if (promoted != tensors[0].dtype()) {
-      become(tensors[0], invoke<"_to_copy.default">(tensors[0], promoted));
+      functional::shallow_copy_from(tensors[0], invoke<"_to_copy.default">(tensors[0], promoted));
     }
   }
   return results;
@@ -113,31 +101,33 @@ std::vector<Fault> layer_faults() {
   return {
       {"in-place-result-promoted",
        "the target takes the pure result's dtype (in-place + tensor operand + wider dtype)",
-       plant_in_layer<keep_promoted_dtype, "add_.Tensor", "sub_.Tensor", "mul_.Tensor">},
+       plant_kernels<Key::Functionalize, keep_promoted_dtype, "add_.Tensor", "sub_.Tensor",
+                     "mul_.Tensor">},
       {"flip-loses-layout", "flip gives a contiguous result where eager keeps the layout",
-       plant_in_layer<forget_layout, "flip.default">},
+       plant_kernels<Key::Functionalize, forget_layout, "flip.default">},
       {"unsafe-split-copies", "unsafe_split is believed when its schema says it does not alias",
-       plant_in_layer<copy_results, "unsafe_split.Tensor">},
+       plant_kernels<Key::Functionalize, copy_results, "unsafe_split.Tensor">},
       {"eval-dropout-copies", "dropout outside training copies, where eager returns its argument",
-       plant_in_layer<copy_results, "dropout.default">},
+       plant_kernels<Key::Functionalize, copy_results, "dropout.default">},
       {"set-copies-source", "set_ takes the source's values and not its storage",
-       plant_in_layer<set_to_a_copy, "set_.source_Tensor">},
+       plant_kernels<Key::Functionalize, set_to_a_copy, "set_.source_Tensor">},
       {"growing-a-view-raises", "resize_ raises (resize_ + growth + view at an offset)",
-       plant_in_layer<refuse_growth_with_aliases, "resize_.default">},
+       plant_kernels<Key::Functionalize, refuse_growth_with_aliases, "resize_.default">},
       {"resized-out-loses-offset",
        "a result is stored at the storage's start (pointwise out= + resize + offset)",
        plant_on_pointwise_outs},
       {"foreach-ignores-order",
        "later tensors miss earlier writes (foreach write + several tensors + shared elements)",
-       plant_in_layer<update_all_at_once, "_foreach_add_.Scalar", "_foreach_add_.List",
-                      "_foreach_sub_.Scalar", "_foreach_sub_.List", "_foreach_mul_.Scalar",
-                      "_foreach_mul_.List">},
+       plant_kernels<Key::Functionalize, update_all_at_once, "_foreach_add_.Scalar",
+                     "_foreach_add_.List", "_foreach_sub_.Scalar", "_foreach_sub_.List",
+                     "_foreach_mul_.Scalar", "_foreach_mul_.List">},
       {"as-strided-offset-relative",
        "the offset counts from the view (as_strided + given offset + view at an offset)",
-       plant_in_layer<add_own_offset, "as_strided.default">},
+       plant_kernels<Key::Functionalize, add_own_offset, "as_strided.default">},
       {"square-transpose-in-place-lost",
        "an in-place transpose that keeps the size is taken for no change",
-       plant_in_layer<change_only_a_new_alias, "t_.default", "transpose_.default">},
+       plant_kernels<Key::Functionalize, change_only_a_new_alias, "t_.default",
+                     "transpose_.default">},
   };
 }
 

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "dispatch/tensor.h"
+
+namespace viewsmith::dispatch {
+
+// Dispatches `torch.cond`. The branches may use no tensors but their operands and those they make,
+// and must return fresh tensors of equal layouts.
+Tensors cond(const Tensor& predicate, const TensorFunction& if_true, const TensorFunction& if_false,
+             TensorSpan operands);
+
+// For a kernel of `cond`: the function behind one of the call's branches. The call's tensors are
+// the predicate and then the operands.
+const TensorFunction& branch_of(const Call& call, bool taken_if);
+
+// The backends' kernel. Meta knows no predicate, so it runs both branches and checks that they
+// agree.
+Tensors run_cond(const Call& call, TensorSpan tensors, Key backend);
+
+}  // namespace viewsmith::dispatch

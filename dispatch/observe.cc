@@ -1,0 +1,58 @@
+#include "dispatch/observe.h"
+
+#include <array>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "core/limits.h"
+#include "kernels/cpu/cpu.h"
+
+namespace viewsmith::dispatch {
+
+ObservedTensor observe_tensor(const Tensor& tensor) {
+  if (tensor.keys() != KeySet{Key::CPU} || tensor.storage().is_released()) {
+    fail<InputError>("only a plain CPU tensor whose storage has its bytes can be observed");
+  }
+  const int64_t bytes = checked_mul(tensor.layout().numel(), item_size(tensor.dtype()));
+  check_byte_limit(bytes);
+  ObservedTensor observed{.layout = tensor.layout(), .elements = Bytes(static_cast<size_t>(bytes))};
+  if (bytes > 0) {
+    const Layout packed = contiguous_layout(tensor.dtype(), tensor.size());
+    const std::array<kernels::Buffer, 2> buffers{
+        {{observed.elements.data(), &packed}, {tensor.storage().data(), &tensor.layout()}}};
+    kernels::cpu::run({.destination = 0, .loop = loops::Copy{1}}, buffers);
+  }
+  return observed;
+}
+
+Observer::Observer(std::vector<Tensor> arguments) : arguments_(std::move(arguments)) {
+  std::unordered_set<const Storage*> seen;
+  for (const Tensor& argument : arguments_) {
+    if (seen.insert(&argument.storage()).second) {
+      storages_.emplace_back(argument.impl().storage, argument.storage().bytes());
+    }
+  }
+}
+
+Observation Observer::finish(TensorSpan outputs) const {
+  std::unordered_map<const Storage*, int32_t> numbers;
+  const auto number_of = [&](const Storage& storage) {
+    return numbers.emplace(&storage, static_cast<int32_t>(numbers.size())).first->second;
+  };
+  const auto observe_all = [&](TensorSpan tensors, std::vector<ObservedTensor>& observed) {
+    for (const Tensor& tensor : tensors) {
+      observed.push_back(observe_tensor(tensor));
+      observed.back().storage = number_of(tensor.storage());
+    }
+  };
+  Observation observation;
+  for (const auto& [storage, bytes] : storages_) {
+    number_of(*storage);
+    observation.storages.emplace_back(storage->data(), storage->data() + bytes);
+  }
+  observe_all(arguments_, observation.inputs);
+  observe_all(outputs, observation.outputs);
+  return observation;
+}
+
+}  // namespace viewsmith::dispatch
