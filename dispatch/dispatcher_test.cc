@@ -7,26 +7,11 @@
 #include <thread>
 #include <vector>
 
-#include "core/program/printer.h"
-#include "dispatch/run.h"
+#include "dispatch/test_tensors.h"
 #include "dispatch/tracer.h"
 
 namespace viewsmith::dispatch {
 namespace {
-
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::ThrowsMessage;
-
-std::vector<double> values_of(const Tensor& tensor) {
-  const ObservedTensor observed = observe_tensor(tensor);
-  std::vector<double> values;
-  values.reserve(static_cast<size_t>(tensor.layout().numel()));
-  for (int64_t i = 0; i < tensor.layout().numel(); ++i) {
-    values.push_back(observed.value(i).real());
-  }
-  return values;
-}
 
 Kernel logging_to(std::vector<std::string>& log, const std::string& label) {
   return [&log, label](const Call& call, TensorSpan tensors, KeySet below) {
@@ -93,7 +78,6 @@ TEST(Dispatcher, LayersRunFromTheTopAndExclusionBeatsInclusion) {
 }
 
 TEST(Dispatcher, SkipsAKeyWithNoKernel) {
-  const Registration none = register_fallback(Key::Trace, nullptr);
   const IncludeKey included(Key::Trace);
   EXPECT_THAT(values_of(invoke<"ones.default">(Dims{1})), ElementsAre(1));
 }
@@ -108,34 +92,17 @@ TEST(Meta, GivesLayoutsAliasingAndErrorsWithoutData) {
   EXPECT_EQ(invoke<"neg.default">(turned).layout().stride, (Dims{1, 3}));
   EXPECT_THROW(invoke<"view.default">(turned, Dims{6}), EagerError);
   EXPECT_THAT([&] { invoke<"add.Tensor">(turned, on_cpu); },
-              ThrowsMessage<EagerError>(HasSubstr("was given a CPU tensor")));
+              Raises<EagerError>("was given a CPU tensor"));
   EXPECT_THAT([&] { invoke<"index.Tensor">(grid, Tensors{invoke<"gt.Scalar">(grid, 0)}); },
-              ThrowsMessage<EagerError>(HasSubstr("mask")));
-}
-
-TEST(Tracer, RecordsAFunctionThatReplaysOnOtherTensors) {
-  const Tensor x = invoke<"zeros.default">(Dims{2, 2});
-  Function traced;
-  traced.name = "forward";
-  {
-    Tracer tracer(traced);
-    tracer.add_parameter(x, "x");
-    const Tensor row = call(BoundCall<Tensor>(aten<"unbind.int">(), x))[1];
-    tracer.add_return(invoke<"add_.Tensor">(row, invoke<"ones.default">(Dims{2})));
-  }
-  EXPECT_THAT(print_function(traced), HasSubstr("aten.unbind.int(x)"));
-
-  const Tensor other = invoke<"full.default">(Dims{2, 2}, 5.0);
-  EXPECT_THAT(values_of(run_function(traced, {&other, 1}).front()), ElementsAre(6, 6));
-  EXPECT_THAT(values_of(other), ElementsAre(5, 5, 6, 6));
+              Raises<EagerError>("mask"));
 }
 
 TEST(Tracer, RefusesATensorFromOutside) {
   const Tensor captured = invoke<"zeros.default">(Dims{2});
-  Function traced;
-  const Tracer tracer(traced);
+  Program program;
+  Tracer tracer(program);
   EXPECT_THROW(invoke<"neg.default">(captured), InputError);
-  EXPECT_TRUE(traced.body.empty());
+  EXPECT_TRUE(tracer.finish({}).body.empty());
 }
 
 }  // namespace

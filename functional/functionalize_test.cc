@@ -11,9 +11,7 @@
 
 #include "core/program/parser.h"
 #include "core/program/printer.h"
-#include "dispatch/run.h"
-#include "functional/layer.h"
-#include "functional/wrapper.h"
+#include "functional/view_chain.h"
 #include "oracle/compare.h"
 #include "oracle/purity.h"
 #include "reference/reference.h"
@@ -97,44 +95,35 @@ TEST(Functionalize, RaisesForADeadStatementToo) {
   EXPECT_THROW(functionalize(program, Remove::Mutations), EagerError);
 }
 
-TEST(Layer, SyncsOnlyWhatIsRead) {
-  int scatters = 0;
-  const Operator& slice = aten<"slice.Tensor">();
-  const dispatch::Registration counting = register_inverse(
-      slice, [&, real = inverse_of(slice)](const ViewStep& step, const Tensor& parent,
-                                           const Tensor& edited) {
-        ++scatters;
-        return real(step, parent, edited);
-      });
-  const auto function = [&](TensorSpan arguments) {
-    const Tensor head = invoke<"slice.Tensor">(arguments[0], 0, 0, 2);
-    invoke<"mul_.Tensor">(invoke<"add_.Tensor">(head, 1), 3);
-    EXPECT_EQ(as_wrapper(head).shared().generation(), 2U);
-    EXPECT_EQ(scatters, 0);
-    return std::vector{invoke<"sum.default">(arguments[0])};
-  };
-  const Tensor x = invoke<"arange.default">(4);
-  const Tensor total = call_functionalized(function, {&x, 1}, Remove::Mutations).front();
-  EXPECT_EQ(scatters, 1);
-  EXPECT_EQ(dispatch::observe_tensor(total).value(0), Scalar(3 + 6 + 2 + 3));
-  EXPECT_EQ(dispatch::observe_tensor(x).value(1), Scalar(6));
+TEST(Functionalize, CreditsAReplayedViewToItsOwnLine) {
+  const Program program = on_a_line_of_eight(
+      " head = aten.slice.Tensor(x, 0, 0, 2)\n aten.neg_.default(x)\n y = aten.abs.default(head)\n"
+      " return y, head\n");
+  const int32_t first = program.forward().body.front().location.line;
+  std::vector<std::string> credits;
+  const Program pure = functionalize(program, Remove::Mutations);
+  for (const Statement& statement : pure.forward().body) {
+    if (statement.location.line != 0) {
+      credits.push_back(text("{} {}", statement.call()->op->stem, statement.location.line - first));
+    }
+  }
+  EXPECT_THAT(credits, testing::ElementsAre("neg 1", "slice 0", "abs 2", "slice 0"));
 }
 
-TEST(Layer, WorksOnMetaTensors) {
-  const dispatch::IncludeKey meta(dispatch::Key::Meta);
-  const Tensor x = invoke<"ones.default">(Dims{2, 3});
-  const auto function = [](TensorSpan arguments) {
-    return std::vector{invoke<"zero_.default">(invoke<"select.int">(arguments[0], 1, 2))};
-  };
-  const Tensor column = call_functionalized(function, {&x, 1}, Remove::MutationsAndViews).front();
-  EXPECT_EQ(column.layout(), (Layout{DType::Float32, {2}, {3}, 2}));
-  EXPECT_EQ(&column.storage(), &x.storage());
-}
-
-TEST(Layer, RefusesATensorFromOutside) {
-  const Tensor captured = invoke<"ones.default">(Dims{2});
-  const auto function = [&](TensorSpan) { return std::vector{invoke<"neg_.default">(captured)}; };
-  EXPECT_THROW(call_functionalized(function, {}, Remove::Mutations), InputError);
+TEST(Functionalize, ReportsWhatChangedAndWhatAliases) {
+  Report report;
+  functionalize(on_a_line_of_eight(" old = aten.alias.default(x)\n"
+                                   " with torch.no_grad():\n  aten.neg_.default(old)\n"
+                                   " y = aten.ones.default([2], dtype=torch.int64)\n"
+                                   " aten.set_.source_Tensor(x, y)\n"
+                                   " z = aten.neg.default(y)\n v = aten.alias.default(z)\n"
+                                   " return x, old, z, v, z\n"),
+                Remove::Mutations, &report);
+  EXPECT_THAT(describe(report, {"x"}),
+              testing::ElementsAre(
+                  "input x: data changed, all writes under no_grad, metadata changed, storage replaced",
+                  "output 0: is input x", "output 1: aliases input x", "output 2: fresh",
+                  "output 3: aliases output 2", "output 4: is output 2"));
 }
 
 }  // namespace
