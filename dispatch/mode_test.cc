@@ -129,7 +129,8 @@ TEST(InferenceMode, MakesTensorsThatOnlyItMayWrite) {
     view_of_normal = invoke<"alias.default">(normal);
   }
   EXPECT_THAT(values_of(invoke<"neg_.default">(view_of_normal)), ElementsAre(0, -1));
-  EXPECT_THAT(values_of(invoke<"neg_.default">(invoke<"clone.default">(made))), ElementsAre(-1, -2));
+  EXPECT_THAT(values_of(invoke<"neg_.default">(invoke<"clone.default">(made))),
+              ElementsAre(-1, -2));
   EXPECT_THAT([&] { invoke<"neg_.default">(invoke<"alias.default">(made)); },
               Raises<EagerError>("inference"));
 }

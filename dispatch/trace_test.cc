@@ -44,7 +44,8 @@ TEST(Trace, GuardsRefuseOtherLayoutsAliasingAndGradModes) {
   const Trace traced = trace([](const Tensor& a, const Tensor& b) { invoke<"add_.Tensor">(a, b); },
                              line_of(2), line_of(2));
   const Tensor x = line_of(2);
-  EXPECT_THAT([&] { traced(x, line_of(3)); }, Raises<InputError>("called for argument 1: int64[3]"));
+  EXPECT_THAT([&] { traced(x, line_of(3)); },
+              Raises<InputError>("called for argument 1: int64[3]"));
   EXPECT_THAT([&] { traced(x, x); }, Raises<InputError>("the same object as argument 0"));
   EXPECT_THAT([&] { traced(x, invoke<"alias.default">(x)); },
               Raises<InputError>("on the storage of argument 0"));
@@ -56,7 +57,8 @@ TEST(Trace, GuardsRefuseOtherLayoutsAliasingAndGradModes) {
 
 TEST(Trace, LiftsACapturedTensorAndSeesItsLaterValues) {
   const Tensor weight = line_of(2);
-  const Trace traced = trace([&](const Tensor& x) { return invoke<"mul.Tensor">(x, weight); }, line_of(2));
+  const Trace traced =
+      trace([&](const Tensor& x) { return invoke<"mul.Tensor">(x, weight); }, line_of(2));
   EXPECT_EQ(traced.program().forward().parameters.size(), 2U);
   invoke<"fill_.Scalar">(weight, 7);
   EXPECT_THAT(values_of(traced(line_of(2)).front()), ElementsAre(0, 7));
@@ -66,14 +68,16 @@ TEST(Trace, FoldsConstantsUntilTheyAreWritten) {
   const Trace traced = trace(
       [](const Tensor& x) {
         const Tensor literal = call(BoundCall<Tensor>(literal_operator(), std::vector<Scalar>{1, 2},
-                                                      Dims{2}, DType::Int64)).front();
+                                                      Dims{2}, DType::Int64))
+                                   .front();
         const Tensor folded = invoke<"mul.Tensor">(literal, 3);
         invoke<"add_.Tensor">(invoke<"alias.default">(folded), x);
         return invoke<"neg.default">(folded);
       },
       line_of(2));
   EXPECT_THAT(text_of(traced), AllOf(HasSubstr("[3, 6]"), Not(HasSubstr("mul")), HasSubstr("neg")));
-  EXPECT_THAT(values_of(traced(invoke<"full.default">(Dims{2}, 10)).front()), ElementsAre(-13, -16));
+  EXPECT_THAT(values_of(traced(invoke<"full.default">(Dims{2}, 10)).front()),
+              ElementsAre(-13, -16));
 }
 
 TEST(Trace, AHandlerRewritesACallOrFallsThrough) {
@@ -84,11 +88,13 @@ TEST(Trace, AHandlerRewritesACallOrFallsThrough) {
                : std::nullopt;
   };
   const Registration handler = Tracer::register_handler(aten<"mul.Scalar">(), doubling);
-  const Trace traced = trace(
-      [](const Tensor& x) { return invoke<"mul.Scalar">(invoke<"mul.Scalar">(x, 2), 5); }, line_of(2));
+  const Trace traced =
+      trace([](const Tensor& x) { return invoke<"mul.Scalar">(invoke<"mul.Scalar">(x, 2), 5); },
+            line_of(2));
   EXPECT_THAT(text_of(traced), AllOf(HasSubstr("aten.add.Tensor"), HasSubstr(", 5)")));
-  EXPECT_THAT([&] { const Registration again = Tracer::register_handler(aten<"mul.Scalar">(), doubling); },
-              Raises<InputError>("already"));
+  EXPECT_THAT(
+      [&] { const Registration again = Tracer::register_handler(aten<"mul.Scalar">(), doubling); },
+      Raises<InputError>("already"));
 }
 
 TEST(Trace, KeepsAnOpaqueFunctionAsOneCall) {
@@ -107,9 +113,10 @@ TEST(Trace, KeepsBothBranchesAndPrintsOnlyOnce) {
     };
   };
   const PrintedLines printed;
-  const Trace traced = trace(
-      [&](const Tensor& flag, const Tensor& x) { return cond(flag, divide_by(2), divide_by(0), {&x, 1})[0]; },
-      invoke<"full.default">(Dims{1}, 1), line_of(4));
+  const Trace traced =
+      trace([&](const Tensor& flag,
+                const Tensor& x) { return cond(flag, divide_by(2), divide_by(0), {&x, 1})[0]; },
+            invoke<"full.default">(Dims{1}, 1), line_of(4));
   EXPECT_THAT(printed.lines, ElementsAre("by 2"));
   EXPECT_THROW(traced(line_of(1), line_of(4)), EagerError);
   EXPECT_THAT(printed.lines, ElementsAre("by 2", "by 0"));
@@ -142,9 +149,9 @@ TEST(SchemaCheck, ReportsWhatASchemaDoesNotDeclare) {
   CustomOperator("test::f(Tensor(a!) x, Tensor y) -> ()", writes)(x, x);
   CustomOperator("test::f(Tensor(a) x) -> Tensor(a)", aliases)(x);
   EXPECT_THAT(values_of(x), ElementsAre(9, 1));
-  for (const auto& [schema, definition] :
-       {std::pair("test::f(Tensor x) -> ()", writes), {"test::f(Tensor x) -> Tensor", aliases},
-        {"test::f(Tensor(a!) x) -> ()", reshapes}}) {
+  for (const auto& [schema, definition] : {std::pair("test::f(Tensor x) -> ()", writes),
+                                           {"test::f(Tensor x) -> Tensor", aliases},
+                                           {"test::f(Tensor(a!) x) -> ()", reshapes}}) {
     const CustomOperator lying(schema, definition);
     EXPECT_THAT([&] { lying(line_of(2)); }, Raises<InputError>("breaks its schema")) << schema;
   }

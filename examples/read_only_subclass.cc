@@ -19,9 +19,12 @@ class ReadOnly final : public dispatch::Subclass {
 
   std::string_view type_name() const override { return "ReadOnly"; }
   dispatch::InnerTensors flatten() const override { return {{"inner", inner_}}; }
-  Tensor unflatten(const dispatch::InnerTensors& inner) const override { return make(inner[0].tensor); }
+  Tensor unflatten(const dispatch::InnerTensors& inner) const override {
+    return make(inner[0].tensor);
+  }
 
-  std::optional<Tensors> handle(const viewsmith::Call& call, dispatch::TensorSpan tensors) const override {
+  std::optional<Tensors> handle(const viewsmith::Call& call,
+                                dispatch::TensorSpan tensors) const override {
     for (const viewsmith::Slot slot : written_slots(call)) {
       if (as_read_only(tensors[slot]) != nullptr) {
         viewsmith::fail("{} writes a read-only tensor", spelled_name(*call.op));

@@ -45,7 +45,7 @@ void expect_indistinguishable(const Program& program) {
   for (const Remove remove : {Remove::Mutations, Remove::MutationsAndViews}) {
     const Program pure = functionalize(program, remove);
     SCOPED_TRACE(print_function(pure.forward()));
-    EXPECT_EQ(find_impurity(pure.forward(), remove == Remove::Mutations), std::nullopt);
+    EXPECT_EQ(find_impurity(pure, remove == Remove::Mutations), std::nullopt);
     const Observation actual = reference::run(pure);
     ASSERT_EQ(actual.status, Status::Ok) << actual.message;
     for (const Mismatch& mismatch : compare(expected, actual)) {
@@ -119,11 +119,12 @@ TEST(Functionalize, ReportsWhatChangedAndWhatAliases) {
                                    " z = aten.neg.default(y)\n v = aten.alias.default(z)\n"
                                    " return x, old, z, v, z\n"),
                 Remove::Mutations, &report);
-  EXPECT_THAT(describe(report, {"x"}),
-              testing::ElementsAre(
-                  "input x: data changed, all writes under no_grad, metadata changed, storage replaced",
-                  "output 0: is input x", "output 1: aliases input x", "output 2: fresh",
-                  "output 3: aliases output 2", "output 4: is output 2"));
+  EXPECT_THAT(
+      describe(report, {"x"}),
+      testing::ElementsAre(
+          "input x: data changed, all writes under no_grad, metadata changed, storage replaced",
+          "output 0: is input x", "output 1: aliases input x", "output 2: fresh",
+          "output 3: aliases output 2", "output 4: is output 2"));
 }
 
 }  // namespace

@@ -67,7 +67,9 @@ TEST(Layer, WorksOnMetaTensors) {
   const dispatch::MetaMode meta;
   const Tensor x = invoke<"ones.default">(Dims{2, 3});
   const Tensor column = functionalize(
-      [](const Tensor& given) { return invoke<"zero_.default">(invoke<"select.int">(given, 1, 2)); },
+      [](const Tensor& given) {
+        return invoke<"zero_.default">(invoke<"select.int">(given, 1, 2));
+      },
       {.remove = Remove::MutationsAndViews})(x);
   EXPECT_EQ(column.layout(), (Layout{DType::Float32, {2}, {3}, 2}));
   EXPECT_EQ(&column.storage(), &x.storage());
@@ -180,8 +182,11 @@ Tensors add_second_to_first(const Call& /*call*/, TensorSpan given) {
 }
 
 TEST(CustomOperators, WrittenArgumentsOfAKernelStayAliased) {
-  const CustomOperator op("test::twice(Tensor(a!) x, Tensor(b!) y) -> ()", {.body = add_second_to_first});
-  const auto on_overlap = [&](const Tensor& x) { op(head_of(x), invoke<"slice.Tensor">(x, 0, 1, 3)); };
+  const CustomOperator op("test::twice(Tensor(a!) x, Tensor(b!) y) -> ()",
+                          {.body = add_second_to_first});
+  const auto on_overlap = [&](const Tensor& x) {
+    op(head_of(x), invoke<"slice.Tensor">(x, 0, 1, 3));
+  };
   const Tensor x = line_of(3);
   EXPECT_THAT(pure_text(on_overlap, x), HasSubstr("auto_functionalized_v2"));
   EXPECT_THAT(values_of(x), ElementsAre(4, 5, 2));
@@ -190,7 +195,8 @@ TEST(CustomOperators, WrittenArgumentsOfAKernelStayAliased) {
 TEST(CustomOperators, AReadArgumentThatOverlapsAWrittenOneNeedsABodyToLookInto) {
   const std::string schema = "test::twice(Tensor(a!) x, Tensor y) -> ()";
   const Tensor x = line_of(2);
-  const CustomOperator opaque(schema, {.kind = Definition::Kind::Opaque, .body = add_second_to_first});
+  const CustomOperator opaque(schema,
+                              {.kind = Definition::Kind::Opaque, .body = add_second_to_first});
   functionalize([&](const Tensor& given) { opaque(given, given); })(x);
   EXPECT_THAT(values_of(x), ElementsAre(0, 4));
   const CustomOperator kernel(schema, {.body = add_second_to_first});
@@ -203,7 +209,8 @@ TEST(CustomOperators, ACompositeIsDecomposedOrMadePureByTheHelper) {
     invoke<"neg_.default">(head_of(given[0]));
     return Tensors{invoke<"add.Tensor">(given[0], 1)};
   };
-  const CustomOperator op("test::f(Tensor(a!) x) -> Tensor", {.kind = Definition::Kind::Composite, .body = body});
+  const CustomOperator op("test::f(Tensor(a!) x) -> Tensor",
+                          {.kind = Definition::Kind::Composite, .body = body});
   EXPECT_THAT(pure_text([&](const Tensor& x) { return op(x)[0]; }, line_of(3)),
               testing::AllOf(HasSubstr("slice_scatter"), Not(HasSubstr("test.f"))));
 
@@ -211,7 +218,8 @@ TEST(CustomOperators, ACompositeIsDecomposedOrMadePureByTheHelper) {
   EXPECT_THAT(values_of(functionalize_op_helper(bound.call, span_of(bound.tensors))[0]),
               ElementsAre(1, 0, 3));
   EXPECT_THAT(values_of(bound.tensors[0]), ElementsAre(0, 1, 2));
-  const auto on_wrapper = functionalize([&](const Tensor& x) { functionalize_op_helper(bound.call, {&x, 1}); });
+  const auto on_wrapper =
+      functionalize([&](const Tensor& x) { functionalize_op_helper(bound.call, {&x, 1}); });
   EXPECT_THAT([&] { on_wrapper(line_of(3)); }, Raises<InputError>("plain tensors"));
 }
 
@@ -219,7 +227,9 @@ TEST(FunctionalCond, HoldsForTheBranchThatWasNotTraced) {
   const auto writes = [](TensorSpan given) {
     return std::vector{invoke<"neg.default">(invoke<"add_.Tensor">(given[0], 10))};
   };
-  const auto reads = [](TensorSpan given) { return std::vector{invoke<"clone.default">(given[0])}; };
+  const auto reads = [](TensorSpan given) {
+    return std::vector{invoke<"clone.default">(given[0])};
+  };
   const auto function = [&](const Tensor& flag, const Tensor& x) {
     const Tensor head = head_of(x);
     return dispatch::cond(flag, writes, reads, {&head, 1})[0];
@@ -232,7 +242,8 @@ TEST(FunctionalCond, HoldsForTheBranchThatWasNotTraced) {
 
 TEST(FunctionalCond, RefusesABranchThatReturnsItsOperand) {
   const auto same = [](TensorSpan given) { return std::vector{given[0]}; };
-  const auto function = functionalize([&](const Tensor& x) { dispatch::cond(x, same, same, {&x, 1}); });
+  const auto function =
+      functionalize([&](const Tensor& x) { dispatch::cond(x, same, same, {&x, 1}); });
   EXPECT_THAT([&] { function(line_of(1)); }, Raises<EagerError>("returns an alias"));
 }
 

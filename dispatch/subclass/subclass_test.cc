@@ -53,7 +53,8 @@ TEST(Subclass, CompositesAliasOnlyWhenEagerDoes) {
   const Tensor grid = invoke<"view.default">(pair_of(6), Dims{2, 3});
   EXPECT_EQ(invoke<"contiguous.default">(grid), grid);
   EXPECT_EQ(&invoke<"_unsafe_view.default">(grid, Dims{6}).storage(), &grid.storage());
-  EXPECT_NE(&invoke<"reshape.default">(invoke<"t.default">(grid), Dims{6}).storage(), &grid.storage());
+  EXPECT_NE(&invoke<"reshape.default">(invoke<"t.default">(grid), Dims{6}).storage(),
+            &grid.storage());
 }
 
 TEST(Subclass, InPlaceViewsAndResizedOutsChangeTheWrapper) {
@@ -79,7 +80,8 @@ TEST(Subclass, TheNextTypeGetsADeclinedCall) {
                                                   : dispatch_to_subclass(next, tensors, below);
       });
   EXPECT_TRUE(first_of(refusing, WrapperSubclass::make(line_of(2))).empty());
-  EXPECT_THAT([&] { invoke<"neg.default">(refusing); }, Raises<InputError>("declined it: Refusing"));
+  EXPECT_THAT([&] { invoke<"neg.default">(refusing); },
+              Raises<InputError>("declined it: Refusing"));
 }
 
 TEST(Subclass, RefusesWhatItCannotKeepRight) {

@@ -92,9 +92,10 @@ void arrange_dims(Planner& plan, const SmallVector<Slot, 6>& by_dim, Indexing& i
     (by_dim[dim] != kNoSlot ? order : others).push_back(static_cast<int64_t>(dim));
   }
   if (order.empty()) {
-    fail("`indices` holds no tensor that indexes a dimension");
-  }
-  if (order.back() - order.front() + 1 == std::ssize(order)) {
+    if (plan.layout(indexing.tensor).numel() > 0) {
+      fail("`indices` holds no tensor that indexes a dimension");
+    }
+  } else if (order.back() - order.front() + 1 == std::ssize(order)) {
     indexing.indices.first_dim = order.front();
   } else {
     order.insert(order.end(), others.begin(), others.end());
@@ -170,8 +171,13 @@ bool put_as_masked_fill(Planner& plan, Slot written) {
   const std::span<const Slot> indices = index_list(plan, self);
   const auto is_given = [](Slot slot) { return slot != kNoSlot; };
   const auto first = std::find_if(indices.begin(), indices.end(), is_given);
-  if (plan.flag("accumulate") || plan.layout(plan.tensor("values")).numel() != 1 ||
-      std::count_if(first, indices.end(), is_given) != 1 || !is_mask(plan.layout(*first))) {
+  if (plan.flag("accumulate") || plan.layout(plan.tensor("values")).numel() != 1) {
+    return false;
+  }
+  if (first == indices.end()) {
+    fail("`indices` holds no tensor");
+  }
+  if (std::count_if(first, indices.end(), is_given) != 1 || !is_mask(plan.layout(*first))) {
     return false;
   }
   Layout mask = plan.layout(*first);
@@ -188,6 +194,9 @@ bool put_as_masked_fill(Planner& plan, Slot written) {
 }  // namespace
 
 void index(Planner& plan) {
+  if (plan.tensors("indices").empty()) {
+    fail("`indices` is an empty list");
+  }
   if (const Slot out = plan.written(); out != kNoSlot) {
     refuse_self_overlap(plan, out);
     refuse_any_overlap(plan, out, plan.self());

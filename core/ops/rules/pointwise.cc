@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "core/errors.h"
@@ -147,6 +148,11 @@ bool keeps_second_wide(const Planner& plan, const Application& call, DType compu
       call.element != Element::DivTrunc && call.element != Element::DivFloor) {
     return false;
   }
+  // `mul_` with a `Scalar` parameter puts the number first.
+  if (call.element == Element::Mul && plan.form() == Form::InPlace &&
+      plan.op().schema.overload.starts_with("Scalar")) {
+    return false;
+  }
   const Layout& second = layout_of(plan, call.inputs[1]);
   const bool one_address = required_bytes(second) == (second.offset + 1) * item_size(second.dtype);
   return second.numel() == 1 || (second.dtype == compute && one_address);
@@ -155,6 +161,9 @@ bool keeps_second_wide(const Planner& plan, const Application& call, DType compu
 void append_coefficient(loops::Pointwise& loop, const Scalar& coefficient) {
   if (pointwise_row(loop.element).signature == Signature::Scaled) {
     check_alpha(loop.element, coefficient, loop.compute);
+    if (coefficient == Scalar(std::numeric_limits<int64_t>::min())) {
+      loop.element = Element::Add;  // this alpha is its own negative
+    }
   } else if (is_16_bit_float(loop.compute)) {
     require_fits(coefficient, DType::Float32);
     loop.wide_operands |= 1U << loop.operands.size();

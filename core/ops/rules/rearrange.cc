@@ -5,6 +5,7 @@
 
 #include "core/errors.h"
 #include "core/limits.h"
+#include "core/ops/eager_fault.h"
 #include "core/ops/planner.h"
 #include "core/ops/rules/checks.h"
 #include "core/ops/rules/promotion.h"
@@ -73,6 +74,9 @@ void join_into(Planner& plan, Slot out, std::span<const Slot> pieces, int64_t di
   Joined joined = join(plan, pieces, dim);
   require_castable(joined.layout.dtype, plan.layout(out).dtype);
   resize_out(plan, out, joined.layout);
+  if (joined.loop.sources.empty()) {
+    return;
+  }
   refuse_self_overlap(plan, out);
   for (const Slot piece : pieces) {
     refuse_any_overlap(plan, out, piece);
@@ -134,6 +138,51 @@ Layout rolled_layout(const Layout& layout, int64_t dim, int64_t shift) {
   return layout_in(head == tail ? head : MemoryFormat::Contiguous, layout.dtype, layout.size);
 }
 
+// Whether `step` leads from each matrix of a batch to the next.
+bool has_even_batches(const Layout& layout, int64_t step, auto is_exempt) {
+  for (int64_t dim = layout.rank() - 3; dim >= 0; --dim) {
+    if (!is_exempt(dim) && layout.stride[dim] != step) {
+      return false;
+    }
+    step = checked_mul(step, layout.size[dim]);
+  }
+  return true;
+}
+
+// PyTorch walks a batch by its last stride alone. In place it works on a copy where that would go
+// wrong, but it takes `out` on trust.
+void check_batches(Planner& plan, Slot written) {
+  const Layout& layout = plan.layout(written);
+  const int64_t rank = layout.rank();
+  if (rank <= 3 || layout.numel() == 0) {
+    return;
+  }
+  if (plan.same_object(written, plan.self())) {
+    const int64_t matrix = layout.size[rank - 2] * layout.size[rank - 1];
+    const auto is_idle = [&](int64_t dim) {
+      return dim == 0 && (layout.size[0] == 1 || layout.stride[0] == 0);
+    };
+    if (!has_even_batches(layout, matrix, is_idle)) {
+      refuse_self_overlap(plan, written);
+    }
+  } else if (!has_even_batches(layout, std::max<int64_t>(layout.stride[rank - 3], 1),
+                               [&](int64_t dim) { return layout.size[dim] == 1; })) {
+    fail<EagerFault>("PyTorch misplaces the matrices in an `out` with uneven batch strides: {}",
+                     to_string(layout));
+  }
+}
+
+// PyTorch takes two tensors that begin at one address to be the same, and uses `self`'s strides.
+void check_shared_start(Planner& plan, Slot written) {
+  const Layout& self = plan.layout(plan.self());
+  const Layout& out = plan.layout(written);
+  if (plan.same_storage(written, plan.self()) && out.offset == self.offset &&
+      !same_placement(out, self)) {
+    fail<EagerFault>("PyTorch mistakes `out` ({}) for `self`, which begins at the same address",
+                     to_string(out));
+  }
+}
+
 void triangle(Planner& plan, bool upper) {
   const Layout& self = plan.layout(plan.self());
   if (self.rank() < 2) {
@@ -141,8 +190,10 @@ void triangle(Planner& plan, bool upper) {
   }
   const int64_t rows = self.size[self.rank() - 2];
   const int64_t offset = std::clamp(plan.integer("diagonal"), -rows, self.size.back());
-  plan.compute(result_tensor(plan, contiguous_layout(self.dtype, self.size)),
-               loops::Triangle{plan.self(), upper, offset});
+  const Slot result = result_tensor(plan, contiguous_layout(self.dtype, self.size));
+  check_batches(plan, result);
+  check_shared_start(plan, result);
+  plan.compute(result, loops::Triangle{plan.self(), upper, offset});
 }
 
 }  // namespace
