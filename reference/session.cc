@@ -8,7 +8,6 @@
 #include "reference/runner.h"
 
 namespace viewsmith::reference {
-namespace {
 
 // The written arguments of a call, as they were before it. It keeps its buffers between calls.
 class Backup {
@@ -60,8 +59,6 @@ class Backup {
   std::vector<Saved> saved_;
   size_t count_ = 0;
 };
-
-}  // namespace
 
 struct Session::State {
   Runner runner;
