@@ -24,13 +24,14 @@ struct TorchEntry {
   std::string_view description;
 };
 
-constexpr std::array<TorchEntry, 7> kTorchTargets{{
+constexpr std::array<TorchEntry, 8> kTorchTargets{{
     {"torch-eager", Layer::Eager, "PyTorch eager, which checks our reference"},
     {"torch-functionalize", Layer::Functionalize, "torch.func.functionalize"},
     {"torch-functionalize-copy", Layer::FunctionalizeCopy, "the same, removing views too"},
     {"torch-aot-eager", Layer::AotEager, "torch.compile with aot_eager: Dynamo and AOTAutograd"},
     {"torch-inductor", Layer::Inductor, "torch.compile with Inductor"},
     {"torch-export", Layer::Export, "torch.export, then run_decompositions()"},
+    {"torch-subclass", Layer::TwoTensor, "WrapperSubclass and TwoTensor, eager and aot_eager"},
     {"torch-compile:MODULE:CALLABLE", Layer::Custom, "torch.compile with your own backend"},
 }};
 

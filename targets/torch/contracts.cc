@@ -2,13 +2,35 @@
 
 #include <sstream>
 
+#include "targets/torch/mechanisms.h"
 #include "targets/torch/traits.h"
 
 namespace viewsmith::pytorch {
 namespace {
 
+std::optional<std::string> find_unsupported_call(Layer layer, const Mechanisms& calls,
+                                                 const Traits& traits) {
+  if (calls.calls_wrapper) {
+    return "it calls a higher-order operator that only PyTorch's own passes are meant to call";
+  }
+  if (is_traced(layer) && calls.prints_in_callee) {
+    return "it prints in a branch or a custom operator, where PyTorch expects no effect";
+  }
+  if (traits.writes_read_only_argument) {
+    return "a custom operator's read-only argument overlaps one that it writes";
+  }
+  if (is_on_subclass(layer) && calls.mixes_into_plain_tensor) {
+    return "a tensor that it makes from nothing would have to turn into a subclass";
+  }
+  if (is_on_subclass(layer) && traits.writes_strided_out) {
+    return "it has a resized or strided out=, and a wrapper does not follow a resize";
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> find_unsupported(Layer layer, const Program& program) {
   const Traits traits = find_traits(program);
+  const Mechanisms calls = find_mechanisms(program);
   const bool is_functionalize = !is_traced(layer);
   if (!is_compiled(layer) && traits.writes_shared_input) {
     return "it writes to inputs that share memory, which only torch.compile supports";
@@ -22,20 +44,20 @@ std::optional<std::string> find_unsupported(Layer layer, const Program& program)
   if (traits.writes_overlapping_window) {
     return "it writes through a self-overlapping view, which PyTorch leaves undefined";
   }
-  if (traits.sees_intermediate_memory ||
+  if (traits.sees_intermediate_memory || calls.callee_sees_memory ||
       (layer == Layer::FunctionalizeCopy && traits.sees_input_memory)) {
     return "its result depends on how a tensor lies in memory, which this target may change";
   }
-  if (traits.has_foreach_race) {
+  if (traits.has_foreach_race || calls.branch_may_race) {
     return "one member of a foreach call writes what another touches, in no promised order";
   }
-  if (traits.lifts_stale_tensor) {
+  if (traits.lifts_stale_tensor || calls.branch_lifts) {
     return "it calls lift_fresh on a tensor that is not a fresh literal";
   }
   if (is_compiled(layer) && program.forward().body.empty()) {
     return "it has nothing to compile";
   }
-  return std::nullopt;
+  return find_unsupported_call(layer, calls, traits);
 }
 
 const ObservedTensor* find_tensor(const Observation& observation, const Place& place) {
@@ -108,6 +130,10 @@ std::vector<std::string> list_refusals(Layer layer) {
       "Attempted to resize a view tensor to a larger size",
       "cannot mutate tensors with frozen storage",
       "While executing unfold, functionalization encountered",
+      "might be aliasing the input or the output",
+      "might be modifying the input",
+      "Encountered aliasing during higher order op tracing",
+      "Encountered input mutation during higher order op tracing",
   };
   const auto add = [&](std::initializer_list<const char*> more) {
     stems.insert(stems.end(), more.begin(), more.end());
@@ -120,6 +146,11 @@ std::vector<std::string> list_refusals(Layer layer) {
   // Without fullgraph=True, a graph break runs that part of the function eagerly.
   add({"Dynamo graph break", "does not yet handle input mutations on views with different dtypes",
        "does not yet handle non-differentiable view input mutations"});
+  if (is_on_subclass(layer)) {
+    add({"to the graph is a tensor subclass. This is not supported today",
+         "Metadata mutations are currently not allowed on tensor subclasses",
+         "storage resizing is not supported on tensor subclass"});
+  }
   if (!is_compiled(layer)) {
     add({"Encountered a set_ on a graph input", "is mutated in the forward method",
          "Encountered aliased inputs that are mutated",
@@ -133,6 +164,9 @@ std::vector<std::string> list_refusals(Layer layer) {
 Contract make_contract(Layer layer) {
   if (layer == Layer::Eager) {
     return {};
+  }
+  if (is_on_subclass(layer)) {
+    layer = Layer::TwoTensor;  // the four are one target
   }
   return {
       .unsupported = [layer](const Program& program,

@@ -16,8 +16,12 @@ constexpr std::array<LayerNames, static_cast<size_t>(Layer::Export) + 1> kLayerN
     {"eager", "eager"},
     {"functionalize", "functionalization"},
     {"functionalize-copy", "functionalization (view removal)"},
+    {"wrapper-eager", "eager, on WrapperSubclass"},
+    {"two-tensor-eager", "eager, on TwoTensor"},
     {"dynamo", "Dynamo"},
     {"aot-eager", "AOTAutograd and functionalization"},
+    {"wrapper", "compiling for WrapperSubclass"},
+    {"two-tensor", "compiling for TwoTensor"},
     {"inductor", "the backend (Inductor)"},
     {"custom", "the backend"},
     {"export-trace", "export's tracing"},
@@ -43,6 +47,8 @@ std::vector<Layer> layers_below(Layer layer) {
       return {Layer::Functionalize};
     case Layer::AotEager:
       return {Layer::Dynamo};
+    case Layer::Wrapper:
+    case Layer::TwoTensor:
     case Layer::Inductor:
     case Layer::Custom:
       return {Layer::Dynamo, Layer::AotEager};

@@ -12,8 +12,12 @@ enum class Layer : uint8_t {
   Eager,
   Functionalize,
   FunctionalizeCopy,
+  WrapperEager,  // arguments inside PyTorch's WrapperSubclass
+  TwoTensorEager,
   Dynamo,
   AotEager,
+  Wrapper,  // those two again, under aot_eager
+  TwoTensor,
   Inductor,
   Custom,  // a user's backend
   ExportTrace,
@@ -40,6 +44,14 @@ std::string component_name(Layer layer, const Settings& settings);
 std::vector<Layer> layers_below(Layer layer);
 
 constexpr bool is_compiled(Layer layer) { return layer >= Layer::Dynamo && layer <= Layer::Custom; }
+
+constexpr bool is_two_tensor(Layer layer) {
+  return layer == Layer::TwoTensorEager || layer == Layer::TwoTensor;
+}
+
+constexpr bool is_on_subclass(Layer layer) {
+  return layer == Layer::WrapperEager || layer == Layer::Wrapper || is_two_tensor(layer);
+}
 
 // A traced function is slow to make and quick to call: worth packing, and worth a second call.
 constexpr bool is_traced(Layer layer) { return layer >= Layer::Dynamo; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "targets/torch/mechanisms.h"
 #include "targets/torch/traits.h"
 
 namespace viewsmith::pytorch {
@@ -23,7 +24,10 @@ class Packer {
   std::vector<Outcome> run() {
     Members pack;
     for (size_t i = 0; i < programs_.size(); ++i) {
-      if (programs_.size() == 1 || !is_likely_to_raise(*programs_[i]) || passes_screen_alone(i)) {
+      if (find_mechanisms(*programs_[i]).prints) {
+        solve({i}, layer_, true);  // a pack's lines would not tell whose they are
+      } else if (programs_.size() == 1 || !is_likely_to_raise(*programs_[i]) ||
+                 passes_screen_alone(i)) {
         pack.push_back(i);
       }
       if (pack.size() == kPackSize || i + 1 == programs_.size()) {

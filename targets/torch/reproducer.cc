@@ -4,6 +4,7 @@
 
 #include "core/spelling.h"
 #include "reference/reference.h"
+#include "targets/torch/package.h"
 #include "targets/torch/source.h"
 
 namespace viewsmith::pytorch {
@@ -13,7 +14,7 @@ namespace {
 struct Probe {
   std::string title;       // the fault, in words
   std::string subject;     // what `expression` is, in words
-  std::string expression;  // of `args`, `outputs` and `storage`
+  std::string expression;  // of `args`, `outputs`, `storage` and `lines`
   bool is_tensor = false;
   std::optional<int32_t> storage;  // the storage that has to be held from before the call
 };
@@ -57,6 +58,8 @@ Probe choose_probe(const Mismatch& mismatch) {
     case MismatchKind::Shape:
       return {"gives a wrong shape or dtype", "each argument's and output's dtype and shape",
               "[(t.dtype, list(t.shape)) for t in (*args, *outputs)]"};
+    case MismatchKind::Effects:
+      return {"prints other lines than eager", "the printed lines", "lines"};
     case MismatchKind::Crash:
       return {"crashes"};
     case MismatchKind::Hang:
@@ -82,7 +85,24 @@ std::string backend_expression(const Evidence& evidence) {
   return evidence.layer == Layer::Inductor ? R"("inductor")" : R"("aot_eager")";
 }
 
+std::string_view subclass_name(Layer layer) {
+  return is_two_tensor(layer) ? "TwoTensor" : "WrapperSubclass";
+}
+
+// The text of one of the worker's modules that need only torch.
+std::string_view worker_module(std::string_view name) {
+  const std::string path = text("viewsmith/worker/{}.py", name);
+  const auto files = package_files();
+  const auto found = std::ranges::find(files, path, &PackageFile::path);
+  ensure(found != files.end(), "the worker lacks a module that reproducers need");
+  return found->content;
+}
+
 std::string api_name(const Evidence& evidence) {
+  if (is_on_subclass(evidence.layer)) {
+    return text("{} on {}", is_compiled(evidence.layer) ? "torch.compile" : "Eager mode",
+                subclass_name(evidence.layer));
+  }
   if (is_compiled(evidence.layer)) {
     return text("torch.compile(backend={})", backend_expression(evidence));
   }
@@ -100,6 +120,8 @@ std::string define_under_test(const Evidence& evidence) {
   if (is_compiled(evidence.layer)) {
     made = text("torch.compile(forward, backend={}, fullgraph=True, dynamic={})",
                 backend_expression(evidence), to_string(Scalar(evidence.settings.dynamic)));
+  } else if (is_on_subclass(evidence.layer)) {
+    made = "forward";
   } else if (evidence.layer == Layer::Export) {
     preamble = R"(class Model(torch.nn.Module):
     def forward(self, *args):
@@ -112,6 +134,10 @@ std::string define_under_test(const Evidence& evidence) {
     made = text("torch.func.functionalize(forward, remove=\"{}\")",
                 evidence.layer == Layer::Functionalize ? "mutations" : "mutations_and_views");
   }
+  if (is_on_subclass(evidence.layer)) {
+    preamble = text("{}\n\n", worker_module("subclasses"));
+    made = text("on_subclass({}, {})", made, subclass_name(evidence.layer));
+  }
   return text("{}def under_test():\n    return {}\n", preamble, made);
 }
 
@@ -123,6 +149,11 @@ std::string define_observe(const Evidence& evidence, const Probe& probe) {
   code += text("    args = {}()\n", evidence.fresh != nullptr ? "fresh_inputs" : "inputs");
   if (probe.expression.empty()) {
     return code + "    function(*args)\n    return \"returns\"\n";
+  }
+  if (evidence.mismatch.kind == MismatchKind::Effects) {
+    return text(
+        "{}\n\n{}    with printed_lines() as lines:\n        function(*args)\n    return lines\n",
+        worker_module("effects"), code);
   }
   if (probe.storage) {
     code += text("    storage = args[{}].untyped_storage()\n",

@@ -9,7 +9,8 @@ namespace {
 void name_device(Function& function, const std::string& device) {
   for (Statement& statement : function.body) {
     Call* call = std::get_if<Call>(&statement.action);
-    const auto parameter = call != nullptr ? call->op->schema.find("device") : std::nullopt;
+    const bool is_aten = call != nullptr && call->op->in_table();
+    const auto parameter = is_aten ? call->op->schema.find("device") : std::nullopt;
     if (parameter && (statement.operands.empty() ||
                       !std::holds_alternative<None>(call->arguments[*parameter]))) {
       call->arguments[*parameter] = device;
@@ -21,7 +22,10 @@ void name_device(Function& function, const std::string& device) {
 std::string name_device_of_literals(const std::string& source, const std::string& device) {
   std::string moved;
   size_t copied = 0;
-  for (size_t call = 0; (call = source.find("torch.tensor(", copied)) != std::string::npos;) {
+  for (size_t call = 0; (call = source.find("torch.tensor(", call + 1)) != std::string::npos;) {
+    if (source[source.find_last_of("\"\n", call)] == '"') {
+      continue;  // within a printed string
+    }
     const size_t close = source.rfind(')', source.find('\n', call));
     moved.append(source, copied, close - copied);
     moved += text(", device=\"{}\")", device);

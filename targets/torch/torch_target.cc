@@ -5,9 +5,12 @@
 #include "targets/torch/contracts.h"
 #include "targets/torch/diagnose.h"
 #include "targets/torch/packing.h"
+#include "targets/torch/subclass_target.h"
 
 namespace viewsmith::pytorch {
 namespace {
+
+std::unique_ptr<Target> make_aot_eager(std::shared_ptr<Session> session);
 
 class TorchTarget final : public Target {
  public:
@@ -17,7 +20,7 @@ class TorchTarget final : public Target {
         contract_(make_contract(layer)),
         session_(std::move(session)) {
     if (layer == Layer::Inductor) {
-      lower_ = std::make_unique<TorchTarget>("torch-aot-eager", Layer::AotEager, session_);
+      lower_ = make_aot_eager(session_);
     }
   }
 
@@ -46,12 +49,19 @@ class TorchTarget final : public Target {
   std::unique_ptr<Target> lower_;
 };
 
+std::unique_ptr<Target> make_aot_eager(std::shared_ptr<Session> session) {
+  return std::make_unique<TorchTarget>("torch-aot-eager", Layer::AotEager, std::move(session));
+}
+
 }  // namespace
 
 std::unique_ptr<Target> make_torch_target(std::string name, Settings settings) {
   const Layer layer = settings.layer;
-  return std::make_unique<TorchTarget>(std::move(name), layer,
-                                       std::make_shared<Session>(std::move(settings)));
+  auto session = std::make_shared<Session>(std::move(settings));
+  if (is_on_subclass(layer)) {
+    return make_subclass_target(std::move(name), session, make_aot_eager(session));
+  }
+  return std::make_unique<TorchTarget>(std::move(name), layer, std::move(session));
 }
 
 }  // namespace viewsmith::pytorch

@@ -14,15 +14,16 @@ namespace {
 using testing::HasSubstr;
 
 // `a` is a 2x3 matrix in `inputs`; `forward` takes `x` and `y`.
-Program two_argument_program(const std::string& arguments, const std::vector<std::string>& body) {
+Program two_argument_program(const std::string& arguments, const std::vector<std::string>& body,
+                             const std::string& callees = "") {
   std::string source = text(
       "import torch\naten = torch.ops.aten\ndef inputs():\n"
       "  a = torch.tensor([[1, 2, 3], [4, 5, 6]], dtype=torch.float32)\n"
       "  b = torch.tensor([1, 0], dtype=torch.int64)\n"
       "  row = aten.select.int(a, 0, 1)\n"
       "  windows = aten.unfold.default(row, 0, 2, 1)\n"
-      "  return ({})\ndef forward(x, y):\n",
-      arguments);
+      "  return ({})\n{}def forward(x, y):\n",
+      arguments, callees);
   for (const std::string& line : body) {
     source += "  " + line + "\n";
   }
@@ -30,9 +31,10 @@ Program two_argument_program(const std::string& arguments, const std::vector<std
 }
 
 // A letter for each of functionalize, its copying form, compile and export that takes the program.
-std::string layers_taking(const std::string& arguments, std::vector<std::string> body) {
+std::string layers_taking(const std::string& arguments, std::vector<std::string> body,
+                          const std::string& callees = "") {
   body.emplace_back("return (x,)");
-  const Program program = two_argument_program(arguments, body);
+  const Program program = two_argument_program(arguments, body, callees);
   const Observation expected = reference::run(program);
   EXPECT_EQ(expected.status, Status::Ok) << expected.message;
   std::string letters;
@@ -72,6 +74,48 @@ TEST(TorchContract, LeavesOutProgramsThatHangOnMemory) {
   EXPECT_EQ(layers_taking("a, b", {"z = aten.expand(x, [2, 2, 3])", "aten.zero_(z)"}), "FVCE");
 }
 
+TEST(TorchContract, LooksIntoCustomOperators) {
+  const auto taking = [](const std::string& arguments, const std::string& statement) {
+    return layers_taking(arguments, {"touch(x, y)"},
+                         text("@torch.library.custom_op(\"mine::touch\", mutates_args=(\"x\",))\n"
+                              "def touch(x: torch.Tensor, y: torch.Tensor) -> None:\n  {}\n",
+                              statement));
+  };
+  EXPECT_EQ(taking("a, b", "aten.zero_(x)"), "FVCE");
+  EXPECT_EQ(taking("a, b", "aten._print(\"here\")"), "FV");
+  EXPECT_EQ(taking("a, b", "aten.as_strided(x, [1], [1], 0)"), "");
+  // The schema counts, even if the body writes nothing.
+  EXPECT_EQ(taking("a, row", "aten.neg(x)"), "");
+}
+
+TEST(TorchContract, LooksIntoTheBranchThatIsNotTaken) {
+  const auto taking = [](const std::string& arguments, const std::string& statement) {
+    return layers_taking(
+        arguments, {"yes = aten.ones([])", "with torch.no_grad(): torch.cond(yes, f, g, (x,))"},
+        text("def f(v):\n  return aten.neg(v)\ndef g(v):\n  {}\n  return aten.neg(v)\n",
+             statement));
+  };
+  EXPECT_EQ(taking("a, row", "aten.abs(v)"), "FVCE");
+  EXPECT_EQ(taking("a, row", "aten.zero_(v)"), "C");
+  EXPECT_EQ(taking("a, b", "aten._print(\"here\")"), "FV");
+  EXPECT_EQ(taking("a, b", "aten.lift_fresh(v)"), "");
+}
+
+TEST(TorchContract, KeepsSubclassesOutOfPlainTensors) {
+  const auto is_taken = [](const std::string& statement) {
+    const Program program = two_argument_program(
+        "a, b",
+        {"plain = aten.ones([2, 3])", "like = aten.ones_like(x)", statement, "return (x,)"});
+    return !make_contract(Layer::Wrapper).unsupported(program, reference::run(program));
+  };
+  EXPECT_TRUE(is_taken("aten.add_(x, plain)"));
+  EXPECT_TRUE(is_taken("aten.add_(like, x)"));
+  EXPECT_TRUE(is_taken("aten.add_(plain, 1)"));
+  EXPECT_FALSE(is_taken("aten.add_(plain, x)"));
+  EXPECT_FALSE(is_taken("aten.neg.out(x, out=plain)"));
+  EXPECT_FALSE(is_taken("aten.sum.IntList_out(x, [0], out=like)"));
+}
+
 TEST(TorchContract, ExcusesOnlyWhatIsNotPromised) {
   const Program program = two_argument_program(
       "a, b", {"aten.add_(x, 1)", "written = aten.select(x, 0, 1)", "kept = aten.alias(y)",
@@ -108,12 +152,13 @@ TEST(TorchSecondCall, ChangesValuesOnlyWhileTheProgramStaysOk) {
 
 TEST(TorchSource, PutsEveryNewTensorOnTheDevice) {
   const Program program = two_argument_program(
-      "a, b", {"z = aten.ones([2])", "w = aten.ones_like(x)",
+      "a, b", {R"x(aten._print("torch.tensor(1)"))x", "z = aten.ones([2])", "w = aten.ones_like(x)",
                R"(v = aten.to.device(x, "cpu", torch.float32))", "return (z, w, v)"});
   const std::string source = print_source(program, &program, "cuda:1");
   EXPECT_THAT(source, HasSubstr("torch.tensor([1, 0], dtype=torch.int64, device=\"cuda:1\")\n"));
   EXPECT_THAT(source, HasSubstr("aten.ones.default([2], device=\"cuda:1\")\n"));
   EXPECT_THAT(source, HasSubstr("aten.ones_like.default(x)\n"));
+  EXPECT_THAT(source, HasSubstr("(\"torch.tensor(1)\")\n"));
   EXPECT_THAT(source, HasSubstr("def fresh_inputs():"));
   EXPECT_THAT(source, testing::Not(HasSubstr("cpu")));
 }

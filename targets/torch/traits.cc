@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/overlap.h"
+#include "core/program/effects.h"
 #include "reference/reference.h"
 
 namespace viewsmith::pytorch {
@@ -31,21 +32,21 @@ struct StorageState {
 
 constexpr int64_t kEveryPosition = -1;
 
-struct ForeachMember {
+struct CallMember {
   const TensorState* tensor = nullptr;
   int64_t position = 0;  // in its list
   bool written = false;
 };
 
-bool has_race(const std::vector<ForeachMember>& members) {
-  std::unordered_map<StorageId, std::vector<const ForeachMember*>> writers;
-  for (const ForeachMember& member : members) {
+bool has_race(const std::vector<CallMember>& members) {
+  std::unordered_map<StorageId, std::vector<const CallMember*>> writers;
+  for (const CallMember& member : members) {
     if (member.written) {
       writers[member.tensor->storage].push_back(&member);
     }
   }
-  return std::ranges::any_of(members, [&](const ForeachMember& member) {
-    return std::ranges::any_of(writers[member.tensor->storage], [&](const ForeachMember* writer) {
+  return std::ranges::any_of(members, [&](const CallMember& member) {
+    return std::ranges::any_of(writers[member.tensor->storage], [&](const CallMember* writer) {
       return writer->position != member.position &&
              share_bytes(writer->tensor->layout, member.tensor->layout);
     });
@@ -57,6 +58,7 @@ class TraitFinder {
  public:
   explicit TraitFinder(const Program& program)
       : forward_(program.forward()),
+        effects_(program),
         forward_index_(static_cast<int32_t>(program.functions.size()) - 1) {
     reference::run(program, &log_);
     reference::fold_callees(log_);
@@ -115,23 +117,45 @@ class TraitFinder {
       return;
     }
     const std::string& stem = call->op->stem;
-    if (stem.starts_with("as_strided")) {
+    if (!call->op->in_table()) {
+      note_declared_writes(*call, statement.operands);
+    } else if (stem.starts_with("as_strided")) {
       note_memory_seen(state_of(statement.operands.front()));
     } else if (stem == "set" && call->find("storage_offset") != nullptr) {
       note_memory_seen(state_of(statement.operands.back()));
     } else if (stem == "lift_fresh") {
       traits_.lifts_stale_tensor |= !state_of(statement.operands.front()).is_literal;
     } else if (call->op->family == Family::Foreach) {
-      traits_.has_foreach_race |= has_race(foreach_members(*call, statement.operands));
+      traits_.has_foreach_race |= has_race(members_of(*call, statement.operands));
+    }
+  }
+
+  // PyTorch goes by a custom operator's schema and by both branches, whatever this run wrote.
+  void note_declared_writes(const Call& call, const Handles<ValueId>& operands) {
+    if (!effects_.writes(call)) {
+      return;
+    }
+    const bool is_custom = call.op->family == Family::Custom;
+    const std::vector<CallMember> members = members_of(call, operands);
+    for (const CallMember& member : members) {
+      if (!member.written && is_custom) {
+        continue;
+      }
+      note_write(*call.op, *member.tensor);
+      traits_.writes_read_only_argument |=
+          is_custom && std::ranges::any_of(members, [&](const CallMember& other) {
+            return !other.written && other.tensor->storage == member.tensor->storage &&
+                   share_bytes(other.tensor->layout, member.tensor->layout);
+          });
     }
   }
 
   const TensorState& state_of(ValueId value) { return tensors_[bound_.at(value).front()]; }
 
-  std::vector<ForeachMember> foreach_members(const Call& call, const Handles<ValueId>& operands) {
-    std::vector<ForeachMember> members;
+  std::vector<CallMember> members_of(const Call& call, const Handles<ValueId>& operands) {
+    std::vector<CallMember> members;
     for (size_t i = 0; i < call.arguments.size(); ++i) {
-      const bool written = call.op->schema.parameters[i].alias.written;
+      const bool written = call.parameter(i).alias.written;
       int64_t position = 0;
       if (const auto* lone = std::get_if<TensorSlot>(&call.arguments[i])) {
         members.push_back({&state_of(operands[lone->slot]), kEveryPosition, written});
@@ -163,7 +187,7 @@ class TraitFinder {
     const Operator* op = statement.call() != nullptr ? statement.call()->op : nullptr;
     TensorState& tensor = tensors_[event.tensor];
     const bool moves = event.kind == Event::Kind::Restride || event.kind == Event::Kind::Rebind;
-    if (moves && op != nullptr) {
+    if (moves && op != nullptr && op->in_table()) {
       note_move(event, *op, tensor);
     }
     track(event);
@@ -175,7 +199,8 @@ class TraitFinder {
       tensor.is_literal = op == &literal_operator();
     } else if (event.kind == Event::Kind::Write) {
       note_write(*op, tensor);
-    } else if (op->stem == "as_strided" && (moves || event.kind == Event::Kind::View)) {
+    } else if (op->in_table() && op->stem == "as_strided" &&
+               (moves || event.kind == Event::Kind::View)) {
       tensor.is_overlapping_window |= overlaps_itself(event.layout);
     }
   }
@@ -201,6 +226,7 @@ class TraitFinder {
   }
 
   const Function& forward_;
+  Effects effects_;
   int32_t forward_index_;
   reference::RunLog log_;
   std::unordered_map<TensorId, TensorState> tensors_;

@@ -29,6 +29,10 @@ struct Traits {
   // but all at once on a GPU.
   bool has_foreach_race = false;
 
+  // A custom operator writes bytes of an argument that its schema calls read-only, through another
+  // argument. PyTorch asks that `mutates_args` be accurate, and hands that one over unwritten.
+  bool writes_read_only_argument = false;
+
   bool lifts_stale_tensor = false;  // lift_fresh of anything but a literal
 };
 

@@ -1,4 +1,4 @@
-"""Small torch.compile backends. All but the first are wrong, each in one way."""
+"""Small torch.compile backends. All but the first are wrong on some programs."""
 
 import os
 import signal
@@ -49,3 +49,17 @@ def breaks_on_some_operators(graph, examples):
     if "aten.sub_.Tensor" in names:
         raise ValueError("no lowering for sub_")
     return graph.forward
+
+
+def drops_prints(graph, _examples):
+    for node in list(graph.graph.nodes):
+        if "_print" in str(node.target):
+            graph.graph.erase_node(node)
+    graph.recompile()
+    return graph.forward
+
+
+def logs_its_process(graph, examples):
+    with open("compiles", "a", encoding="utf-8") as log:
+        print(os.getpid(), file=log)
+    return breaks_on_some_operators(graph, examples)

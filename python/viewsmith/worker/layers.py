@@ -16,6 +16,13 @@ MakeInputs = Callable[[], Sequence[torch.Tensor]]
 
 _REMOVES = {"functionalize": "mutations", "functionalize-copy": "mutations_and_views"}
 _BACKENDS = {"dynamo": "eager", "aot-eager": "aot_eager", "inductor": "inductor"}
+# Each runs another layer, on arguments inside one of PyTorch's test subclasses.
+ON_SUBCLASS = {
+    "wrapper-eager": ("eager", "WrapperSubclass"),
+    "two-tensor-eager": ("eager", "TwoTensor"),
+    "wrapper": ("aot-eager", "WrapperSubclass"),
+    "two-tensor": ("aot-eager", "TwoTensor"),
+}
 
 
 class NothingCompiledError(Exception):
@@ -23,6 +30,8 @@ class NothingCompiledError(Exception):
 
 
 def is_traced(layer: str) -> bool:
+    if layer in ON_SUBCLASS:
+        return is_traced(ON_SUBCLASS[layer][0])
     return layer != "eager" and layer not in _REMOVES
 
 
@@ -43,6 +52,12 @@ class Layers:
     def wrap(self, layer: str, function: Function, make_inputs: MakeInputs) -> Function:
         if layer == "eager":
             return function
+        if layer in ON_SUBCLASS:
+            from viewsmith.worker import subclasses  # needs torch 2.7
+
+            below, name = ON_SUBCLASS[layer]
+            function = self.wrap(below, function, make_inputs)
+            return subclasses.on_subclass(function, getattr(subclasses, name))
         if layer in _REMOVES:
             functional: Function = torch.func.functionalize(function, remove=_REMOVES[layer])
             return functional

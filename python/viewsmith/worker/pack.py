@@ -13,11 +13,12 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from viewsmith.worker.channel import Message
+from viewsmith.worker.effects import printed_lines
 from viewsmith.worker.layers import Function, Layers, NothingCompiledError
 from viewsmith.worker.observation import Watch, flatten
+from viewsmith.worker.source import Source, with_given_namespaces
 
 _PROGRAM_IN_TRACEBACK = re.compile(r'File "<viewsmith_program_(\d+)_')
-_OPERATOR = re.compile(r"\baten\.(\w+)\.(\w+)\(")
 # PyTorch appends the graph, the user's stack and advice on logging to the cause.
 _AFTER_THE_CAUSE = re.compile(
     r"\n\s*(While executing %|from user code|Set TORCH|Original traceback|Hint:|GraphModule:)"
@@ -27,28 +28,41 @@ _MAX_MESSAGE = 2000
 _loads = itertools.count()
 
 
-def run_pack(layers: Layers, layer: str, programs: Sequence[str]) -> Message:
+def run_pack(layers: Layers, layer: str, programs: Sequence[Source]) -> Message:
     """Observes each program's calls. An exception is the answer for the whole pack."""
-    for i, program in enumerate(programs):
-        for name, overload in _OPERATOR.findall(program):
-            if not hasattr(getattr(torch.ops.aten, name, None), overload):
-                message = f"torch {torch.__version__} has no aten.{name}.{overload}"
-                return {"status": "unsupported", "message": message, "blamed": i}
+    if any(program.has_cond for program in programs):
+        # Even in eager, every cond compiles one and the same function, which has a limit.
+        torch.compiler.reset()
+    prints = any(program.prints for program in programs)
     with contextlib.ExitStack() as loaded:
-        modules = [
-            loaded.enter_context(_load(f"viewsmith_program_{i}", program))
-            for i, program in enumerate(programs)
-        ]
+        modules = []
+        for i, program in enumerate(programs):
+            if missing := program.find_missing_operator():
+                return _unsupported(f"has no {missing}", i)
+            source = program.with_own_namespaces(next(_loads))
+            try:
+                modules.append(loaded.enter_context(_load(f"viewsmith_program_{i}", source)))
+            except ValueError as error:  # older releases know fewer annotations
+                return _unsupported(f"cannot define an operator: {error}", i)
         try:
-            return {"status": "ok", "calls": _call_pack(layers, layer, modules, loaded)}
+            return {"status": "ok", "calls": _call_pack(layers, layer, modules, loaded, prints)}
         except NothingCompiledError as fallback:
             return {"status": "unsupported", "message": str(fallback)}
         except Exception as error:
             return _describe_error(error)
 
 
+def _unsupported(lack: str, program: int) -> Message:
+    message = with_given_namespaces(f"torch {torch.__version__} {lack}")
+    return {"status": "unsupported", "message": message[:_MAX_MESSAGE], "blamed": program}
+
+
 def _call_pack(
-    layers: Layers, layer: str, modules: Sequence[types.ModuleType], loaded: contextlib.ExitStack
+    layers: Layers,
+    layer: str,
+    modules: Sequence[types.ModuleType],
+    loaded: contextlib.ExitStack,
+    prints: bool,
 ) -> list[list[Message]]:
     watches = [Watch(flatten(module.inputs())) for module in modules]
     alone = len(modules) == 1
@@ -56,9 +70,10 @@ def _call_pack(
     function = layers.wrap(layer, function, lambda: flatten([each.inputs() for each in modules]))
 
     def call(watches: Sequence[Watch]) -> list[Message]:
-        result = function(*[tensor for watch in watches for tensor in watch.arguments])
-        results = [result] if alone else result
-        return [watch.observe(part) for watch, part in zip(watches, results, strict=True)]
+        with printed_lines() if prints else contextlib.nullcontext([]) as lines:
+            result = function(*[tensor for watch in watches for tensor in watch.arguments])
+        parts = zip(watches, [result] if alone else result, strict=True)
+        return [watch.observe(part) | {"effects": lines} for watch, part in parts]
 
     calls = [call(watches)]
     if all(hasattr(module, "fresh_inputs") for module in modules):
@@ -101,7 +116,7 @@ def _describe_error(error: BaseException) -> Message:
     if "torch._dynamo" in sys.modules and isinstance(error, torch._dynamo.exc.Unsupported):
         kind = "Dynamo graph break"
     cause = _AFTER_THE_CAUSE.split(str(error), maxsplit=1)[0].strip()[:_MAX_MESSAGE]
-    answer: Message = {"status": "error", "message": f"{kind}: {cause}"}
+    answer: Message = {"status": "error", "message": with_given_namespaces(f"{kind}: {cause}")}
     if blamed:
         answer["blamed"] = int(blamed[1])
     return answer

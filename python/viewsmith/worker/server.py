@@ -13,10 +13,11 @@ import torch
 
 from viewsmith.worker.channel import PROTOCOL, Channel
 from viewsmith.worker.fork_server import serve_in_forks
-from viewsmith.worker.layers import Layers, import_backend, is_traced
+from viewsmith.worker.layers import ON_SUBCLASS, Layers, import_backend, is_traced
 from viewsmith.worker.pack import run_pack
+from viewsmith.worker.source import Source
 
-# Tracing leaks 20 to 200 KB a program.
+# Tracing leaks 20 to 200 KB a program. So does cond, and a custom operator stays for good.
 _TRACED_PROGRAMS_PER_FORK = 500
 
 _WARM_UP = """
@@ -27,8 +28,11 @@ def forward(x): return (torch.ops.aten.add_.Tensor(torch.ops.aten.select.int(x, 
 
 
 def serve(channel: Channel, settings: argparse.Namespace) -> None:
-    if torch.__version__ < "2.4":
-        sys.exit(f"{sys.executable} has torch {torch.__version__}; viewsmith needs 2.4 or newer")
+    user, oldest = (
+        ("torch-subclass", "2.7") if settings.layer in ON_SUBCLASS else ("viewsmith", "2.4")
+    )
+    if torch.__version__ < oldest:
+        sys.exit(f"{sys.executable} has torch {torch.__version__}; {user} needs {oldest} or newer")
     if is_traced(settings.layer):
         _warm_up("aot-eager" if settings.backend else settings.layer)
     serve_in_forks(channel, settings.scratch, functools.partial(_serve_fork, channel, settings))
@@ -42,7 +46,7 @@ def _warm_up(layer: str) -> None:
     importlib.import_module("torch._dynamo")
     if torch.cuda.is_available() or getattr(torch.version, "xpu", None):
         return  # Dynamo would start the device, and no fork could use it.
-    answer = run_pack(Layers(dynamic=False), layer, [_WARM_UP])
+    answer = run_pack(Layers(dynamic=False), layer, [Source(_WARM_UP)])
     if answer["status"] == "error":
         sys.exit(f"PyTorch cannot compile even one addition here: {answer['message']}")
 
@@ -62,9 +66,14 @@ def _serve_fork(channel: Channel, settings: argparse.Namespace, caches: str, fir
         if request.get("retire"):
             channel.send({"id": request["id"], "status": "ok", "calls": []})
             return
-        layer, programs = request["layer"], request["programs"]
-        channel.send({"id": request["id"], **run_pack(layers, layer, programs)})
-        traced += len(programs) if is_traced(layer) else 0
+        layer, programs = request["layer"], [Source(text) for text in request["programs"]]
+        answer = run_pack(layers, layer, programs)
+        channel.send({"id": request["id"], **answer})
+        if answer["status"] == "error" and any(each.enters_inference_mode for each in programs):
+            return  # A compile that fails inside the block can leave the mode on for good.
+        traced += sum(
+            is_traced(layer) or each.has_cond or each.defines_operators for each in programs
+        )
 
 
 def _describe_versions(device: str) -> str:

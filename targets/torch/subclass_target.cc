@@ -1,0 +1,124 @@
+#include "targets/torch/subclass_target.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "reference/reference.h"
+#include "targets/check.h"
+#include "targets/torch/contracts.h"
+#include "targets/torch/diagnose.h"
+#include "targets/torch/packing.h"
+
+namespace viewsmith::pytorch {
+namespace {
+
+// From the cheapest and simplest.
+constexpr std::array kSubclassLayers{Layer::WrapperEager, Layer::TwoTensorEager, Layer::Wrapper,
+                                     Layer::TwoTensor};
+
+class SubclassTarget final : public Target {
+ public:
+  SubclassTarget(std::string name, std::shared_ptr<Session> session, std::unique_ptr<Target> plain)
+      : name_(std::move(name)), session_(std::move(session)), plain_(std::move(plain)) {}
+
+  std::string name() const override { return name_; }
+  const Contract& contract() const override { return contract_; }
+  bool is_external() const override { return true; }
+  Target* lower_layer() override { return plain_.get(); }
+  size_t batch_size() const override { return kPackSize; }
+
+  Outcome run(const Program& program) override {
+    const Program* const alone = &program;
+    return std::move(climb({&alone, 1}).front().outcome);
+  }
+
+  std::vector<Outcome> run_batch(std::span<const Program* const> programs) override {
+    std::vector<Outcome> outcomes;
+    for (Climber& climber : climb(programs)) {
+      outcomes.push_back(std::move(climber.outcome));
+    }
+    return outcomes;
+  }
+
+  Diagnosis diagnose(const Program& program, MismatchKind kind, bool strict) override {
+    const Program* const alone = &program;
+    return diagnose_finding(*session_, climb({&alone, 1}).front().layer, program, kind, strict);
+  }
+
+ private:
+  // How far an outcome is from eager's. One that is only excused must not hide a later failure.
+  enum class Grade : uint8_t { Equal, Excused, Stopped };
+
+  struct Climber {
+    const Program* program = nullptr;
+    Observation expected;
+    Grade grade = Grade::Equal;
+
+    // The first of the worst grade so far.
+    Layer layer = kSubclassLayers.front();
+    Outcome outcome;
+  };
+
+  std::vector<Climber> climb(std::span<const Program* const> programs) {
+    std::vector<Climber> climbers;
+    for (const Program* program : programs) {
+      climbers.push_back({.program = program, .expected = reference::run(*program)});
+    }
+    for (const Layer layer : kSubclassLayers) {
+      std::vector<Climber*> going;
+      for (Climber& climber : climbers) {
+        if (climber.grade != Grade::Stopped) {
+          going.push_back(&climber);
+        }
+      }
+      std::vector<Outcome> outcomes = run_at(layer, going);
+      for (size_t i = 0; i < going.size(); ++i) {
+        take(*going[i], layer, std::move(outcomes[i]));
+      }
+    }
+    return climbers;
+  }
+
+  std::vector<Outcome> run_at(Layer layer, const std::vector<Climber*>& climbers) {
+    std::vector<const Program*> programs(climbers.size());
+    std::ranges::transform(climbers, programs.begin(), &Climber::program);
+    if (is_traced(layer)) {
+      return run_packed(*session_, layer, programs);
+    }
+    std::vector<Outcome> outcomes(programs.size());
+    std::ranges::transform(programs, outcomes.begin(),
+                           [&](const Program* program) { return session_->run(*program, layer); });
+    return outcomes;
+  }
+
+  void take(Climber& climber, Layer layer, Outcome outcome) const {
+    const auto passes = [&](bool strict) {
+      return judge(contract_, *climber.program, climber.expected, outcome, strict).kind ==
+             Verdict::Kind::Pass;
+    };
+    Grade grade = Grade::Equal;
+    if (!passes(true)) {
+      grade = passes(false) ? Grade::Excused : Grade::Stopped;
+    }
+    if (grade > climber.grade || layer == kSubclassLayers.front()) {
+      climber.grade = grade;
+      climber.layer = layer;
+      climber.outcome = std::move(outcome);
+    }
+  }
+
+  std::string name_;
+  Contract contract_ = make_contract(Layer::TwoTensor);
+  std::shared_ptr<Session> session_;
+  std::unique_ptr<Target> plain_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> make_subclass_target(std::string name, std::shared_ptr<Session> session,
+                                             std::unique_ptr<Target> plain) {
+  return std::make_unique<SubclassTarget>(std::move(name), std::move(session), std::move(plain));
+}
+
+}  // namespace viewsmith::pytorch
