@@ -26,6 +26,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 if(VIEWSMITH_TESTS)
   find_package(GTest REQUIRED)
+  find_package(rapidcheck REQUIRED)
   enable_testing()
 endif()
 
@@ -37,4 +38,5 @@ foreach(folder core reference kernels dispatch functional oracle targets reports
 endforeach()
 if(VIEWSMITH_TESTS)
   add_subdirectory(bench)
+  add_subdirectory(examples)
 endif()

@@ -1,0 +1,5 @@
+add_executable(own_target_test own_target_test.cc)
+target_link_libraries(own_target_test PRIVATE viewsmith_rapidcheck GTest::gtest_main)
+target_compile_options(own_target_test PRIVATE -O0)
+add_test(NAME own_target COMMAND own_target_test)
+set_tests_properties(own_target PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=500")

@@ -1,0 +1,10 @@
+add_library(viewsmith_libfuzzer STATIC harness.cc)
+target_link_libraries(viewsmith_libfuzzer PUBLIC viewsmith_fuzz)
+
+foreach(name differential parser)
+  add_executable(${name}_fuzzer ${name}_fuzzer.cc)
+  target_link_libraries(${name}_fuzzer PRIVATE viewsmith_libfuzzer)
+  target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  set_target_properties(${name}_fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+endforeach()
+target_sources(parser_fuzzer PRIVATE token_mutator.cc)

@@ -1,0 +1,66 @@
+#include "fuzz/libfuzzer/harness.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "core/errors.h"
+#include "core/program/printer.h"
+#include "reports/verdict_text.h"
+#include "targets/check.h"
+#include "targets/registry.h"
+
+namespace viewsmith::libfuzzer {
+namespace {
+
+std::vector<std::string> faults_from_environment() {
+  const char* setting = std::getenv("VIEWSMITH_FAULT");
+  std::istringstream names(setting == nullptr ? "" : setting);
+  std::vector<std::string> faults;
+  for (std::string name; std::getline(names, name, ',');) {
+    faults.push_back(name);
+  }
+  return faults;
+}
+
+std::vector<std::unique_ptr<Target>> make_built_in_targets() {
+  std::vector<std::unique_ptr<Target>> targets;
+  targets.push_back(make_target({.name = "cpu"}));
+  try {
+    for (const char* name : {"functional", "functional-copy"}) {
+      targets.push_back(make_target({.name = name, .faults = faults_from_environment()}));
+    }
+  } catch (const InputError& error) {
+    // Not exit(), which libFuzzer would report as a crash on the current input.
+    std::fprintf(stderr, "VIEWSMITH_FAULT: %s\n", error.what());
+    std::_Exit(2);
+  }
+  return targets;
+}
+
+}  // namespace
+
+void reject(const Program& program, std::string_view reason) {
+  std::fputs(text("{}\n{}\n", print_program(program), reason).c_str(), stderr);
+  std::abort();
+}
+
+std::span<const std::unique_ptr<Target>> built_in_targets() {
+  static const std::vector<std::unique_ptr<Target>> targets = make_built_in_targets();
+  return targets;
+}
+
+void require_agreement(const Program& program, const Observation& expected) {
+  for (const std::unique_ptr<Target>& target : built_in_targets()) {
+    const Verdict verdict = check(*target, program, expected, /*strict=*/true);
+    if (verdict.kind != Verdict::Kind::Pass) {
+      Program located = program;
+      locate_as_printed(located);
+      reject(program, text("{}: {}", target->name(), render_verdict(located, verdict)));
+    }
+  }
+}
+
+}  // namespace viewsmith::libfuzzer

@@ -1,0 +1,1 @@
+viewsmith_library(rapidcheck USES viewsmith_fuzz rapidcheck)

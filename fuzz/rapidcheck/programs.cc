@@ -1,0 +1,60 @@
+#include "fuzz/rapidcheck/programs.h"
+
+#include <algorithm>
+#include <ostream>
+#include <utility>
+#include <vector>
+
+#include "core/program/printer.h"
+#include "fuzz/minimizer/minimizer.h"
+#include "reports/verdict_text.h"
+#include "targets/check.h"
+
+namespace viewsmith {
+namespace {
+
+class RapidCheckChoices final : public Choices {
+ public:
+  explicit RapidCheckChoices(const rc::Random& random) : random_(random) {}
+  uint32_t below(uint32_t bound) override { return static_cast<uint32_t>(random_.next() % bound); }
+
+ private:
+  rc::Random random_;
+};
+
+// A minimizer that is told that only the program itself fails tries every step away from it.
+rc::Seq<Program> one_step_smaller(const Program& program) {
+  std::vector<Program> tried;
+  minimize(program, [&](const Program& candidate) {
+    tried.push_back(candidate);
+    return tried.size() == 1;
+  });
+  return rc::seq::drop(1, rc::seq::fromContainer(std::move(tried)));
+}
+
+}  // namespace
+
+rc::Gen<Program> programs(const GeneratorOptions& options) {
+  return [options](const rc::Random& random, int size) {
+    GeneratorOptions scaled = options;
+    scaled.ops = std::max(1, options.ops * std::min(size, rc::kNominalSize) / rc::kNominalSize);
+    RapidCheckChoices choices(random);
+    return rc::shrinkable::shrinkRecur(generate(choices, scaled).program, &one_step_smaller);
+  };
+}
+
+void assert_agrees(Target& target, const Program& program) {
+  Program located = program;
+  locate_as_printed(located);
+  const Verdict verdict = check(target, located);
+  if (verdict.kind == Verdict::Kind::Refused || verdict.kind == Verdict::Kind::Unsupported) {
+    RC_DISCARD(verdict_headline(verdict));
+  }
+  if (verdict.kind != Verdict::Kind::Pass) {
+    RC_FAIL(target.name() + ": " + render_verdict(located, verdict));
+  }
+}
+
+void showValue(const Program& program, std::ostream& out) { out << print_program(program); }
+
+}  // namespace viewsmith
