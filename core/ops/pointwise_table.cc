@@ -12,35 +12,38 @@ namespace {
 
 // One row for each Element, in its order.
 constexpr std::array<PointwiseRow, kElementCount> kRows{{
-    {"add", Element::Add, Signature::Scaled, kAnyDType, Promotion::Common, /*has_foreach=*/true},
-    {"sub", Element::Sub, Signature::Scaled, kNumbers, Promotion::Common, /*has_foreach=*/true},
-    {"mul", Element::Mul, Signature::Arithmetic, kAnyDType, Promotion::Common,
+    {"add", Element::Add, OperandPattern::Scaled, kAnyDType, Promotion::Common,
      /*has_foreach=*/true},
-    {"div", Element::Div, Signature::Arithmetic, kFloats, Promotion::ToFloat},
-    {"div", Element::DivTrunc, Signature::Rounded, kNumbers},
-    {"floor_divide", Element::DivFloor, Signature::Arithmetic, kNumbers},
-    {"remainder", Element::Remainder, Signature::ScalarEither, kNumbers},
-    {"neg", Element::Neg, Signature::Unary, kNumbers, Promotion::None},
-    {"abs", Element::Abs, Signature::Unary, kNumbers, Promotion::None},
-    {"relu", Element::Relu, Signature::Unary, kNumbers, Promotion::None, /*has_foreach=*/false,
+    {"sub", Element::Sub, OperandPattern::Scaled, kNumbers, Promotion::Common,
+     /*has_foreach=*/true},
+    {"mul", Element::Mul, OperandPattern::Arithmetic, kAnyDType, Promotion::Common,
+     /*has_foreach=*/true},
+    {"div", Element::Div, OperandPattern::Arithmetic, kFloats, Promotion::ToFloat},
+    {"div", Element::DivTrunc, OperandPattern::Rounded, kNumbers},
+    {"floor_divide", Element::DivFloor, OperandPattern::Arithmetic, kNumbers},
+    {"remainder", Element::Remainder, OperandPattern::ScalarEither, kNumbers},
+    {"neg", Element::Neg, OperandPattern::Unary, kNumbers, Promotion::None},
+    {"abs", Element::Abs, OperandPattern::Unary, kNumbers, Promotion::None},
+    {"relu", Element::Relu, OperandPattern::Unary, kNumbers, Promotion::None, /*has_foreach=*/false,
      /*copies_to_out=*/true},
-    {"clamp", Element::Clamp, Signature::Clamp, kNumbers},
-    {"minimum", Element::Minimum, Signature::TensorsOnly},
-    {"maximum", Element::Maximum, Signature::TensorsOnly},
-    {"addcmul", Element::Addcmul, Signature::Ternary, kNumbers},
-    {"addcdiv", Element::Addcdiv, Signature::Ternary, kFloats},
-    {"lerp", Element::Lerp, Signature::Lerp, kFloats, Promotion::Common, /*has_foreach=*/true},
-    {"bitwise_and", Element::BitwiseAnd, Signature::ScalarEither, kBools | kIntegers},
-    {"bitwise_or", Element::BitwiseOr, Signature::ScalarEither, kBools | kIntegers},
-    {"bitwise_xor", Element::BitwiseXor, Signature::ScalarEither, kBools | kIntegers},
-    {"bitwise_not", Element::BitwiseNot, Signature::Unary, kBools | kIntegers, Promotion::None},
-    {"eq", Element::Eq, Signature::Comparison},
-    {"ne", Element::Ne, Signature::Comparison},
-    {"lt", Element::Lt, Signature::Comparison},
-    {"le", Element::Le, Signature::Comparison},
-    {"gt", Element::Gt, Signature::Comparison},
-    {"ge", Element::Ge, Signature::Comparison},
-    {"where", Element::Where, Signature::Where},
+    {"clamp", Element::Clamp, OperandPattern::Clamp, kNumbers},
+    {"minimum", Element::Minimum, OperandPattern::TensorsOnly},
+    {"maximum", Element::Maximum, OperandPattern::TensorsOnly},
+    {"addcmul", Element::Addcmul, OperandPattern::Ternary, kNumbers},
+    {"addcdiv", Element::Addcdiv, OperandPattern::Ternary, kFloats},
+    {"lerp", Element::Lerp, OperandPattern::Lerp, kFloats, Promotion::Common, /*has_foreach=*/true},
+    {"bitwise_and", Element::BitwiseAnd, OperandPattern::ScalarEither, kBools | kIntegers},
+    {"bitwise_or", Element::BitwiseOr, OperandPattern::ScalarEither, kBools | kIntegers},
+    {"bitwise_xor", Element::BitwiseXor, OperandPattern::ScalarEither, kBools | kIntegers},
+    {"bitwise_not", Element::BitwiseNot, OperandPattern::Unary, kBools | kIntegers,
+     Promotion::None},
+    {"eq", Element::Eq, OperandPattern::Comparison},
+    {"ne", Element::Ne, OperandPattern::Comparison},
+    {"lt", Element::Lt, OperandPattern::Comparison},
+    {"le", Element::Le, OperandPattern::Comparison},
+    {"gt", Element::Gt, OperandPattern::Comparison},
+    {"ge", Element::Ge, OperandPattern::Comparison},
+    {"where", Element::Where, OperandPattern::Where},
 }};
 
 constexpr bool has_every_element() {
@@ -61,39 +64,39 @@ class Overloads {
   void add_plain() {
     table_.begin(Family::Pointwise);
     switch (row_.signature) {
-      case Signature::Unary:
+      case OperandPattern::Unary:
         plain("", "Tensor self").in_place();
         row_.copies_to_out ? table_.copied_out("out") : table_.out("out");
         break;
-      case Signature::Arithmetic:
-      case Signature::Scaled:
+      case OperandPattern::Arithmetic:
+      case OperandPattern::Scaled:
         add_arithmetic();
         break;
-      case Signature::Rounded:
+      case OperandPattern::Rounded:
         add_rounded();
         break;
-      case Signature::ScalarEither:
-      case Signature::Comparison:
+      case OperandPattern::ScalarEither:
+      case OperandPattern::Comparison:
         add_binary();
         break;
-      case Signature::TensorsOnly:
+      case OperandPattern::TensorsOnly:
         plain("", "Tensor self, Tensor other").out("out");
         break;
-      case Signature::Ternary:
+      case OperandPattern::Ternary:
         plain("", "Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1");
         table_.in_place().out("out");
         break;
-      case Signature::Clamp:
+      case OperandPattern::Clamp:
         plain("", "Tensor self, Scalar? min=None, Scalar? max=None", rules::clamp);
         table_.in_place().out("out");
         plain(".Tensor", "Tensor self, Tensor? min=None, Tensor? max=None", rules::clamp);
         table_.in_place().out("Tensor_out");
         break;
-      case Signature::Lerp:
+      case OperandPattern::Lerp:
         plain(".Scalar", "Tensor self, Tensor end, Scalar weight").in_place().out("Scalar_out");
         plain(".Tensor", "Tensor self, Tensor end, Tensor weight").in_place().out("Tensor_out");
         break;
-      case Signature::Where:
+      case OperandPattern::Where:
         plain(".self", "Tensor condition, Tensor self, Tensor other", rules::where).out("self_out");
         plain(".ScalarOther", "Tensor condition, Tensor self, Scalar other", rules::where);
         plain(".ScalarSelf", "Tensor condition, Scalar self, Tensor other", rules::where);
@@ -104,7 +107,7 @@ class Overloads {
 
   void add_foreach() {
     table_.begin(Family::Foreach);
-    if (row_.signature == Signature::Lerp) {
+    if (row_.signature == OperandPattern::Lerp) {
       listed("List", "Tensor[] tensors1, Tensor[] weights");
       listed("Scalar", "Tensor[] tensors1, Scalar weight");
       listed("ScalarList", "Tensor[] tensors1, Scalar[] weight");
@@ -125,7 +128,7 @@ class Overloads {
           "Tensor self, Tensor other" + keyword_alpha());
     table_.takes_numbers().in_place("Tensor").out("out");
     plain(".Scalar", std::string("Tensor self, Scalar other") +
-                         (row_.signature == Signature::Scaled ? ", Scalar alpha=1" : ""));
+                         (row_.signature == OperandPattern::Scaled ? ", Scalar alpha=1" : ""));
     table_.takes_numbers().in_place().copied_out("Scalar_out");
   }
 
@@ -140,13 +143,13 @@ class Overloads {
   void add_binary() {
     plain(".Tensor", "Tensor self, Tensor other").in_place().out("Tensor_out");
     plain(".Scalar", "Tensor self, Scalar other").in_place().out("Scalar_out");
-    if (row_.signature == Signature::ScalarEither) {
+    if (row_.signature == OperandPattern::ScalarEither) {
       plain(".Scalar_Tensor", "Scalar self, Tensor other").copied_out("Scalar_Tensor_out");
     }
   }
 
   std::string keyword_alpha() const {
-    return row_.signature == Signature::Scaled ? ", *, Scalar alpha=1" : "";
+    return row_.signature == OperandPattern::Scaled ? ", *, Scalar alpha=1" : "";
   }
 
   TableBuilder& plain(std::string_view overload, std::string_view parameters,

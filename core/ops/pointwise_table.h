@@ -9,7 +9,7 @@
 namespace viewsmith {
 
 // The sets of overloads that PyTorch gives its pointwise operators.
-enum class Signature : uint8_t {
+enum class OperandPattern : uint8_t {
   Unary,         // neg, neg_, neg.out
   Arithmetic,    // mul.Tensor, mul.Scalar, their in-place forms, mul.out, mul.Scalar_out
   Scaled,        // as Arithmetic, with `alpha`
@@ -35,7 +35,7 @@ enum Accepts : uint8_t { kBools = 1, kIntegers = 2, kFloats = 4, kNumbers = 6, k
 struct PointwiseRow {
   std::string_view name;
   Element element = Element::Add;
-  Signature signature = Signature::Unary;
+  OperandPattern signature = OperandPattern::Unary;
   int accepts = kAnyDType;  // of the dtype that it computes in
   Promotion promotion = Promotion::Common;
   bool has_foreach = false;    // it has `_foreach_` forms

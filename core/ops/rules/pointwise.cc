@@ -159,7 +159,7 @@ bool keeps_second_wide(const Planner& plan, const Application& call, DType compu
 }
 
 void append_coefficient(loops::Pointwise& loop, const Scalar& coefficient) {
-  if (pointwise_row(loop.element).signature == Signature::Scaled) {
+  if (pointwise_row(loop.element).signature == OperandPattern::Scaled) {
     check_alpha(loop.element, coefficient, loop.compute);
     if (coefficient == Scalar(std::numeric_limits<int64_t>::min())) {
       loop.element = Element::Add;  // this alpha is its own negative
@@ -234,7 +234,7 @@ Application application_of(const Planner& plan, size_t item) {
       call.element = division_by(*mode);
     }
   }
-  if (!call.coefficient && pointwise_row(call.element).signature == Signature::Scaled) {
+  if (!call.coefficient && pointwise_row(call.element).signature == OperandPattern::Scaled) {
     call.coefficient = 1;
   }
   return call;
