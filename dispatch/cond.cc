@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/errors.h"
 #include "core/ops/higher_order.h"
 #include "dispatch/dispatcher.h"
 

@@ -3,3 +3,10 @@ target_link_libraries(own_target_test PRIVATE viewsmith_rapidcheck GTest::gtest_
 target_compile_options(own_target_test PRIVATE -O0)
 add_test(NAME own_target COMMAND own_target_test)
 set_tests_properties(own_target PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=500")
+
+foreach(name functionalize_and_trace logging_mode read_only_subclass)
+  add_executable(${name} ${name}.cc)
+  target_link_libraries(${name} PRIVATE viewsmith_functional)
+  target_compile_options(${name} PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()

@@ -131,7 +131,7 @@ TEST(BrokenTarget, EachBadEndingIsCaughtAndExplained) {
             "exception: eager runs this program, but the target raised: KeyError");
   const auto removes_nothing = [](const Program& program) {
     return Outcome{.observation = reference::run(program),
-                   .impurity = find_impurity(program.forward(), true).value_or("")};
+                   .impurity = find_impurity(program, true).value_or("")};
   };
   EXPECT_EQ(worst_mismatch("aten.neg_(x)", removes_nothing),
             "impure: the target's graph is not pure: `aten.neg_.default(x)` mutates, and is not a "

@@ -106,6 +106,8 @@ class WildCall : public MaskCounter {
       case ParameterType::MemoryFormat:
         return bound_.append(pick(std::array{MemoryFormat::Contiguous, MemoryFormat::Preserve,
                                              MemoryFormat::ChannelsLast}));
+      case ParameterType::Function:
+        FAIL() << "no row of the table takes a function";
     }
   }
 

@@ -12,7 +12,7 @@
 #include "core/overlap.h"
 #include "core/program/parser.h"
 #include "core/program/printer.h"
-#include "dispatch/run.h"
+#include "dispatch/observe.h"
 #include "functional/flat_buffer.h"
 #include "functional/functionalize.h"
 #include "functional/view_step.h"
@@ -54,7 +54,7 @@ RC_GTEST_PROP(Functionalize, EqualsEager, (const Program& program)) {
 RC_GTEST_PROP(Functionalize, LeavesAPureBody, (const Program& program)) {
   const Remove remove = *removals();
   const Program pure = functional::functionalize(program, remove);
-  RC_ASSERT(find_impurity(pure.forward(), remove == Remove::Mutations).value_or("") == "");
+  RC_ASSERT(find_impurity(pure, remove == Remove::Mutations).value_or("") == "");
 }
 
 RC_GTEST_PROP(Functionalize, IsIdempotent, (const Program& program)) {
