@@ -113,17 +113,21 @@ class Comparison {
            std::abs(a - b) <= tolerance.absolute + tolerance.relative * std::abs(a);
   }
 
-  // Reports the two elements if they differ, and says whether they did.
-  bool differ(MismatchKind kind, Place place, int64_t position, DType dtype, const std::byte* want,
-              const std::byte* got) {
+  // Reports the two elements if they differ. True once the place's mismatch can list no more.
+  bool fills_mismatch(MismatchKind kind, Place place, int64_t position, DType dtype,
+                      const std::byte* want, const std::byte* got) {
     const Scalar a = decode_element(dtype, want);
     const Scalar b = decode_element(dtype, got);
     if (agree(dtype, a, b)) {
       return false;
     }
-    report(kind, place, show_element(dtype, a), show_element(dtype, b));
-    found_.back().position = position;
-    return true;
+    if (found_.empty() || found_.back().kind != kind || found_.back().place != place) {
+      report(kind, place, show_element(dtype, a), show_element(dtype, b));
+      found_.back().position = position;
+      return false;
+    }
+    found_.back().further.push_back({position, show_element(dtype, b)});
+    return found_.back().further.size() == Mismatch::kMostFurther;
   }
 
   void compare_tensor(Place place, const ObservedTensor& want, const ObservedTensor& got) {
@@ -135,8 +139,8 @@ class Comparison {
       const auto kind = place.part == Part::Input ? MismatchKind::Input : MismatchKind::Value;
       const int64_t width = item_size(want.layout.dtype);
       for (int64_t at = 0; at < std::ssize(want.elements); at += width) {
-        if (differ(kind, place, at / width, want.layout.dtype, &want.elements[at],
-                   &got.elements[at])) {
+        if (fills_mismatch(kind, place, at / width, want.layout.dtype, &want.elements[at],
+                           &got.elements[at])) {
           break;
         }
       }
@@ -202,8 +206,9 @@ class Comparison {
         continue;  // the run has grown the storage
       }
       std::fill(shown.begin() + bytes.begin, shown.begin() + bytes.end, true);
-      reported = reported || differ(MismatchKind::Input, {Part::Input, index}, position,
-                                    input.layout.dtype, &want[bytes.begin], &got[bytes.begin]);
+      reported =
+          reported || fills_mismatch(MismatchKind::Input, {Part::Input, index}, position,
+                                     input.layout.dtype, &want[bytes.begin], &got[bytes.begin]);
     }
   }
 
@@ -218,10 +223,11 @@ class Comparison {
       const int64_t first = byte - byte % width;
       const bool whole = first + width <= std::ssize(want);
       const int64_t at = whole ? first : byte;
-      if (differ(MismatchKind::Storage, {Part::Storage, storage}, byte,
-                 whole ? dtype : DType::UInt8, &want[at], &got[at])) {
+      if (fills_mismatch(MismatchKind::Storage, {Part::Storage, storage}, byte,
+                         whole ? dtype : DType::UInt8, &want[at], &got[at])) {
         return;
       }
+      byte = whole ? first + width - 1 : byte;
     }
   }
 

@@ -53,6 +53,22 @@ TEST(Compare, NansAreEqualAndSoAreZeros) {
             "input 0@1");
 }
 
+TEST(Compare, ListsEachFurtherWrongElementOnce) {
+  std::string listed;
+  for (const Mismatch& each :
+       compare(observe_gapped("1, 2, 3, 4"), observe_gapped("-1, 8, 9, -4"))) {
+    for (const WrongElement& element : each.further) {
+      listed += text("{} {}={};", kind_name(each.kind), element.position, element.actual);
+    }
+  }
+  EXPECT_EQ(listed, "input 1=9;storage 24=-4;");
+  EXPECT_EQ(compare(observe_matrices("return aten.zeros([200])"),
+                    observe_matrices("return aten.ones([200])"))
+                .front()
+                .further.size(),
+            Mismatch::kMostFurther);
+}
+
 TEST(Compare, StorageMeansOnlyBytesOutsideEveryInput) {
   const Observation expected = observe_gapped("1, 2, 3, 4");
   EXPECT_EQ(differences(expected, observe_gapped("1, 2, 9, 4")), "input 0@1");

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace viewsmith {
 
@@ -35,6 +37,11 @@ struct Place {
   bool operator==(const Place&) const = default;
 };
 
+struct WrongElement {
+  int64_t position = 0;  // as in Mismatch
+  std::string actual;
+};
+
 // One way in which a target departs from the reference.
 struct Mismatch {
   MismatchKind kind = MismatchKind::Value;
@@ -50,6 +57,12 @@ struct Mismatch {
   // As text, for people. For a crash, hang, exception or impurity, `actual` says what happened.
   std::string expected;
   std::string actual;
+
+  // The wrong elements after the first, in order. Only a list that is not full has them all.
+  static constexpr size_t kMostFurther = 63;
+  std::vector<WrongElement> further;
+
+  bool on_fresh_values = false;  // the values are those of a second call, and not of `inputs()`
 };
 
 }  // namespace viewsmith

@@ -37,9 +37,11 @@ void transfer(Wire& wire, Function& function) {
        function.is_fake);
 }
 
+void transfer(Wire& wire, WrongElement& element) { wire(element.position, element.actual); }
+
 void transfer(Wire& wire, Mismatch& mismatch) {
   wire(mismatch.kind, mismatch.place, mismatch.position, mismatch.other, mismatch.expected,
-       mismatch.actual);
+       mismatch.actual, mismatch.further, mismatch.on_fresh_values);
 }
 
 void transfer(Wire& wire, ObservedTensor& tensor) {

@@ -61,6 +61,7 @@ std::vector<Mismatch> compare_second_call(const Observation& expected, const Obs
   std::vector<Mismatch> mismatches = compare(expected, actual);
   for (Mismatch& mismatch : mismatches) {
     mismatch.actual += " (in a second call, on fresh values)";
+    mismatch.on_fresh_values = true;
   }
   return mismatches;
 }
