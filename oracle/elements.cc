@@ -23,6 +23,14 @@ ByteRange element_bytes(const Layout& layout, int64_t position) {
   return {offset * width, (offset + 1) * width};
 }
 
+std::string index_text(const Dims& index) {
+  std::string joined;
+  for (const int64_t each : index) {
+    joined += text("{}{}", joined.empty() ? "" : ",", each);
+  }
+  return index.empty() ? "" : "[" + joined + "]";
+}
+
 std::string show_element(DType dtype, const Scalar& value) {
   if (std::isnan(value.real())) {
     return "nan";

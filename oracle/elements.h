@@ -18,6 +18,9 @@ struct ByteRange {
 Dims element_index(const Dims& size, int64_t position);
 ByteRange element_bytes(const Layout& layout, int64_t position);
 
+// "[0,1]", or nothing for the index of a 0-d tensor.
+std::string index_text(const Dims& index);
+
 // As people read it: "12.0", "nan", and the shortest digits that tell a float32 from its
 // neighbours.
 std::string show_element(DType dtype, const Scalar& value);

@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
-#include <utility>
 
-#include "oracle/alias_graph.h"
-#include "oracle/tensor_names.h"
+#include "oracle/run_facts.h"
 
 namespace viewsmith {
 namespace {
@@ -18,25 +16,6 @@ constexpr size_t kMostStepsNamed = 4;
 constexpr size_t kMostLinesCited = 12;
 constexpr size_t kMostStatementsTraced = 16;
 constexpr size_t kMostOperandsTraced = 8;
-
-std::string place_text(Place place) {
-  if (place.part == Place::Part::Run) {
-    return "the run";
-  }
-  return text("{} {}",
-              place.part == Place::Part::Input    ? "input"
-              : place.part == Place::Part::Output ? "output"
-                                                  : "input storage",
-              place.index);
-}
-
-std::string index_text(const Dims& index) {
-  std::string joined;
-  for (const int64_t each : index) {
-    joined += text("{}{}", joined.empty() ? "" : ",", each);
-  }
-  return index.empty() ? "" : "[" + joined + "]";
-}
 
 std::string contrast(const Mismatch& mismatch) {
   return text("expected {}, got {}", mismatch.expected, mismatch.actual);
@@ -58,20 +37,6 @@ std::string plain_sentence(const Mismatch& mismatch) {
   }
 }
 
-// A program, and what its run in the reference did.
-struct RunFacts {
-  Listing listing;
-  std::vector<DType> storage_dtypes;
-  AliasGraph graph;
-  std::vector<std::string> names;
-
-  RunFacts(const Program& program, const Observation& observation, reference::RunLog log)
-      : listing(program),
-        storage_dtypes(viewsmith::storage_dtypes(observation)),
-        graph(std::move(log)),
-        names(name_tensors(listing, graph.log())) {}
-};
-
 // Words one mismatch, and gathers the statements that its sentence rests on.
 class Explanation {
  public:
@@ -90,14 +55,14 @@ class Explanation {
       return printed_line();
     }
     if (place.part == Place::Part::Storage && mismatch_.position &&
-        static_cast<size_t>(place.index) < run_.storage_dtypes.size()) {
+        static_cast<size_t>(place.index) < run_.observation.storages.size()) {
       return hidden_byte(*mismatch_.position);
     }
-    const std::optional<Node> node = node_at(place);
+    const std::optional<Node> node = run_.node_at(place);
     if (!node) {
       return plain_sentence(mismatch_);
     }
-    if (const std::optional<Node> other = node_at(mismatch_.other.value_or(Place{}))) {
+    if (const std::optional<Node> other = run_.node_at(mismatch_.other.value_or(Place{}))) {
       return sharing(*node, *other);
     }
     if (mismatch_.position && *mismatch_.position < graph_[*node].layout.numel()) {
@@ -107,16 +72,6 @@ class Explanation {
     return text("{} has its {} from line {}; {}", subject(*node, place),
                 mismatch_.kind == MismatchKind::Layout ? "layout" : "dtype and size",
                 line(graph_[*node].origin), contrast(mismatch_));
-  }
-
-  std::optional<Node> node_at(Place place) const {
-    const auto& side =
-        place.part == Place::Part::Input ? graph_.log().inputs : graph_.log().outputs;
-    if ((place.part != Place::Part::Input && place.part != Place::Part::Output) ||
-        static_cast<size_t>(place.index) >= side.size()) {
-      return std::nullopt;
-    }
-    return graph_.last(side[place.index]);
   }
 
   std::string element(Node node, int64_t position) {
@@ -144,7 +99,7 @@ class Explanation {
   std::string hidden_byte(int64_t byte) {
     const int32_t storage = mismatch_.place.index;
     const Node base = graph_.tensors_on(graph_.log().observed_storages[storage]).front();
-    const int64_t width = item_size(run_.storage_dtypes[storage]);
+    const int64_t width = item_size(storage_dtypes(run_.observation)[storage]);
     const int64_t first = byte - byte % width;
     cite_chain(base);
     return text("{} lies outside every input; {}; {}", within(base, {first, first + width}),
@@ -187,7 +142,7 @@ class Explanation {
   std::string history(Node base, ByteRange bytes) {
     const reference::StorageId storage = graph_[base].storage;
     const std::optional<Access> write = graph_.last_write(storage, bytes);
-    if (write && is_mutation(*write)) {
+    if (write && run_.is_mutation(*write)) {
       const std::string last = mutation("wrote it", *write);
       return last + mutated_operand(write->statement);
     }
@@ -199,17 +154,10 @@ class Explanation {
     }
     // A write nearby is the likeliest to have strayed.
     const std::vector<Access> writes = graph_.writes_to(storage);
-    if (!writes.empty() && is_mutation(writes.back())) {
+    if (!writes.empty() && run_.is_mutation(writes.back())) {
       story += ", but " + mutation("wrote beside it", writes.back());
     }
     return story;
-  }
-
-  // A write by `forward` to a tensor that was there before.
-  bool is_mutation(const Access& write) const {
-    const Call* call = run_.listing.at(write.statement).call();
-    return run_.listing.in_forward(write.statement) && call != nullptr &&
-           call->op->form != Form::Pure;
   }
 
   // "line 15 wrote it through `top` (a view by `view`, `split`)"
@@ -220,9 +168,7 @@ class Explanation {
     const size_t first = chain.size() > kMostStepsNamed + 1 ? chain.size() - kMostStepsNamed : 1;
     std::string steps = first > 1 ? "..." : "";
     for (size_t i = first; i < chain.size(); ++i) {
-      const Operator& step = *run_.listing.at(graph_[chain[i]].origin).call()->op;
-      steps += text("{}`{}`", steps.empty() ? "" : ", ",
-                    &step == &aten<"view.dtype">() ? step.full_name : step.schema.name);
+      steps += text("{}`{}`", steps.empty() ? "" : ", ", run_.step_name(chain[i]));
     }
     return text("line {} {} through {}{}", line(write.statement), deed, name(write.through),
                 steps.empty() ? "" : " (a view by " + steps + ")");
@@ -235,7 +181,7 @@ class Explanation {
     for (size_t next = 0; next < queue.size(); ++next) {
       for (const Access& read : first_reads(queue[next])) {
         const std::optional<Access> write = graph_.write_seen_by(read);
-        if (write && is_mutation(*write)) {
+        if (write && run_.is_mutation(*write)) {
           cited_.push_back(read.statement);
           cite_chain(read.through);
           return text(", from {}, which {}", name(read.through), mutation("wrote", *write));
@@ -297,21 +243,13 @@ class Explanation {
                          : text("`{}{}`", known, index);
   }
 
-  int32_t line(StatementRef statement) const { return run_.listing.location(statement).line; }
+  int32_t line(StatementRef statement) const { return run_.line(statement); }
 
   const RunFacts& run_;
   const AliasGraph& graph_;
   const Mismatch& mismatch_;
   std::vector<StatementRef> cited_;
 };
-
-std::unique_ptr<RunFacts> run_for_facts(const Program& program) {
-  reference::RunLog log;
-  const Observation observation = reference::run(program, &log);
-  return observation.status == Status::Ok
-             ? std::make_unique<RunFacts>(program, observation, std::move(log))
-             : nullptr;
-}
 
 }  // namespace
 

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "oracle/alias_graph.h"
+#include "oracle/listing.h"
+#include "oracle/mismatch.h"
+
+namespace viewsmith {
+
+// A program, and what its run in the reference did.
+struct RunFacts {
+  Listing listing;
+  Observation observation;
+  AliasGraph graph;
+  std::vector<std::string> names;  // as name_tensors() gives them
+
+  RunFacts(const Program& program, Observation observed, reference::RunLog log);
+
+  // Nothing unless the place is one of the run's inputs or outputs.
+  std::optional<AliasGraph::Node> node_at(Place place) const;
+
+  // Whether it is a write by `forward` to a tensor that was there before.
+  bool is_mutation(const AliasGraph::Access& write) const;
+
+  // The operator that made a node, such as "unfold" or "view.dtype".
+  std::string_view step_name(AliasGraph::Node node) const;
+
+  int32_t line(StatementRef statement) const { return listing.location(statement).line; }
+};
+
+// Null unless the program is ok.
+std::unique_ptr<RunFacts> run_for_facts(const Program& program);
+
+// Such as "output 0".
+std::string place_text(Place place);
+
+}  // namespace viewsmith

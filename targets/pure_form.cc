@@ -1,0 +1,33 @@
+#include "targets/pure_form.h"
+
+#include <exception>
+#include <string>
+
+#include "functional/functionalize.h"
+#include "targets/isolation/forked_server.h"
+#include "targets/isolation/wire.h"
+
+namespace viewsmith {
+
+std::optional<Program> pure_form(const Program& program) {
+  constexpr double kMostSeconds = 5;
+  ForkedServer server([&] {
+    return [&](const std::string& /*request*/) {
+      try {
+        return encode(functional::functionalize(program, functional::Remove::Mutations));
+      } catch (const std::exception&) {
+        return std::string();
+      }
+    };
+  });
+  server.send("go");
+  while (!server.wait_until_readable(kMostSeconds / 4)) {
+    if (server.has_spent(kMostSeconds)) {
+      return std::nullopt;
+    }
+  }
+  const std::string answer = server.receive().value_or("");
+  return answer.empty() ? std::nullopt : std::optional(decode<Program>(answer));
+}
+
+}  // namespace viewsmith
