@@ -12,6 +12,7 @@ std::unique_ptr<Command> make_check_command();
 std::unique_ptr<Command> make_generate_command();
 std::unique_ptr<Command> make_fuzz_command();
 std::unique_ptr<Command> make_minimize_command();
+std::unique_ptr<Command> make_merge_command();
 std::unique_ptr<Command> make_list_command();
 
 }  // namespace viewsmith::cli

@@ -1,5 +1,6 @@
 #include <optional>
 
+#include "cli/campaign_result.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/shared_options.h"
@@ -14,7 +15,6 @@ namespace viewsmith::cli {
 namespace {
 
 constexpr int64_t kMostRuns = int64_t{1} << 48;
-constexpr int64_t kMostShards = 1'000'000;
 
 // The flags that `check` needs to judge a program as this campaign does.
 std::vector<std::string> flags_for(const TargetOptions& target, bool strict) {
@@ -68,14 +68,19 @@ class FuzzCommand : public Command {
                     known_files_);
     options.add("--shard", "I/N", "Check part I of N, from 0, of the campaign's programs",
                 [this](const std::string& value) { take_shard(value); });
-    options.string("--out", "DIR", "A folder for the results (default: viewsmith-out)",
-                   campaign_.folder);
+    options.add("--out", "DIR", "A folder for the results (default: viewsmith-out)",
+                [this](const std::string& value) { folder_ = value; });
+    options.flag("--resume", "Go on with the campaign in that folder, if there is one", resumes_);
+    options.flag("--move-aside",
+                 "Move a campaign in that folder to DIR.1 first (the default without --out)",
+                 moves_aside_);
     options.flag("--stats", "Count the features and operators of the programs", wants_statistics_);
     declare_target(options, target_);
     declare_strict(options, campaign_.strict);
   }
 
   Exit run() override {
+    choose_folder();
     for (const std::string& path : known_files_) {
       for (KnownEntry& entry : load_known_file(path, minimizer::all_trait_names())) {
         campaign_.known.push_back(std::move(entry));
@@ -84,18 +89,22 @@ class FuzzCommand : public Command {
     ProgramStatistics statistics;
     campaign_.statistics = wants_statistics_ ? &statistics : nullptr;
     const Summary summary = run_with_progress();
-    print((wants_statistics_ ? statistics.render() + "\n" : "") + render_summary(summary));
-    if (summary.new_findings() > 0) {
-      return Exit::Finding;
-    }
-    if (summary.tally.compared() == 0) {
-      print_error("viewsmith: no program was compared\n");
-      return Exit::BadInput;
-    }
-    return Exit::Clean;
+    print(wants_statistics_ ? statistics.render() + "\n" : "");
+    return conclude_campaign(summary);
   }
 
  private:
+  void choose_folder() {
+    if (resumes_ && moves_aside_) {
+      fail<InputError>(
+          "--resume goes on with a campaign and --move-aside starts afresh; choose one");
+    }
+    campaign_.folder = folder_.value_or(campaign_.folder);
+    campaign_.if_taken = resumes_                   ? IfTaken::Resume
+                         : moves_aside_ || !folder_ ? IfTaken::MoveAside
+                                                    : IfTaken::Refuse;
+  }
+
   void take_shard(const std::string& value) {
     const size_t slash = value.find('/');
     if (slash == std::string::npos) {
@@ -129,6 +138,9 @@ class FuzzCommand : public Command {
   CampaignOptions campaign_;
   TargetOptions target_;
   std::vector<std::string> known_files_;
+  std::optional<std::string> folder_;
+  bool resumes_ = false;
+  bool moves_aside_ = false;
   bool wants_statistics_ = false;
 };
 

@@ -65,9 +65,11 @@ struct Finding {
   Program program;
   Verdict verdict;  // of `program`
   bool minimized = false;
+  std::vector<MismatchKind> inner_kinds;  // what shows if `program` returns its intermediates too
 
   Program original;    // the first that failed
   uint64_t index = 0;  // its number
+  uint64_t seed = 0;   // its seed; a merged campaign may have several
   double seconds = 0;  // into the campaign
 
   // If time ran out before it was minimized: the other programs with its symptom.
@@ -112,6 +114,39 @@ struct Effort {
   int64_t tests = 0;       // candidates that they took
 };
 
+// How many programs write through a view, by the kind of each. A fast target's are only sampled.
+struct Coverage {
+  int64_t programs = 0;  // that were looked at
+  std::vector<std::string> writes;
+  std::vector<std::string> views;
+  std::vector<int64_t> counts;  // a row for each of `writes`
+
+  int64_t count(size_t write, size_t view) const { return counts[write * views.size() + view]; }
+};
+
+inline constexpr int64_t kMostShards = 1'000'000;
+
+// A shard's programs from `first` on, and below `end`.
+struct ProgramRange {
+  uint64_t first = 0;
+  uint64_t end = 0;
+};
+
+// Where a campaign would go on.
+struct Bookmark {
+  uint64_t next_run = 0;
+  std::vector<ProgramRange> unchecked;  // handed out before that run, and not yet answered
+  std::vector<uint64_t> unsorted;       // failing programs that no minimized finding accounts for
+};
+
+// One of the campaigns that a merged one was made from.
+struct MergedPart {
+  uint64_t seed = 0;
+  uint64_t shard = 0;
+  uint64_t shards = 1;
+  bool finished = false;
+};
+
 struct Summary {
   enum class Ending : uint8_t { Running, Finished, Interrupted, Failed };
 
@@ -120,8 +155,12 @@ struct Summary {
   uint64_t seed = 0;
   int ops = 0;
   int mechanisms = 0;
+  int candidates = 0;
   uint64_t shard = 0;
   uint64_t shards = 1;
+  std::optional<uint64_t> runs;      // the limits that it was given
+  std::optional<double> time_limit;  // in `seconds`
+  std::vector<MergedPart> parts;     // none unless it was merged
 
   std::string folder;
   Ending ending = Ending::Running;
@@ -129,6 +168,8 @@ struct Summary {
   Tally tally;
   Effort effort;
   std::map<std::string, int64_t> reasons;  // for refused and unsupported programs
+  Coverage coverage;
+  Bookmark bookmark;
   std::vector<Finding> findings;
 
   std::vector<KnownEntry> known;  // the entries in force

@@ -7,8 +7,6 @@
 
 namespace viewsmith {
 
-inline constexpr int kCampaignFormat = 1;
-
 // Where a finding's files lie.
 std::string finding_folder(const Summary& summary, const Finding& finding);
 
@@ -26,8 +24,5 @@ std::string render_progress(const Summary& summary, std::optional<double> second
 
 // Each new finding in full, with its entry for a known file, and then the totals.
 std::string render_summary(const Summary& summary);
-
-std::string summary_json(const Summary& summary);
-std::string finding_json(const Summary& summary, const Finding& finding);
 
 }  // namespace viewsmith

@@ -77,6 +77,29 @@ std::string render_finding(const Summary& summary, const Finding& finding) {
   return block + "\n";
 }
 
+std::string render_totals(const Summary& summary) {
+  return text("{}{} on {} in {} ({}), seed {}{}: {}\n",
+              summary.ending == Summary::Ending::Interrupted ? "Interrupted. " : "",
+              counted(summary.tally.programs(), "program"), printable(summary.target),
+              duration_text(summary.seconds), rate_text(summary), summary.seed,
+              summary.shards > 1 ? text(", shard {}/{}", summary.shard, summary.shards) : "",
+              findings_text(summary));
+}
+
+std::string render_merged_totals(const Summary& summary) {
+  std::string lines = text("{} on {}, merged from {}: {}\n",
+                           counted(summary.tally.programs(), "program"), printable(summary.target),
+                           counted(std::ssize(summary.parts), "campaign"), findings_text(summary));
+  if (summary.ending != Summary::Ending::Finished) {
+    lines += "  Incomplete: a shard is missing or has not finished. These are here:\n";
+    for (const MergedPart& part : summary.parts) {
+      lines += text("    seed {}, shard {}/{}{}\n", part.seed, part.shard, part.shards,
+                    part.finished ? "" : ", not finished");
+    }
+  }
+  return lines;
+}
+
 std::string render_tally(const Summary& summary) {
   const Tally& tally = summary.tally;
   std::string lines = text("  {} passed, {} failed, {} refused, {} unsupported", tally.passed,
@@ -146,11 +169,7 @@ std::string render_summary(const Summary& summary) {
   for (const Finding& finding : summary.findings) {
     report += finding.known ? "" : render_finding(summary, finding);
   }
-  report += text("{}{} on {} in {} ({}), seed {}: {}\n",
-                 summary.ending == Summary::Ending::Interrupted ? "Interrupted. " : "",
-                 counted(summary.tally.programs(), "program"), printable(summary.target),
-                 duration_text(summary.seconds), rate_text(summary), summary.seed,
-                 findings_text(summary));
+  report += summary.parts.empty() ? render_totals(summary) : render_merged_totals(summary);
   report += render_tally(summary);
   for (const Finding& finding : summary.findings) {
     report += text("  {}\n", finding_headline(finding));

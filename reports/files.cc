@@ -1,11 +1,17 @@
 #include "reports/files.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
+#include <cstring>
+#include <memory>
 #include <system_error>
 
+#include "core/errors.h"
 #include "core/spelling.h"
 #include "core/text.h"
 
@@ -25,22 +31,71 @@ std::string shell_word(const std::string& word) {
   return quoted + "'";
 }
 
+bool write_all(int descriptor, std::string_view contents) {
+  while (!contents.empty()) {
+    const ssize_t written = write(descriptor, contents.data(), contents.size());
+    if (written < 0 && errno != EINTR) {
+      return false;
+    }
+    contents.remove_prefix(static_cast<size_t>(std::max<ssize_t>(written, 0)));
+  }
+  return true;
+}
+
+// The file gets a name only once it is whole, so not even a kill leaves half of it. Not all file
+// systems can do that.
+bool write_then_name(const std::string& folder, const std::string& path,
+                     std::string_view contents) {
+  const int descriptor = open((folder + ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor < 0) {
+    return false;
+  }
+  const bool named = write_all(descriptor, contents) &&
+                     linkat(AT_FDCWD, text("/proc/self/fd/{}", descriptor).c_str(), AT_FDCWD,
+                            path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  return close(descriptor) == 0 && named;
+}
+
+bool name_then_write(const std::string& path, std::string_view contents) {
+  const int descriptor = open(path.c_str(), O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor < 0) {
+    return false;
+  }
+  const bool written = write_all(descriptor, contents);
+  return close(descriptor) == 0 && written;
+}
+
 }  // namespace
 
 void write_whole_file(const std::string& path, std::string_view contents) {
-  const size_t name_start = path.rfind('/') + 1;
-  const std::string partial = text("{}.viewsmith-{}.partial", path.substr(0, name_start), getpid());
-  std::FILE* file = std::fopen(partial.c_str(), "we");
-  bool written = file != nullptr;
-  if (written) {
-    written = std::fwrite(contents.data(), 1, contents.size(), file) == contents.size();
-    written = std::fclose(file) == 0 && written;
-  }
-  if (!written || std::rename(partial.c_str(), path.c_str()) != 0) {
+  const std::string folder = path.substr(0, path.rfind('/') + 1);
+  const std::string staged = text("{}{}{}", folder, kStagedPrefix, getpid());
+  const bool written =
+      write_then_name(folder, staged, contents) || name_then_write(staged, contents);
+  if (!written || std::rename(staged.c_str(), path.c_str()) != 0) {
     const int cause = errno;
-    std::remove(partial.c_str());
+    std::remove(staged.c_str());
     throw std::system_error(cause, std::generic_category(), "cannot write " + printable(path));
   }
+}
+
+std::string read_whole_file(const std::string& path) {
+  constexpr size_t kMaxBytes = size_t{64} << 20;
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"),
+                                                             std::fclose);
+  std::string contents;
+  std::array<char, 65536> block{};
+  while (file && contents.size() <= kMaxBytes && std::feof(file.get()) == 0 &&
+         std::ferror(file.get()) == 0) {
+    contents.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
+  }
+  if (!file || std::ferror(file.get()) != 0) {
+    fail<InputError>("{}: cannot read it: {}", printable(path), std::strerror(errno));
+  }
+  if (contents.size() > kMaxBytes) {
+    fail<InputError>("{}: it has more than the limit of {} MiB", printable(path), kMaxBytes >> 20);
+  }
+  return contents;
 }
 
 std::string shell_command(const std::vector<std::string>& words) {

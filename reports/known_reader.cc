@@ -1,20 +1,14 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
-#include <memory>
 
 #include "core/program/parser.h"
 #include "core/spelling.h"
+#include "reports/files.h"
 #include "reports/known_file.h"
 
 namespace viewsmith {
 namespace {
-
-constexpr size_t kMaxKnownFileBytes = size_t{64} << 20;
 
 class KnownFileReader {
  public:
@@ -28,11 +22,13 @@ class KnownFileReader {
     } catch (const toml::parse_error& error) {
       refuse(error.source(), printable(error.description()));
     }
-    allow_keys(file, {"format", "finding"});
     if (const toml::node* format = file.get("format");
         format != nullptr && format->value_exact<int64_t>() != kKnownFileFormat) {
-      refuse(format->source(), text("this viewsmith reads only `format = {}`", kKnownFileFormat));
+      refuse(format->source(),
+             text("this viewsmith reads only `format = {}`; a later one needs a newer viewsmith",
+                  kKnownFileFormat));
     }
+    allow_keys(file, {"format", "finding"});
     std::vector<KnownEntry> entries;
     for (const toml::table* table : tables(file, "finding", "start each entry with [[finding]]")) {
       entries.push_back(read_entry(*table));
@@ -116,7 +112,7 @@ class KnownFileReader {
     Signature signature{.symptom = {read_kind(table), message_stem(string(table, "message"))},
                         .essentials = strings(table, "essentials")};
     for (const std::string& name : signature.essentials) {
-      if (std::ranges::count(trait_names_, name) == 0) {
+      if (!trait_names_.empty() && std::ranges::count(trait_names_, name) == 0) {
         refuse(table.at("essentials").source(),
                text("unknown essential {}{}", quote(name), did_you_mean(name, trait_names_)));
       }
@@ -178,22 +174,7 @@ std::vector<KnownEntry> parse_known_file(std::string_view source, const std::str
 
 std::vector<KnownEntry> load_known_file(const std::string& path,
                                         const std::vector<std::string>& trait_names) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"),
-                                                             std::fclose);
-  std::string source;
-  std::array<char, 65536> block{};
-  while (file && source.size() <= kMaxKnownFileBytes && std::feof(file.get()) == 0 &&
-         std::ferror(file.get()) == 0) {
-    source.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
-  }
-  if (!file || std::ferror(file.get()) != 0) {
-    fail<InputError>("{}: cannot read the known file: {}", printable(path), std::strerror(errno));
-  }
-  if (source.size() > kMaxKnownFileBytes) {
-    fail<InputError>("{}: a known file may have at most {} MiB", printable(path),
-                     kMaxKnownFileBytes >> 20);
-  }
-  return parse_known_file(source, path, trait_names);
+  return parse_known_file(read_whole_file(path), path, trait_names);
 }
 
 }  // namespace viewsmith

@@ -2,19 +2,23 @@
 
 #include <fnmatch.h>
 #include <poll.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <limits>
 #include <list>
 #include <set>
+#include <system_error>
 #include <utility>
 
 #include "core/spelling.h"
+#include "fuzz/campaign/coverage.h"
+#include "fuzz/campaign/merge.h"
 #include "fuzz/campaign/output.h"
 #include "fuzz/campaign/scheduler.h"
+#include "fuzz/campaign/settings.h"
 #include "fuzz/minimizer/command_predicate.h"
 #include "oracle/listing.h"
+#include "reports/campaign_json.h"
 #include "reports/campaign_report.h"
 
 namespace viewsmith {
@@ -22,29 +26,8 @@ namespace campaign {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
-constexpr double kDefaultSeconds = 10;
 constexpr double kSecondsBetweenSaves = 5;
 constexpr int kPollMilliseconds = 50;
-
-int count_processors() {
-  cpu_set_t processors;
-  return sched_getaffinity(0, sizeof(processors), &processors) == 0 ? CPU_COUNT(&processors) : 1;
-}
-
-CampaignOptions with_defaults(CampaignOptions options, const Target& target) {
-  const bool is_slow = target.is_external();
-  const auto choose = [](auto& option, auto value) { option = option > 0 ? option : value; };
-  choose(options.ops, is_slow ? 8 : GeneratorOptions{}.ops);
-  options.mechanisms = options.mechanisms.value_or(is_slow ? 0 : GeneratorOptions{}.mechanisms);
-  choose(options.candidates, target.batch_size() > 1 ? 16 : 2);
-  // Each worker of a framework takes hundreds of megabytes.
-  choose(options.jobs, is_slow ? std::min(count_processors(), 4) : count_processors());
-  choose(options.timeout_seconds, 1 + 1e-3 * options.ops);
-  if (!options.runs && !options.seconds) {
-    options.seconds = kDefaultSeconds;
-  }
-  return options;
-}
 
 bool applies_to(const KnownEntry& entry, const std::string& target) {
   return entry.targets.empty() || std::ranges::any_of(entry.targets, [&](const std::string& each) {
@@ -55,18 +38,11 @@ bool applies_to(const KnownEntry& entry, const std::string& target) {
 // Keeps the jobs busy, and takes in what they find.
 class Supervisor {
  public:
-  Supervisor(const CampaignOptions& options, const Target& target)
+  Supervisor(const CampaignOptions& options, const Target& target, Output& output)
       : options_(options),
         target_(target),
-        output_(options.folder),
-        summary_{.target = target.name(),
-                 .target_flags = options.target_flags,
-                 .seed = options.seed,
-                 .ops = options.ops,
-                 .mechanisms = options.generator().mechanisms,
-                 .shard = options.shard,
-                 .shards = options.shards,
-                 .folder = output_.folder()},
+        output_(output),
+        summary_(empty_summary(options, target.name(), output.folder())),
         triage_(target.is_external()),
         scheduler_(options, target, triage_, summary_) {
     for (int i = 0; i < options.jobs; ++i) {
@@ -77,19 +53,30 @@ class Supervisor {
     }
   }
 
-  Summary run() {
-    try {
-      save();
+  Summary run(std::optional<Summary> earlier) {
+    if (earlier) {
+      // Until all is taken over, the folder must stay as it is.
+      require_same_programs(*earlier, summary_);
       recheck_known();
-      started_ = monotonic_seconds();
+      if (is_interrupted() || !take_over(*earlier)) {
+        earlier->ending = Summary::Ending::Interrupted;
+        return std::move(*earlier);
+      }
+    }
+    try {
+      if (!earlier) {
+        output_.begin(summary_);
+        recheck_known();
+        started_ = monotonic_seconds();
+      }
       while (!is_interrupted() && monotonic_seconds() < last_moment() && hand_out_work()) {
         wait_for_news();
       }
+      end(is_interrupted() ? Summary::Ending::Interrupted : Summary::Ending::Finished);
     } catch (const std::runtime_error&) {
-      end(Summary::Ending::Failed);
+      end_after_error();
       throw;
     }
-    end(is_interrupted() ? Summary::Ending::Interrupted : Summary::Ending::Finished);
     return summary_;
   }
 
@@ -144,6 +131,37 @@ class Supervisor {
         summary_.stale.push_back(std::move(entry));
       }
     }
+  }
+
+  // The failures that were not sorted yet are checked again. False if that is interrupted.
+  bool take_over(const Summary& earlier) {
+    const std::vector<uint64_t>& unsorted = earlier.bookmark.unsorted;
+    CheckTask task;
+    for (const uint64_t index : unsorted) {
+      task.programs.push_back(generate(options_.seed, index, options_.generator()).program);
+    }
+    std::vector<Examined> examined = check_and_wait(std::move(task));
+    if (examined.size() != unsorted.size()) {
+      return false;
+    }
+    started_ = monotonic_seconds() - earlier.seconds;
+    first_answer_ = earlier.tally.programs() > 0 ? monotonic_seconds() : kNever;
+    add_totals(summary_, earlier);
+    scheduler_.resume(earlier.bookmark);
+    output_.take_over(earlier);
+    for (const Finding& finding : earlier.findings) {
+      announced_.insert(finding.id);
+      triage_.add_earlier(finding);
+    }
+    summary_.tally.failed -= std::min(std::ssize(unsorted), summary_.tally.failed);
+    const bool from_pack = target_.batch_size() > 1 && examined.size() > 1;
+    for (size_t i = 0; i < unsorted.size(); ++i) {
+      output_.drop_unsorted(unsorted[i]);
+      count(unsorted[i], std::move(examined[i].verdict), from_pack,
+            examined[i].symptom.in_lower_layer);
+    }
+    tell(text("Resuming after {}", render_progress(earlier, std::nullopt)));
+    return true;
   }
 
   std::vector<Examined> check_and_wait(CheckTask task) {
@@ -228,6 +246,7 @@ class Supervisor {
   void take(const Assignment& /*scan*/, ScanResult result) {
     summary_.tally.passed += result.passed;
     summary_.tally.skipped += result.skipped;
+    add_coverage(summary_.coverage, result.coverage);
     if (options_.statistics != nullptr) {
       options_.statistics->merge(result.statistics);
     }
@@ -282,6 +301,7 @@ class Supervisor {
       Symptom symptom = symptom_of(verdict);
       symptom.in_lower_layer = in_lower_layer;
       triage_.add({.index = index,
+                   .seed = options_.seed,
                    .seconds = monotonic_seconds() - started_,
                    .original = generate(options_.seed, index, options_.generator()).program,
                    .from_pack = from_pack,
@@ -311,6 +331,7 @@ class Supervisor {
     saved_ = monotonic_seconds();
     summary_.seconds = saved_ - started_;
     summary_.findings = triage_.causes().findings();
+    summary_.bookmark = scheduler_.bookmark();
     output_.write(summary_);
     for (const Finding& finding : summary_.findings) {
       if (announced_.insert(finding.id).second && summary_.ending == Summary::Ending::Running) {
@@ -337,8 +358,10 @@ class Supervisor {
   }
 
   void end(Summary::Ending ending) {
+    // A campaign that was stopped leaves its suspects for --resume to sort.
     for (Failure& failure : triage_.failures()) {
-      failure.in_flight = false;
+      failure.in_flight = ending != Summary::Ending::Finished &&
+                          (failure.state == Failure::State::Suspect || failure.is_audited);
     }
     triage_.give_up();
     summary_.ending = ending;
@@ -346,9 +369,19 @@ class Supervisor {
     forget_settled();
   }
 
+  // If the disk is full, the terminal is the only place left for the findings.
+  void end_after_error() {
+    try {
+      end(Summary::Ending::Failed);
+    } catch (const std::system_error&) {
+      tell(render_summary(summary_) +
+           "Not all of this could be saved. Make room, and go on with --resume.");
+    }
+  }
+
   const CampaignOptions& options_;
   const Target& target_;
-  Output output_;
+  Output& output_;
   TemporaryFolder scratch_;
   Summary summary_;
   Triage triage_;
@@ -366,8 +399,13 @@ class Supervisor {
 
 Summary run_campaign(const CampaignOptions& options) {
   const std::unique_ptr<Target> target = options.make_target();
-  const CampaignOptions settled = campaign::with_defaults(options, *target);
-  return campaign::Supervisor(settled, *target).run();
+  campaign::Output output(options.folder, options.if_taken);
+  std::optional<Summary> earlier;
+  if (output.has_earlier_campaign()) {
+    earlier = load_campaign(output.folder());
+  }
+  const CampaignOptions settled = campaign::with_defaults(options, *target, earlier);
+  return campaign::Supervisor(settled, *target, output).run(std::move(earlier));
 }
 
 }  // namespace viewsmith

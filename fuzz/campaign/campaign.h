@@ -14,6 +14,13 @@
 
 namespace viewsmith {
 
+// What to do if the folder for the results holds a campaign already.
+enum class IfTaken : uint8_t {
+  Refuse,
+  MoveAside,  // to FOLDER.1, FOLDER.2 and so on; if it still runs, go there instead
+  Resume,
+};
+
 struct CampaignOptions {
   // Called once in each process that needs the target.
   std::function<std::unique_ptr<Target>()> make_target;
@@ -29,13 +36,15 @@ struct CampaignOptions {
   uint64_t shard = 0;
   uint64_t shards = 1;
 
-  // It ends at the first of these. With neither, it runs for 10 seconds.
+  // It ends at the first of these, counted from its first start. With neither, it runs for 10
+  // seconds, or if resumed, to the limits that it had.
   std::optional<uint64_t> runs;  // over all shards, skipped programs included
   std::optional<double> seconds;
 
   int jobs = 0;  // 0: one for each processor
   std::vector<KnownEntry> known;
-  std::string folder;  // empty: the default
+  std::string folder = "viewsmith-out";
+  IfTaken if_taken = IfTaken::MoveAside;
   ProgramStatistics* statistics = nullptr;
 
   std::function<bool()> is_interrupted;

@@ -82,8 +82,7 @@ size_t Causes::resolve(size_t cause) const {
   return cause;
 }
 
-size_t Causes::add(Finding finding, std::vector<MismatchKind> inner_kinds) {
-  inner_kinds_.push_back(std::move(inner_kinds));
+size_t Causes::add(Finding finding) {
   finding.id = free_id(finding.id);
   findings_.push_back(std::move(finding));
   return joined_into_.emplace_back(joined_into_.size());
@@ -119,7 +118,7 @@ std::vector<size_t> Causes::special_cases_of(const Signature& signature) const {
   for (size_t cause = 0; cause < findings_.size(); ++cause) {
     const Finding& finding = findings_[cause];
     if (joined_into_[cause] == cause && finding.minimized && !finding.known &&
-        is_case_of(finding.signature(), inner_kinds_[cause], signature)) {
+        is_case_of(finding.signature(), finding.inner_kinds, signature)) {
       found.push_back(cause);
     }
   }
@@ -131,16 +130,83 @@ void Causes::join(size_t from, size_t into) {
   into = resolve(into);
   const auto rank = [&](size_t cause) {
     const Finding& finding = findings_[cause];
-    return std::tuple(!finding.known, gravity(finding.signature().symptom.kind),
-                      finding.program.forward().body.size());
+    return std::tuple(
+        !finding.known, gravity(finding.signature().symptom.kind),
+        finding.minimized && !finding.known ? finding.program.forward().body.size() : 0);
   };
   if (rank(from) < rank(into)) {
     std::swap(from, into);
   }
-  if (from != into) {
-    findings_[into].count += findings_[from].count;
-    joined_into_[from] = into;
+  if (from == into) {
+    return;
   }
+  Finding& kept = findings_[into];
+  const Finding& gone = findings_[from];
+  if (kept.count == 0 || (gone.count > 0 && gone.index < kept.index)) {
+    kept.original = gone.original;
+    kept.index = gone.index;
+    kept.seed = gone.seed;
+    kept.seconds = gone.seconds;
+  }
+  if (kept.verdict.kind != Verdict::Kind::Mismatch) {
+    // A known entry that has no program.
+    kept.program = gone.program;
+    kept.verdict = gone.verdict;
+  }
+  kept.count += gone.count;
+  joined_into_[from] = into;
+}
+
+// The same known entry; or, of those that were never minimized, one with the same symptom.
+std::optional<size_t> Causes::find_twin(const Finding& finding) const {
+  for (size_t cause = 0; cause < findings_.size(); ++cause) {
+    const Finding& other = findings_[cause];
+    const bool are_alike = other.signature().symptom == finding.signature().symptom;
+    if (other.known ? other.id == finding.id && (are_alike || finding.known)
+                    : are_alike && !other.minimized && !finding.minimized && !finding.known &&
+                          other.diagnosis.flaky == finding.diagnosis.flaky) {
+      return resolve(cause);
+    }
+  }
+  return std::nullopt;
+}
+
+size_t Causes::adopt(Finding finding, bool keeps_known) {
+  std::optional<size_t> same = find_twin(finding);
+  finding.known = finding.known && keeps_known;
+  std::vector<Signature> signatures;
+  std::vector<size_t> joins;
+  if (finding.minimized) {
+    signatures = finding.signatures;
+    joins = special_cases_of(finding.signature());
+  }
+  // Two known entries stay two, however alike.
+  for (size_t i = 0; i < signatures.size() && !same && !finding.known; ++i) {
+    same = find(signatures[i], finding.inner_kinds);
+  }
+  if (same && !finding.minimized && !finding.diagnosis.flaky) {
+    std::vector<Program>& others = findings_[*same].others;
+    others.push_back(finding.program);
+    others.insert(others.end(), finding.others.begin(), finding.others.end());
+  }
+  const std::string id = finding.id;
+  finding.signatures.resize(1);
+  const size_t cause = add(std::move(finding));
+  if (same) {
+    join(cause, *same);
+  }
+  for (const size_t other : joins) {
+    join(other, cause);
+  }
+  for (Signature& signature : signatures) {
+    add_form(cause, std::move(signature));
+  }
+  // It may have lost its name only to a cause that has now joined it.
+  const auto holder = std::ranges::find(findings_, id, &Finding::id);
+  if (holder != findings_.end() && resolve(holder - findings_.begin()) == cause) {
+    std::swap(holder->id, findings_[cause].id);
+  }
+  return resolve(cause);
 }
 
 void Causes::note_program(const minimizer::TraitNames& traits) {

@@ -33,7 +33,7 @@ class Causes {
   Finding& operator[](size_t cause) { return findings_[resolve(cause)]; }
 
   // A cause that has no form yet.
-  size_t add(Finding finding, std::vector<MismatchKind> inner_kinds = {});
+  size_t add(Finding finding);
   void add_form(size_t cause, Signature signature);
 
   // The cause that a minimized failure is a form of.
@@ -44,6 +44,10 @@ class Causes {
   std::vector<size_t> special_cases_of(const Signature& signature) const;
   // The one with the worse symptom, or else the shorter program, stands for both.
   void join(size_t from, size_t into);
+
+  // Takes in a finding of another campaign, or of this one before it was stopped, and gives its
+  // cause. Only this campaign's own entries can make it known, unless `keeps_known`.
+  size_t adopt(Finding finding, bool keeps_known);
 
   // These decide which forms are worth steering away from.
   void note_program(const minimizer::TraitNames& traits);
@@ -57,11 +61,12 @@ class Causes {
   std::vector<Finding> findings() const;
 
  private:
+  std::optional<size_t> find_twin(const Finding& finding) const;
+
   bool target_is_slow_;
   std::vector<Form> forms_;
   std::vector<Finding> findings_;
-  std::vector<std::vector<MismatchKind>> inner_kinds_;  // by cause
-  std::vector<size_t> joined_into_;                     // by cause; itself if it stands alone
+  std::vector<size_t> joined_into_;  // by cause; itself if it stands alone
 };
 
 // Whether a failure with this symptom may be the signature's, if it has the essentials.

@@ -8,6 +8,7 @@
 #include <system_error>
 #include <utility>
 
+#include "fuzz/campaign/coverage.h"
 #include "fuzz/campaign/steering.h"
 #include "fuzz/generator/generator.h"
 #include "fuzz/minimizer/essentials.h"
@@ -41,12 +42,15 @@ void transfer(Wire& wire, Diagnosis& diagnosis) {
        diagnosis.reproducer, diagnosis.draft_report);
 }
 
+void transfer(Wire& wire, Coverage& coverage) { wire(coverage.programs, coverage.counts); }
+
 namespace campaign {
 
 void transfer(Wire& wire, ScanTask& task) { wire(task.first, task.end, task.step, task.avoided); }
 
 void transfer(Wire& wire, ScanResult& result) {
-  wire(result.passed, result.skipped, result.indices, result.verdicts, result.statistics);
+  wire(result.passed, result.skipped, result.indices, result.verdicts, result.statistics,
+       result.coverage);
 }
 
 void transfer(Wire& wire, CheckTask& task) { wire(task.programs); }
@@ -81,7 +85,7 @@ class Job::Child {
 
  private:
   ScanResult perform(const ScanTask& task) {
-    ScanResult result;
+    ScanResult result{.coverage = empty_coverage()};
     std::optional<ProgramStatistics> statistics;
     if (options_.statistics != nullptr) {
       statistics.emplace();
@@ -96,6 +100,9 @@ class Job::Child {
       }
       if (statistics) {
         statistics->add(generated.program);
+      }
+      if (is_sampled(index)) {
+        cover(result.coverage, generated.program);
       }
       beacon_.in_target = true;
       Verdict verdict =

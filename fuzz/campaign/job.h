@@ -30,6 +30,7 @@ struct ScanResult {
   std::vector<uint64_t> indices;  // of all other programs
   std::vector<Verdict> verdicts;  // likewise
   std::vector<uint64_t> statistics;
+  Coverage coverage;
 };
 
 // Gives each one Examined.

@@ -6,10 +6,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <filesystem>
+#include <system_error>
+#include <utility>
 
 #include "core/program/printer.h"
 #include "core/spelling.h"
+#include "reports/campaign_json.h"
 #include "reports/campaign_report.h"
 #include "reports/files.h"
 #include "reports/known_file.h"
@@ -19,10 +23,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kDefaultFolder = "viewsmith-out";
+// A flaky target could leave any number.
+constexpr int kMostUnsorted = 1000;
+
+// The jobs of a campaign that was just killed hold its lock a moment longer.
+constexpr int kLockTriesOnResume = 40;
+constexpr useconds_t kMicrosecondsBetweenTries = 50'000;
 
 bool holds_results(const std::string& folder) {
-  constexpr std::array kOurs{"summary.json", "known.toml", "findings", "unsorted"};
+  constexpr std::array kOurs{"summary.json", "known.toml", "report.html",
+                             "junit.xml",    "findings",   "unsorted"};
   std::error_code ignored;
   return std::ranges::any_of(
       kOurs, [&](const char* name) { return fs::exists(fs::path(folder) / name, ignored); });
@@ -31,7 +41,10 @@ bool holds_results(const std::string& folder) {
 // A descriptor that holds the folder's lock, or -1 if a running campaign does.
 int lock_folder(const std::string& folder) {
   const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  if (descriptor < 0) {
+    throw std::system_error(errno, std::generic_category());
+  }
+  if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     close(descriptor);
     return -1;
   }
@@ -39,9 +52,9 @@ int lock_folder(const std::string& folder) {
 }
 
 // Made here, so that no other campaign takes the same.
-std::string make_numbered_folder() {
+std::string make_numbered_folder(const std::string& stem) {
   for (int number = 1;; ++number) {
-    std::string name = text("{}.{}", kDefaultFolder, number);
+    std::string name = text("{}.{}", stem, number);
     if (!fs::exists(name) && fs::create_directory(name)) {
       return name;
     }
@@ -55,52 +68,119 @@ void remove_at_once(const std::string& folder, const std::string& trash) {
   fs::remove_all(trash, ignored);
 }
 
+// What a kill left on its way into place.
+void remove_staged(const std::string& folder) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    if (entry.path().filename().string().starts_with(kStagedPrefix)) {
+      fs::remove_all(entry.path(), ignored);
+    }
+  }
+}
+
 }  // namespace
 
-Output::Output(const std::string& folder) : folder_(folder.empty() ? kDefaultFolder : folder) {
+Output::Output(std::string folder, IfTaken if_taken) : folder_(std::move(folder)) {
   while (folder_.size() > 1 && folder_.ends_with('/')) {
     folder_.pop_back();
   }
   try {
-    if (folder.empty() && holds_results(folder_)) {
-      const int finished = lock_folder(folder_);
-      (finished < 0 ? folder_ : moved_to_) = make_numbered_folder();
-      if (finished >= 0) {
-        fs::rename(folder_, moved_to_);
-        close(finished);
-      }
+    if (if_taken == IfTaken::MoveAside && holds_results(folder_)) {
+      move_aside();
     }
-    claim();
-  } catch (const fs::filesystem_error& error) {
+    claim(if_taken);
+  } catch (const std::system_error& error) {
     fail<InputError>("cannot write results to {}: {}; choose another folder with --out",
-                     printable(folder_), error.code().message());
+                     quote(folder_), error.code().message());
   }
 }
 
-void Output::claim() {
-  fs::create_directories(folder_);
-  lock_ = holds_results(folder_) ? -1 : lock_folder(folder_);
-  if (lock_ < 0 || !fs::create_directory(folder_ + "/findings")) {
-    fail<InputError>("{} holds another campaign's results; remove it, or choose another --out",
-                     printable(folder_));
+void Output::move_aside() {
+  const int finished = lock_folder(folder_);
+  if (finished < 0) {
+    folder_ = make_numbered_folder(folder_);
+    return;
   }
+  moved_to_ = make_numbered_folder(folder_);
+  std::error_code error;
+  fs::rename(folder_, moved_to_, error);
+  close(finished);
+  if (error) {
+    fs::remove(moved_to_);
+    throw std::system_error(error);
+  }
+}
+
+void Output::claim(IfTaken if_taken) {
+  const bool resumes = if_taken == IfTaken::Resume;
+  fs::create_directories(folder_);
+  lock_ = lock_folder(folder_);
+  for (int tries = 0; lock_ < 0 && resumes && tries < kLockTriesOnResume; ++tries) {
+    usleep(kMicrosecondsBetweenTries);
+    lock_ = lock_folder(folder_);
+  }
+  if (lock_ < 0) {
+    fail<InputError>("another campaign is running in {}; choose another --out", printable(folder_));
+  }
+  has_earlier_campaign_ = resumes && fs::exists(folder_ + "/summary.json");
+  if (!has_earlier_campaign_ && holds_results(folder_)) {
+    close(lock_);
+    fail<InputError>(
+        "{} holds another campaign's results, which are never overwritten. Choose another --out, "
+        "or give `fuzz` {}--move-aside to start afresh",
+        printable(folder_), resumes ? "" : "--resume to go on with it, or ");
+  }
+  remove_staged(folder_);
 }
 
 Output::~Output() {
+  std::error_code ignored;
+  fs::remove_all(staging_folder(), ignored);
   rmdir((folder_ + "/unsorted").c_str());  // only if it is empty
   close(lock_);
 }
 
+std::string Output::staging_folder() const { return text("{}/{}finding", folder_, kStagedPrefix); }
+
+void Output::begin(const Summary& summary) {
+  write_whole_file(folder_ + "/summary.json", summary_json(summary));
+}
+
+void Output::take_over(const Summary& earlier) {
+  remove_staged(folder_ + "/unsorted");
+  for (const Finding& finding : earlier.findings) {
+    remove_staged(finding_folder(earlier, finding));
+    written_[finding.id] = "";
+  }
+}
+
 void Output::keep_unsorted(uint64_t index, const Program& program) {
-  fs::create_directory(folder_ + "/unsorted");
-  write_whole_file(text("{}/unsorted/{}.py", folder_, index), print_program(program));
+  if (unsorted_ < kMostUnsorted) {
+    fs::create_directory(folder_ + "/unsorted");
+    write_whole_file(text("{}/unsorted/{}.py", folder_, index), print_program(program));
+    ++unsorted_;
+  }
 }
 
 void Output::drop_unsorted(uint64_t index) {
-  fs::remove(text("{}/unsorted/{}.py", folder_, index));
+  unsorted_ -= fs::remove(text("{}/unsorted/{}.py", folder_, index)) ? 1 : 0;
+}
+
+void Output::copy_unsorted(const std::string& other_folder, uint64_t its_seed) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry :
+       fs::directory_iterator(other_folder + "/unsorted", ignored)) {
+    if (entry.path().extension() == ".py") {
+      fs::create_directory(folder_ + "/unsorted");
+      write_whole_file(
+          text("{}/unsorted/{}-{}", folder_, its_seed, entry.path().filename().string()),
+          read_whole_file(entry.path().string()));
+    }
+  }
 }
 
 void Output::write(const Summary& summary) {
+  fs::create_directory(folder_ + "/findings");
   for (const Finding& finding : summary.findings) {
     write_finding(summary, finding);
   }
@@ -109,7 +189,7 @@ void Output::write(const Summary& summary) {
   std::erase_if(written_, [&](const auto& written) {
     const bool is_gone = std::ranges::count(summary.findings, written.first, &Finding::id) == 0;
     if (is_gone) {
-      remove_at_once(text("{}/findings/{}", folder_, written.first), folder_ + "/.partial");
+      remove_at_once(text("{}/findings/{}", folder_, written.first), staging_folder());
     }
     return is_gone;
   });
@@ -117,11 +197,13 @@ void Output::write(const Summary& summary) {
 
 void Output::write_finding(const Summary& summary, const Finding& finding) {
   const std::string record = finding_json(summary, finding);
-  const auto [entry, is_new] = written_.try_emplace(finding.id);
-  if (entry->second == record) {
+  const auto entry = written_.find(finding.id);
+  const bool is_new = entry == written_.end();
+  if (!is_new && entry->second == record) {
     return;
   }
-  const std::string folder = is_new ? folder_ + "/.partial" : finding_folder(summary, finding);
+  const std::string folder = is_new ? staging_folder() : finding_folder(summary, finding);
+  fs::remove_all(staging_folder());
   fs::create_directory(folder);
   const auto put = [&](std::string_view name, const std::string& contents) {
     if (!contents.empty()) {
@@ -136,7 +218,7 @@ void Output::write_finding(const Summary& summary, const Finding& finding) {
   if (is_new) {
     fs::rename(folder, finding_folder(summary, finding));
   }
-  entry->second = record;
+  written_[finding.id] = record;
 }
 
 }  // namespace viewsmith::campaign

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "fuzz/campaign/coverage.h"
 #include "targets/check.h"
 
 namespace viewsmith::campaign {
@@ -86,7 +87,7 @@ std::optional<Assignment> Scheduler::next_on_built_in(const Allowance& allowance
     return scan();
   }
   if (first != nullptr && is_waiting(*first, Failure::State::Unexplained) && minimizing_ == 0 &&
-      std::ranges::none_of(running_scans_, [&](uint64_t index) { return index < horizon; })) {
+      (running_.empty() || running_.begin()->first >= horizon)) {
     return minimize(*first, allowance);
   }
   if (std::optional<Assignment> probes = check(kProbesPerTask, false)) {
@@ -170,6 +171,14 @@ std::optional<Assignment> Scheduler::check(size_t count, bool may_fuzz) {
 }
 
 void Scheduler::add_new_program(Assignment& assignment) {
+  if (!waiting_scans_.empty()) {
+    // It was picked before the campaign was resumed.
+    ScanTask left = std::move(waiting_scans_.extract(waiting_scans_.begin()).mapped());
+    hand_out(assignment, left.first,
+             generate(options_.seed, left.first, options_.generator()).program);
+    scan_again({left.first + left.step, left.end, left.step});
+    return;
+  }
   Pick pick = picker_.pick(next_run_);
   next_run_ += options_.shards;
   const Program& program = pick.generated.program;
@@ -190,8 +199,14 @@ void Scheduler::add_new_program(Assignment& assignment) {
   if (options_.statistics != nullptr) {
     options_.statistics->add(program);
   }
-  assignment.checked.push_back({.index = pick.index});
-  std::get<CheckTask>(assignment.task).programs.push_back(std::move(pick.generated.program));
+  cover(summary_.coverage, program);
+  hand_out(assignment, pick.index, std::move(pick.generated.program));
+}
+
+void Scheduler::hand_out(Assignment& assignment, uint64_t index, Program program) {
+  running_[index] = index + 1;
+  assignment.checked.push_back({.index = index});
+  std::get<CheckTask>(assignment.task).programs.push_back(std::move(program));
 }
 
 std::optional<Assignment> Scheduler::scan() {
@@ -201,13 +216,14 @@ std::optional<Assignment> Scheduler::scan() {
   } else if (has_runs_left()) {
     const uint64_t programs = std::max<uint64_t>(kStatementsPerScan / options_.ops, 1);
     task = {.first = next_run_, .step = options_.shards};
-    next_run_ += programs * options_.shards;
-    task.end = std::min(next_run_, options_.runs.value_or(next_run_));
+    task.end = next_run_ + programs * task.step;
+    task.end = std::min(task.end, options_.runs.value_or(task.end));
+    next_run_ += (task.end - task.first + task.step - 1) / task.step * task.step;
   } else {
     return std::nullopt;
   }
   task.avoided = triage_.causes().avoided();
-  running_scans_.push_back(task.first);
+  running_[task.first] = task.end;
   return Assignment{.task = std::move(task)};
 }
 
@@ -217,7 +233,27 @@ void Scheduler::scan_again(ScanTask scan) {
   }
 }
 
-bool Scheduler::has_runs_left() const { return !options_.runs || next_run_ < *options_.runs; }
+Bookmark Scheduler::bookmark() const {
+  Bookmark bookmark{.next_run = next_run_, .unsorted = triage_.unsorted()};
+  for (const auto& [first, end] : running_) {
+    bookmark.unchecked.push_back({first, end});
+  }
+  for (const auto& [first, scan] : waiting_scans_) {
+    bookmark.unchecked.push_back({first, scan.end});
+  }
+  return bookmark;
+}
+
+void Scheduler::resume(const Bookmark& bookmark) {
+  next_run_ = bookmark.next_run;
+  for (const ProgramRange& range : bookmark.unchecked) {
+    scan_again({range.first, range.end, options_.shards});
+  }
+}
+
+bool Scheduler::has_runs_left() const {
+  return !waiting_scans_.empty() || !options_.runs || next_run_ < *options_.runs;
+}
 
 void Scheduler::note_done(const Assignment& assignment) {
   const double seconds = monotonic_seconds() - assignment.started;
@@ -236,11 +272,13 @@ void Scheduler::note_done(const Assignment& assignment) {
     effort.checking += seconds;
   }
   if (const auto* scan = std::get_if<ScanTask>(&assignment.task)) {
-    std::erase(running_scans_, scan->first);
+    running_.erase(scan->first);
   }
   for (const Checked& checked : assignment.checked) {
     if (checked.suspect != nullptr) {
       checked.suspect->in_flight = false;
+    } else {
+      running_.erase(checked.index);
     }
   }
 }

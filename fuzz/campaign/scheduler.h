@@ -44,6 +44,10 @@ class Scheduler {
   // What is left of a scan that a program has cut short.
   void scan_again(ScanTask scan);
 
+  // Where to go on if the jobs were to end now, and going on from there.
+  Bookmark bookmark() const;
+  void resume(const Bookmark& bookmark);
+
   // Guesses at how long the jobs need for the failures that wait, and one more: in all, and for
   // diagnosing them alone.
   double seconds_to_settle() const;
@@ -58,6 +62,7 @@ class Scheduler {
   std::optional<Assignment> minimize(Failure& failure, const Allowance& allowance);
   std::optional<Assignment> check(size_t count, bool may_fuzz);
   void add_new_program(Assignment& assignment);
+  void hand_out(Assignment& assignment, uint64_t index, Program program);
   std::optional<Assignment> scan();
   bool has_runs_left() const;
   size_t backlog() const;
@@ -70,7 +75,7 @@ class Scheduler {
   Picker picker_;
   uint64_t next_run_;
   std::map<uint64_t, ScanTask> waiting_scans_;  // by their first index
-  std::vector<uint64_t> running_scans_;         // likewise
+  std::map<uint64_t, uint64_t> running_;        // new programs that jobs have: from first to end
   size_t minimizing_ = 0;
   size_t diagnoses_ = 0;
   double seconds_on_minor_kinds_ = 0;

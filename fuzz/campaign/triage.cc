@@ -54,6 +54,21 @@ std::string Triage::add_known(const KnownEntry& entry, const Examined& seen) {
   return causes_[cause].id;
 }
 
+void Triage::add_earlier(Finding finding) {
+  const bool is_flaky = finding.diagnosis.flaky;
+  if (!finding.minimized && !is_flaky && !finding.known) {
+    return;  // its programs are among the unsorted ones, which get another turn
+  }
+  const size_t cause = causes_.adopt(std::move(finding), false);
+  const Finding& kept = causes_[cause];
+  if (!kept.minimized && is_flaky) {
+    unminimized_.push_back(cause);
+  }
+  if (!kept.known && kept.diagnosis.versions.empty() && kept.diagnosis.reproducer.empty()) {
+    undiagnosed_.push_back(cause);
+  }
+}
+
 void Triage::add(Failure failure) {
   Failure& added = failures_.emplace_back(std::move(failure));
   set_program(added, added.original, {added.verdict, added.symptom});
@@ -134,9 +149,12 @@ void Triage::take_probe(Failure& failure, Examined seen) {
 void Triage::settle(Failure& failure, size_t cause) {
   failure.state = Failure::State::Settled;
   Finding& finding = causes_[cause];
-  if (failure.known_cause || finding.count++ > 0) {
+  // A kill can come after a finding is written, and before the summary that counts its program.
+  const bool is_counted = finding.count > 0 && finding.index == failure.index;
+  if (failure.known_cause || is_counted || finding.count++ > 0) {
     return;
   }
+  finding.seed = failure.seed;
   finding.original = failure.original;
   finding.index = failure.index;
   finding.seconds = failure.seconds;
@@ -207,8 +225,8 @@ size_t Triage::cause_of(const Failure& failure, Reduction& reduction, std::vecto
                                     .signatures = {reduction.signature},
                                     .program = std::move(reduction.program),
                                     .verdict = std::move(reduction.verdict),
-                                    .minimized = true},
-                                   reduction.inner_kinds);
+                                    .minimized = true,
+                                    .inner_kinds = reduction.inner_kinds});
   undiagnosed_.push_back(added);
   joins.push_back(cause.value_or(added));
   return added;
@@ -252,10 +270,24 @@ void Triage::give_up() {
     if (!failure.known_cause && (failure.state == Failure::State::Suspect || failure.is_audited)) {
       settle(failure, causes_.forms()[failure.next_form].cause);
     } else {
+      if (!failure.known_cause) {
+        given_up_.push_back(failure.index);
+      }
       failure.stays_on_disk = true;
       keep_unminimized(failure, false);
     }
   }
+}
+
+std::vector<uint64_t> Triage::unsorted() const {
+  std::vector<uint64_t> indices = given_up_;
+  for (const Failure& failure : failures_) {
+    if (failure.state != Failure::State::Settled && !failure.known_cause) {
+      indices.push_back(failure.index);
+    }
+  }
+  std::ranges::sort(indices);
+  return indices;
 }
 
 }  // namespace viewsmith::campaign

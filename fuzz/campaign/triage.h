@@ -21,6 +21,7 @@ struct Failure {
   };
 
   uint64_t index = 0;
+  uint64_t seed = 0;
   double seconds = 0;
   Program original;
   bool from_pack = false;
@@ -56,7 +57,10 @@ class Triage {
   // `seen` is of the entry's program, if it has one. Gives the entry's id.
   std::string add_known(const KnownEntry& entry, const Examined& seen);
 
-  // Takes `index`, `seconds`, `original`, `from_pack`, `verdict` and `symptom`.
+  // A finding from before the campaign was resumed. Known entries come first.
+  void add_earlier(Finding finding);
+
+  // Takes `index`, `seed`, `seconds`, `original`, `from_pack`, `verdict` and `symptom`.
   void add(Failure failure);
 
   void take_probe(Failure& failure, Examined seen);
@@ -66,6 +70,9 @@ class Triage {
 
   // Time is up: suspects count toward their causes, and the rest are grouped by symptom.
   void give_up();
+
+  // The failing programs that are unsettled, or were given up on.
+  std::vector<uint64_t> unsorted() const;
 
   // Causes whose programs have yet to be diagnosed, oldest first.
   std::deque<size_t>& undiagnosed() { return undiagnosed_; }
@@ -83,6 +90,7 @@ class Triage {
   std::list<Failure> failures_;
   std::deque<size_t> undiagnosed_;
   std::vector<size_t> unminimized_;
+  std::vector<uint64_t> given_up_;
 };
 
 }  // namespace viewsmith::campaign

@@ -1,0 +1,34 @@
+#include "fuzz/campaign/merge.h"
+
+#include "cli/campaign_result.h"
+#include "cli/commands.h"
+
+namespace viewsmith::cli {
+namespace {
+
+class MergeCommand : public Command {
+ public:
+  CommandHelp help() const override {
+    return {"merge",
+            "Join the shards of a campaign, or campaigns on several seeds, by root cause",
+            {"viewsmith merge shard-0 shard-1 shard-2 --out merged"}};
+  }
+
+  void declare(Options& options) override {
+    options.strings("DIR", "DIR", "The campaigns' folders, which are never changed", folders_)
+        .required = true;
+    options.string("--out", "DIR", "A folder for the result", out_).required = true;
+  }
+
+  Exit run() override { return conclude_campaign(merge_campaigns(folders_, out_)); }
+
+ private:
+  std::vector<std::string> folders_;
+  std::string out_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_merge_command() { return std::make_unique<MergeCommand>(); }
+
+}  // namespace viewsmith::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+#include "oracle/finding.h"
+
+namespace viewsmith::campaign {
+
+// With the name of each row and column.
+Coverage empty_coverage();
+
+// Looking at a program costs about as much as checking it on a built-in target. So those have the
+// first 1,024 looked at, and then 1 in 64.
+bool is_sampled(uint64_t index);
+
+// The program must be ok.
+void cover(Coverage& coverage, const Program& program);
+
+// Both have the same rows and columns.
+void add_coverage(Coverage& total, const Coverage& part);
+
+}  // namespace viewsmith::campaign

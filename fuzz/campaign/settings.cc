@@ -1,0 +1,108 @@
+#include "fuzz/campaign/settings.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "core/spelling.h"
+#include "fuzz/campaign/coverage.h"
+#include "reports/files.h"
+
+namespace viewsmith::campaign {
+namespace {
+
+constexpr double kDefaultSeconds = 10;
+
+int count_processors() {
+  cpu_set_t processors;
+  return sched_getaffinity(0, sizeof(processors), &processors) == 0 ? CPU_COUNT(&processors) : 1;
+}
+
+// With the seed and the shard, these make a campaign what it is.
+std::vector<std::string> setting_flags(const Summary& summary) {
+  std::vector<std::string> flags = summary.target_flags;
+  flags.insert(flags.end(),
+               {"--ops", text("{}", summary.ops), "--mechanisms", text("{}", summary.mechanisms),
+                "--candidates", text("{}", summary.candidates)});
+  return flags;
+}
+
+// One campaign may run on several machines.
+std::vector<std::string> without_local_flags(std::vector<std::string> flags) {
+  for (const char* local : {"--python", "--timeout"}) {
+    const auto found = std::ranges::find(flags, local);
+    flags.erase(found, found + std::min<ptrdiff_t>(flags.end() - found, 2));
+  }
+  return flags;
+}
+
+bool have_same_settings(const Summary& a, const Summary& b) {
+  return a.target == b.target &&
+         without_local_flags(setting_flags(a)) == without_local_flags(setting_flags(b));
+}
+
+}  // namespace
+
+CampaignOptions with_defaults(CampaignOptions options, const Target& target,
+                              const std::optional<Summary>& earlier) {
+  const bool is_slow = target.is_external();
+  const auto choose = [](auto& option, auto value) { option = option > 0 ? option : value; };
+  choose(options.ops, is_slow ? 8 : GeneratorOptions{}.ops);
+  options.mechanisms = options.mechanisms.value_or(is_slow ? 0 : GeneratorOptions{}.mechanisms);
+  choose(options.candidates, target.batch_size() > 1 ? 16 : 2);
+  // Each worker of a framework takes hundreds of megabytes.
+  choose(options.jobs, is_slow ? std::min(count_processors(), 4) : count_processors());
+  choose(options.timeout_seconds, 1 + 1e-3 * options.ops);
+  if (!options.runs && !options.seconds) {
+    options.runs = earlier ? earlier->runs : std::nullopt;
+    options.seconds = earlier ? earlier->time_limit : kDefaultSeconds;
+  }
+  return options;
+}
+
+Summary empty_summary(const CampaignOptions& options, const std::string& target,
+                      const std::string& folder) {
+  return {.target = target,
+          .target_flags = options.target_flags,
+          .seed = options.seed,
+          .ops = options.ops,
+          .mechanisms = options.generator().mechanisms,
+          .candidates = options.candidates,
+          .shard = options.shard,
+          .shards = options.shards,
+          .runs = options.runs,
+          .time_limit = options.seconds,
+          .folder = folder,
+          .coverage = empty_coverage()};
+}
+
+void require_same_settings(const Summary& a, const Summary& b) {
+  if (!have_same_settings(a, b)) {
+    fail<InputError>("these campaigns differ in more than seed and shard:\n  {}: {}\n  {}: {}",
+                     printable(a.folder), printable(shell_command(setting_flags(a))),
+                     printable(b.folder), printable(shell_command(setting_flags(b))));
+  }
+}
+
+// The command is shown and not run: a folder may have come from anyone, and a target can be any
+// command.
+void require_same_programs(const Summary& earlier, const Summary& now) {
+  if (!earlier.parts.empty()) {
+    fail<InputError>("{} was made by `merge`; resume its parts, and merge them again",
+                     printable(earlier.folder));
+  }
+  if (have_same_settings(earlier, now) && earlier.seed == now.seed && earlier.shard == now.shard &&
+      earlier.shards == now.shards) {
+    return;
+  }
+  std::vector<std::string> words = setting_flags(earlier);
+  words.insert(words.end(),
+               {"--seed", text("{}", earlier.seed), "--shard",
+                text("{}/{}", earlier.shard, earlier.shards), "--out", earlier.folder});
+  fail<InputError>(
+      "{} holds a campaign with other options. To go on with it:\n  viewsmith fuzz {} --resume",
+      printable(earlier.folder), printable(shell_command(words)));
+}
+
+}  // namespace viewsmith::campaign

@@ -1,0 +1,64 @@
+#include "reports/known_file.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "core/program/printer.h"
+#include "core/program/test_programs.h"
+
+namespace viewsmith {
+namespace {
+
+std::string known_file_refusal(const std::string& source) {
+  try {
+    parse_known_file(source, "k.toml", {"unfold", "write"});
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+TEST(KnownFile, ReadsBackAnyText) {
+  const std::string odd = "a \"b\" \\ ''' \n[[finding]]\t\x7f \xc3\xa9";
+  const Finding finding{.id = "a",
+                        .signatures = {{{MismatchKind::Input}, {"unfold", "write"}},
+                                       {{MismatchKind::Exception, "no \"way\""}, {}, false}},
+                        .link = odd,
+                        .program = parse_program(on_two_matrices(R"(aten._print("'''\\"))")),
+                        .minimized = true};
+  const std::vector<KnownEntry> entries =
+      parse_known_file(render_known_file({.target = odd, .findings = {finding}}), "k.toml", {});
+  ASSERT_EQ(entries.size(), 1);
+  EXPECT_EQ(entries[0].place, "k.toml:3");
+  EXPECT_EQ(entries[0].link, odd);
+  EXPECT_THAT(entries[0].targets, testing::ElementsAre(odd));
+  EXPECT_EQ(print_program(entries[0].program.value()), print_program(finding.program));
+  ASSERT_EQ(entries[0].signatures.size(), 2);
+  EXPECT_EQ(entries[0].signatures[0].essentials, finding.signatures[0].essentials);
+  EXPECT_EQ(entries[0].signatures[1].symptom, finding.signatures[1].symptom);
+  EXPECT_FALSE(entries[0].signatures[1].skip);
+}
+
+TEST(KnownFile, NamesThePlaceAndTheCause) {
+  const std::string entry = "[[finding]]\nkind = \"value\"\n";
+  const auto expect = [](const std::string& source, const char* start) {
+    EXPECT_THAT(known_file_refusal(source), testing::StartsWith(start));
+  };
+  expect("", "accepted");
+  expect(entry + "essentials = \"write\"", "accepted");
+  expect("format = 2\nnew_key = 1", "k.toml:1:10: this viewsmith reads only `format = 1`");
+  expect("[[finding]", "k.toml:1:");
+  expect("[finding]", "k.toml:1:1: `finding` must be a list of tables");
+  expect(entry, "k.toml:1:1: an entry needs");
+  expect(entry + "lnk = \"\"", "k.toml:3:1: unknown key `lnk`; did you mean `link`?");
+  expect(entry + "essentials = [\"unfodl\"]", "k.toml:3:14: unknown essential `unfodl`");
+  expect(entry + "essentials = [1]", "k.toml:3:15: `essentials` takes text");
+  expect(entry + "message = \"m\"", "k.toml:3:11: only an entry of kind \"exception\"");
+  expect(entry + "program = \"def\"", "k.toml:1: program:1:");
+  expect("[[finding]]\nkind = \"valeu\"", "k.toml:2:8: `kind` must be one of");
+}
+
+}  // namespace
+}  // namespace viewsmith
