@@ -144,7 +144,7 @@ install_torch() {
 
 # sources PATTERN: the project's files of that name, from the root, each ended by a NUL.
 sources() {
-  (cd "$root" && find . -mindepth 1 \( -name '.?*' -o -name build -o -name viewsmith-out \
+  (cd "$root" && find . -mindepth 1 \( -name '.?*' -o -name build -o -name 'viewsmith-out*' \
     -o -name testdata \) -prune -o -type f -name "$1" -printf '%P\0' | sort -z)
 }
 
