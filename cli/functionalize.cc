@@ -6,7 +6,9 @@
 #include "cli/console.h"
 #include "cli/program_files.h"
 #include "cli/shared_options.h"
+#include "core/program/opaque_calls.h"
 #include "core/program/printer.h"
+#include "core/spelling.h"
 
 namespace viewsmith::cli {
 namespace {
@@ -66,6 +68,9 @@ class FunctionalizeCommand : public Command {
 
   Exit run() override {
     const ProgramFile file = open_program(path_);
+    if (const auto reason = unsupported_as_opaque(file.program, file.expected)) {
+      fail<InputError>("{}: {}", printable(path_), *reason);
+    }
     if (file.expected.status != Status::Ok) {
       print_error(file.expected.message + "\n");
       return Exit::BadInput;

@@ -1,17 +1,18 @@
 #include <algorithm>
+#include <span>
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "core/ops/operator.h"
+#include "core/ops/opaque.h"
 #include "core/text.h"
 #include "targets/registry.h"
 
 namespace viewsmith::cli {
 namespace {
 
-std::vector<CatalogEntry> list_operators() {
+std::vector<CatalogEntry> list_operators(std::span<const Operator> listed) {
   std::vector<CatalogEntry> entries;
-  for (const Operator& op : operators()) {
+  for (const Operator& op : listed) {
     if (&op != &literal_operator()) {
       entries.push_back({op.full_name, op.schema.text});
     }
@@ -22,15 +23,20 @@ std::vector<CatalogEntry> list_operators() {
 class ListCommand : public Command {
  public:
   CommandHelp help() const override {
-    return {"list", "List the operators, targets or planted faults", {"viewsmith list targets"}};
+    return {"list",
+            "List the operators, opaque operators, targets or planted faults",
+            {"viewsmith list targets"}};
   }
 
   void declare(Options& options) override {
-    options.choice("WHAT", {"ops", "targets", "faults"}, "What to list", what_).required = true;
+    options.choice("WHAT", {"ops", "opaque", "targets", "faults"}, "What to list", what_).required =
+        true;
   }
 
   Exit run() override {
-    const std::vector<CatalogEntry> entries = what_ == "ops"       ? list_operators()
+    const std::vector<CatalogEntry> entries = what_ == "ops" ? list_operators(operators())
+                                              : what_ == "opaque"
+                                                  ? list_operators(opaque_operators())
                                               : what_ == "targets" ? list_targets()
                                                                    : list_faults();
     size_t width = 0;

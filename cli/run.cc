@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/program_files.h"
 #include "cli/shared_options.h"
+#include "core/program/opaque_calls.h"
 #include "core/spelling.h"
 #include "reports/json.h"
 #include "reports/observation_text.h"
@@ -64,7 +66,9 @@ class RunCommand : public Command {
     if (is_reference()) {
       return show_result(file, file.expected);
     }
-    const Outcome outcome = target_->run(file.program);
+    const std::optional<std::string> opaque = unsupported_as_opaque(file.program, file.expected);
+    const Outcome outcome = opaque ? Outcome{.kind = Outcome::Kind::Unsupported, .message = *opaque}
+                                   : target_->run(file.program);
     if (outcome.kind == Outcome::Kind::Finished) {
       return show_result(file, outcome.observation);
     }

@@ -8,6 +8,7 @@
 
 #include "core/errors.h"
 #include "core/ops/loops.h"
+#include "core/ops/opaque.h"
 #include "reference/number.h"
 #include "reference/positions.h"
 
@@ -194,6 +195,8 @@ class Loops {
       domain_.scatter(offset, combine, read(loop.values, position));
     });
   }
+
+  void operator()(const loops::Opaque& /*loop*/) { fail<LimitError>("{}", kOpaqueValues); }
 
  private:
   static bool has_bit(uint64_t bits, size_t bit) { return ((bits >> bit) & 1) != 0; }

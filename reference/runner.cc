@@ -57,7 +57,7 @@ class StandIns {
 }  // namespace
 
 Handles<TensorPtr> Runner::execute(const Call& call, std::span<const TensorPtr> tensors) {
-  if (call.op->in_table()) {
+  if (call.op->has_rule()) {
     return execute_from_table(call, tensors);
   }
   try {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/program/opaque_calls.h"
 #include "oracle/compare.h"
 #include "reference/reference.h"
 
@@ -85,6 +86,9 @@ Verdict judge(const Contract& contract, const Program& program, const Observatio
 
 std::optional<Verdict> verdict_without_run(const Contract& contract, const Program& program,
                                            const Observation& expected, bool strict) {
+  if (std::optional<std::string> reason = unsupported_as_opaque(program, expected)) {
+    return without_comparison(Verdict::Kind::Unsupported, std::move(*reason));
+  }
   if (expected.status != Status::Ok) {
     return not_ok(expected);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -157,8 +158,21 @@ struct IndexPut {
   bool accumulate = false;
 };
 
-using Loop =
-    std::variant<Copy, Fill, Pointwise, Literal, Arange, Concat, Flip, Roll, Repeat, Triangle,
-                 Reduce, Cumsum, Matmul, Nonzero, CheckIndices, Gather, Scatter, Index, IndexPut>;
+// A function of which only this is known: the same `function` on the same values gives the same
+// result. It spells out the operator, its numbers and its dtypes, and unless `elementwise` its
+// sizes too. The prover can work with that; a concrete executor cannot. The destination is a new
+// tensor.
+struct Opaque {
+  std::string function;
+  SmallVector<Slot, 4> operands;
+
+  // If so, an element depends on the operands' at its position, broadcast and not cast. Otherwise
+  // it depends on its row-major position and on all their elements, in row-major order.
+  bool elementwise = false;
+};
+
+using Loop = std::variant<Copy, Fill, Pointwise, Literal, Arange, Concat, Flip, Roll, Repeat,
+                          Triangle, Reduce, Cumsum, Matmul, Nonzero, CheckIndices, Gather, Scatter,
+                          Index, IndexPut, Opaque>;
 
 }  // namespace viewsmith::loops

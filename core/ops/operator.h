@@ -27,6 +27,8 @@ enum class Family : uint8_t {
   Reduction,    // also cumsum and mm
   Factory,      // also the _like and new_ forms
 
+  Opaque,  // outside the table, but with a result rule: see opaque.h
+
   // These are outside the table, and have no result rule.
   Effect,       // aten._print: see higher_order.h
   HigherOrder,  // cond, auto_functionalized_v2 and with_effects: see higher_order.h
@@ -68,6 +70,7 @@ struct Operator {
   void (*rule)(Planner&) = nullptr;
 
   bool in_table() const { return id != kOutsideTable; }
+  bool has_rule() const { return rule != nullptr; }
 };
 
 // As a program calls it: "aten.neg.default", "torch.cond", "torch.ops.mylib.scale_.default".

@@ -69,7 +69,7 @@ DType dtype_holding(const Scalar& number) {
 }  // namespace
 
 Plan plan_call(const Call& call, std::span<const TensorFacts> tensors, const MaskCounter& masks) {
-  if (!call.op->in_table()) {
+  if (!call.op->has_rule()) {
     fail<InternalError>("{} has no result rule", spelled_name(*call.op));
   }
   check_numbers_for_tensors(call);

@@ -124,7 +124,7 @@ class DryRun : private MaskCounter {
                        tensor->is_view && mode_ != GradMode::Inference});
       note(*tensor, &DryUse::used);
     }
-    if (call.op->in_table()) {
+    if (call.op->has_rule()) {
       return follow_plan(call, tensors, span_of(facts));
     }
     if (call.inner != nullptr) {

@@ -303,7 +303,8 @@ std::string read_text(const std::string& path) {
 
 }  // namespace
 
-Program parse_program(std::string_view source, std::string_view file_name) {
+Program parse_program(std::string_view source, std::string_view file_name,
+                      const ReadOptions& /*options*/) {
   if (std::ssize(source) > kMaxFileBytes) {
     fail_too_large(file_name);
   }
@@ -311,6 +312,8 @@ Program parse_program(std::string_view source, std::string_view file_name) {
   return ModuleParser(checked).parse();
 }
 
-Program load_program(const std::string& path) { return parse_program(read_text(path), path); }
+Program load_program(const std::string& path, const ReadOptions& options) {
+  return parse_program(read_text(path), path, options);
+}
 
 }  // namespace viewsmith

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "core/errors.h"
 #include "core/ops/loops.h"
 #include "kernels/buffer.h"
 #include "kernels/strided.h"
@@ -48,5 +49,9 @@ void run_loop(const loops::Index& loop, const Strided& out, Tensors tensors);
 // indexed.cc. Any index into an empty `out` is out of range, so these have work to do even then.
 void run_loop(const loops::Scatter& loop, const Strided& out, Tensors tensors);
 void run_loop(const loops::IndexPut& loop, const Strided& out, Tensors tensors);
+
+inline void run_loop(const loops::Opaque& loop, const Strided& /*out*/, Tensors /*tensors*/) {
+  fail<LimitError>("there is no kernel for {}", loop.function);
+}
 
 }  // namespace viewsmith::kernels::cpu

@@ -221,7 +221,8 @@ Application application_of(const Planner& plan, size_t item) {
       require_list_length(plan, name, numbers->size());
       number = &(*numbers)[item];
     }
-    if (number != nullptr && (name == "alpha" || name == "value" || name == "weight")) {
+    if (number != nullptr &&
+        (name == "alpha" || name == "value" || name == "weight" || call.inputs.size() == 3)) {
       call.coefficient = *number;
     } else if (number != nullptr) {
       call.inputs.emplace_back(*number);
@@ -236,6 +237,9 @@ Application application_of(const Planner& plan, size_t item) {
   }
   if (!call.coefficient && pointwise_row(call.element).signature == OperandPattern::Scaled) {
     call.coefficient = 1;
+  }
+  if (call.element == Element::Sub && op.stem == "rsub") {
+    std::swap(call.inputs[0], call.inputs[1]);
   }
   return call;
 }
@@ -277,7 +281,8 @@ void clamp(Planner& plan) {
     fail("`min` and `max` are both None");
   }
   if (call.inputs.size() == 2) {
-    call.element = plan.find<None>("max") != nullptr ? Element::Maximum : Element::Minimum;
+    const Argument* max = plan.call().find("max");
+    call.element = max == nullptr || *max == Argument() ? Element::Maximum : Element::Minimum;
   }
   if (std::holds_alternative<Scalar>(call.inputs[1])) {
     clamp_by_numbers(plan, call);

@@ -1,10 +1,12 @@
 #include "core/program/syntax/overloads.h"
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "core/ops/opaque.h"
 #include "core/program/syntax/binding.h"
 #include "core/spelling.h"
 
@@ -53,9 +55,14 @@ Resolution resolve(Overloads overloads, std::span<const Value> arguments, size_t
       names.push_back(op.schema.name);
     }
   }
+  for (const Operator& op : opaque_operators()) {
+    names.push_back(op.schema.name);
+  }
   const std::string guess = did_you_mean(name, names, "aten.");
   source.fail(offset, "unknown operator {}{}", quote(text("aten.{}", name)),
-              guess.empty() ? "; `viewsmith list ops` shows those that viewsmith knows" : guess);
+              guess.empty()
+                  ? "; `viewsmith list ops` and `list opaque` show those that viewsmith knows"
+                  : guess);
 }
 
 [[noreturn]] void fail_unknown_overload(const Source& source, size_t offset, std::string_view name,
@@ -73,8 +80,10 @@ Resolution resolve(Overloads overloads, std::span<const Value> arguments, size_t
 BoundCall<ValueId> resolve_call(const Source& source, size_t offset, std::string_view name,
                                 std::span<const Value> arguments) {
   const std::string_view packet = name.substr(0, name.find('.'));
-  const Operator* named = packet == name ? nullptr : find_operator(name);
-  const Overloads all = find_overloads(packet);
+  const Overloads in_table = find_overloads(packet);
+  const Overloads all = in_table.empty() ? find_opaque_overloads(packet) : in_table;
+  const auto found = std::ranges::find(all, name, &Operator::full_name);
+  const Operator* named = found != all.end() ? *found : nullptr;
   if (all.empty() || all.front() == &literal_operator()) {
     fail_unknown_operator(source, offset, packet);
   }

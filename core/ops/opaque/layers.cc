@@ -1,0 +1,272 @@
+// The opaque operators of neural networks: products of matrices, norms, convolution and attention.
+
+#include <algorithm>
+
+#include "core/errors.h"
+#include "core/limits.h"
+#include "core/ops/opaque/rules.h"
+#include "core/ops/rules/checks.h"
+#include "core/ops/rules/shapes.h"
+#include "core/ops/rules/strides.h"
+
+namespace viewsmith::opaque {
+namespace {
+
+const Layout& layout_named(Planner& plan, std::string_view parameter) {
+  return plan.layout(plan.tensor(parameter));
+}
+
+const Layout& layout_at(const Planner& plan, size_t position) {
+  return plan.layout(std::get<TensorSlot>(plan.call().arguments[position]).slot);
+}
+
+void require_rank(const Layout& layout, int64_t least, int64_t most) {
+  if (layout.rank() < least || layout.rank() > most) {
+    fail("a tensor of size {} has the wrong number of dimensions", to_string(layout.size));
+  }
+}
+
+Dims without_last(const Dims& size, int64_t count) {
+  return {size.begin(), size.end() - std::min<int64_t>(count, std::ssize(size))};
+}
+
+// As `matmul` gives it: a vector adds no dimension, and batches broadcast.
+Layout product_layout(const Layout& left, const Layout& right) {
+  require_rank(left, 1, kMaxRank);
+  require_rank(right, 1, kMaxRank);
+  rules::require_dtype("the second factor", right.dtype, left.dtype);
+  if (left.size.back() != right.size[std::max<int64_t>(right.rank() - 2, 0)]) {
+    fail("sizes {} and {} cannot be multiplied", to_string(left.size), to_string(right.size));
+  }
+  Dims size = rules::broadcast_sizes(without_last(left.size, 2), without_last(right.size, 2));
+  if (left.rank() > 1) {
+    size.push_back(left.size[left.rank() - 2]);
+  }
+  if (right.rank() > 1) {
+    size.push_back(right.size.back());
+  }
+  return contiguous_layout(left.dtype, size);
+}
+
+Layout batched_product_layout(const Layout& left, const Layout& right, int64_t rank) {
+  require_rank(left, rank, rank);
+  require_rank(right, rank, rank);
+  rules::require_size("the batch", without_last(right.size, 2), without_last(left.size, 2));
+  return product_layout(left, right);
+}
+
+void require_addend(const Layout& addend, const Layout& result) {
+  rules::require_dtype("the addend", addend.dtype, result.dtype);
+  if (!rules::broadcasts_to(addend.size, result.size)) {
+    fail("size {} does not broadcast to the product's {}", to_string(addend.size),
+         to_string(result.size));
+  }
+}
+
+void require_optional_size(const Planner& plan, std::string_view parameter, const Dims& size) {
+  if (const auto* tensor = plan.find<TensorSlot>(parameter)) {
+    rules::require_size(parameter, plan.layout(tensor->slot).size, size);
+  }
+}
+
+// One number stands for every spatial dimension.
+int64_t spatial(const Planner& plan, std::string_view parameter, size_t dim, int64_t least) {
+  const Dims values = plan.dims(parameter);
+  if ((values.size() != 1 && dim >= values.size()) || values[dim % values.size()] < least) {
+    fail("`{}` is {}, but needs a value of at least {} for each dimension", parameter,
+         to_string(values), least);
+  }
+  return values[dim % values.size()];
+}
+
+// The size of the result: that of `query`, with the features of `value`.
+Dims attended_size(Planner& plan) {
+  const Layout& query = layout_named(plan, "query");
+  const Layout& key = layout_named(plan, "key");
+  const Layout& value = layout_named(plan, "value");
+  require_floats(query.dtype);
+  require_rank(query, 2, kMaxRank);
+  for (const Layout* other : {&key, &value}) {
+    require_rank(*other, query.rank(), query.rank());
+    rules::require_dtype(other == &key ? "key" : "value", other->dtype, query.dtype);
+  }
+  rules::require_size("value", without_last(value.size, 1), without_last(key.size, 1));
+  if (key.size.back() != query.size.back()) {
+    fail("`query` {} and `key` {} differ in their last size", to_string(query.size),
+         to_string(key.size));
+  }
+  if (plan.call().get<Scalar>("dropout_p").real() != 0) {
+    fail<LimitError>("attention with dropout is random; pass dropout_p=0");
+  }
+  Dims size = query.size;
+  size.back() = value.size.back();
+  return size;
+}
+
+// The composite operator and the kernel that it picks name one function.
+Slot flash_result(Planner& plan, const Layout& layout, int result) {
+  SmallVector<Slot, 4> operands{plan.tensor("query"), plan.tensor("key"), plan.tensor("value")};
+  if (const auto* mask = plan.find<TensorSlot>("attn_mask")) {
+    operands.push_back(mask->slot);
+  }
+  return computed_by(plan,
+                     text("flash_attention[is_causal={}, scale={}, result={}]",
+                          plan.flag("is_causal"), spelled(plan.call().at("scale")), result),
+                     operands, layout);
+}
+
+bool suits_flash_kernel(Planner& plan) {
+  const Layout& query = layout_named(plan, "query");
+  const auto suits = [&](std::string_view parameter) {
+    const Layout& each = layout_named(plan, parameter);
+    return each.rank() == 4 && each.stride[3] == 1 && each.numel() > 0 &&
+           each.size[0] == query.size[0] && each.size[3] == query.size[3] &&
+           (each.size[1] == query.size[1] || plan.flag("enable_gqa"));
+  };
+  const auto* mask = plan.find<TensorSlot>("attn_mask");
+  const int64_t mask_rank = mask != nullptr ? plan.layout(mask->slot).rank() : 2;
+  return suits("query") && suits("key") && suits("value") && (mask_rank == 2 || mask_rank == 4);
+}
+
+}  // namespace
+
+// Also baddbmm.
+void addmm(Planner& plan) {
+  const Layout layout = batched_product_layout(layout_at(plan, 1), layout_at(plan, 2),
+                                               plan.op().stem == "addmm" ? 2 : 3);
+  require_addend(layout_at(plan, 0), layout);
+  deliver(plan, layout);
+}
+
+// Also bmm, mv and dot.
+void matmul(Planner& plan) {
+  const Layout& left = layout_at(plan, 0);
+  const Layout& right = layout_at(plan, 1);
+  const std::string& stem = plan.op().stem;
+  if (stem == "mv" || stem == "dot") {
+    require_rank(left, stem == "mv" ? 2 : 1, stem == "mv" ? 2 : 1);
+    require_rank(right, 1, 1);
+  }
+  deliver(plan,
+          stem == "bmm" ? batched_product_layout(left, right, 3) : product_layout(left, right));
+}
+
+void linear(Planner& plan) {
+  Layout weight = layout_named(plan, "weight");
+  require_rank(weight, 1, 2);
+  std::reverse(weight.size.begin(), weight.size.end());
+  const Layout layout = product_layout(layout_named(plan, "input"), weight);
+  if (const auto* bias = plan.find<TensorSlot>("bias")) {
+    require_addend(plan.layout(bias->slot), layout);
+  }
+  deliver(plan, layout);
+}
+
+// `native_layer_norm` also gives the mean and the reciprocal deviation of each group.
+void layer_norm(Planner& plan) {
+  const Layout& input = layout_named(plan, "input");
+  const Dims shape = plan.dims("normalized_shape");
+  require_floats(input.dtype);
+  Dims groups = without_last(input.size, std::ssize(shape));
+  if (shape.empty() || Dims(input.size.begin() + std::ssize(groups), input.size.end()) != shape) {
+    fail("size {} does not end with `normalized_shape` {}", to_string(input.size),
+         to_string(shape));
+  }
+  require_optional_size(plan, "weight", shape);
+  require_optional_size(plan, "bias", shape);
+  plan.returns(computed(plan, contiguous_layout(input.dtype, input.size)));
+  groups.resize(input.size.size(), 1);
+  const auto* weight = plan.find<TensorSlot>("weight");
+  const DType dtype = weight != nullptr ? plan.layout(weight->slot).dtype : input.dtype;
+  for (int result = 1; result < std::ssize(plan.op().schema.returns); ++result) {
+    plan.returns(computed(plan, contiguous_layout(dtype, groups), result));
+  }
+}
+
+// Outside training. The saved statistics are then empty.
+void batch_norm(Planner& plan) {
+  const Layout& input = layout_named(plan, "input");
+  require_floats(input.dtype);
+  require_rank(input, 2, kMaxRank);
+  if (plan.flag("training")) {
+    fail<LimitError>("batch norm in training writes statistics that its schema does not declare");
+  }
+  for (const char* parameter : {"weight", "bias", "running_mean", "running_var"}) {
+    require_optional_size(plan, parameter, Dims(1, input.size[1]));
+  }
+  const MemoryFormat format =
+      is_contiguous(input) ? MemoryFormat::Contiguous : rules::suggested_format(input);
+  const Layout layout = rules::layout_in(format, input.dtype, input.size);
+  SmallVector<Slot, 4> operands;
+  std::string given;
+  for (const char* parameter : {"input", "weight", "bias", "running_mean", "running_var"}) {
+    if (const auto* tensor = plan.find<TensorSlot>(parameter)) {
+      operands.push_back(tensor->slot);
+      given += text(", {}", parameter);
+    }
+  }
+  plan.returns(computed_by(
+      plan, text("batch_norm[eps={}{}]", spelled(plan.call().at("eps")), given), operands, layout));
+  for (int result = 1; result < std::ssize(plan.op().schema.returns); ++result) {
+    plan.returns(plan.allocate(contiguous_layout(input.dtype, Dims(1, 0))));
+  }
+}
+
+void convolution(Planner& plan) {
+  const Layout& input = layout_named(plan, "input");
+  const Layout& weight = layout_named(plan, "weight");
+  require_rank(weight, 3, 5);
+  require_rank(input, weight.rank(), weight.rank());
+  rules::require_dtype("weight", weight.dtype, input.dtype);
+  if (plan.flag("transposed")) {
+    fail<LimitError>("the layout of a transposed convolution is not known here");
+  }
+  if (input.size[1] != checked_mul(weight.size[1], plan.integer("groups"))) {
+    fail("`input` {} has the wrong number of channels for `weight` {}", to_string(input.size),
+         to_string(weight.size));
+  }
+  require_optional_size(plan, "bias", Dims(1, weight.size[0]));
+  Dims size{input.size[0], weight.size[0]};
+  for (size_t dim = 0; dim + 2 < input.size.size(); ++dim) {
+    const int64_t padded =
+        checked_add(input.size[dim + 2], checked_mul(2, spatial(plan, "padding", dim, 0)));
+    const int64_t reach = checked_mul(spatial(plan, "dilation", dim, 1), weight.size[dim + 2] - 1);
+    if (reach < 0 || reach >= padded) {
+      fail("`weight` {} does not fit in `input` {}", to_string(weight.size), to_string(input.size));
+    }
+    size.push_back((padded - reach - 1) / spatial(plan, "stride", dim, 1) + 1);
+  }
+  const MemoryFormat of_input = rules::suggested_format(input);
+  const MemoryFormat format =
+      of_input != MemoryFormat::Contiguous ? of_input : rules::suggested_format(weight);
+  deliver(plan, rules::layout_in(format, input.dtype, size));
+}
+
+// The second result holds a logarithm for each query, with the heads innermost.
+void flash_attention(Planner& plan) {
+  const Dims size = attended_size(plan);
+  const Layout& query = layout_named(plan, "query");
+  require_rank(query, 4, 4);
+  rules::require_size("the result", size, query.size);
+  plan.returns(flash_result(plan, rules::layout_like(query, query.dtype), 0));
+  const DType wide = query.dtype == DType::Float64 ? DType::Float64 : DType::Float32;
+  const Layout sums = contiguous_layout(wide, {size[0], size[2], size[1]});
+  plan.returns(flash_result(plan, rules::permuted(sums, {0, 2, 1}), 1));
+}
+
+void attention(Planner& plan) {
+  Dims size = attended_size(plan);
+  const Layout& query = layout_named(plan, "query");
+  if (suits_flash_kernel(plan)) {
+    plan.returns(flash_result(plan, rules::layout_like(query, query.dtype), 0));
+    return;
+  }
+  if (!plan.flag("enable_gqa")) {
+    const Dims batch = rules::broadcast_sizes(without_last(size, 2),
+                                              without_last(layout_named(plan, "key").size, 2));
+    std::copy(batch.begin(), batch.end(), size.begin());
+  }
+  deliver(plan, contiguous_layout(query.dtype, size));
+}
+
+}  // namespace viewsmith::opaque

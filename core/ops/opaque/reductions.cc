@@ -1,0 +1,113 @@
+// Opaque operators that work along dimensions.
+
+#include "core/errors.h"
+#include "core/ops/opaque/rules.h"
+#include "core/ops/rules/shapes.h"
+#include "core/ops/rules/strides.h"
+#include "core/ops/rules/writes.h"
+
+namespace viewsmith::opaque {
+namespace {
+
+// No dimensions stand for all of them.
+Layout reduced_layout(Planner& plan, DType dtype, bool needs_elements = false) {
+  const Layout& self = plan.layout(plan.self());
+  const Dims dims = plan.dims("dim");
+  const uint64_t reduced = dims.empty() ? ~uint64_t{0} : rules::dim_set(dims, self.rank());
+  Dims size;
+  for (int64_t dim = 0; dim < self.rank(); ++dim) {
+    if (!rules::contains(reduced, dim)) {
+      size.push_back(self.size[dim]);
+    } else if (needs_elements && self.size[dim] == 0) {
+      fail("dimension {} of size {} is empty, so it has no extreme", dim, to_string(self.size));
+    } else if (plan.flag("keepdim")) {
+      size.push_back(1);
+    }
+  }
+  return contiguous_layout(dtype, size);
+}
+
+DType own_dtype(Planner& plan) { return plan.layout(plan.self()).dtype; }
+
+DType chosen_dtype(const Planner& plan, DType otherwise) {
+  const auto* dtype = plan.find<DType>("dtype");
+  return dtype != nullptr ? *dtype : otherwise;
+}
+
+void return_with_positions(Planner& plan, Layout layout) {
+  plan.returns(computed(plan, layout, 0));
+  layout.dtype = DType::Int64;
+  plan.returns(computed(plan, layout, 1));
+}
+
+}  // namespace
+
+// `softmax` is `_softmax` of a converted tensor, and PyTorch's tracers print it so.
+void softmax(Planner& plan) {
+  const DType dtype = chosen_dtype(plan, own_dtype(plan));
+  require_floats(dtype);
+  if (plan.flag("half_to_float")) {
+    fail("`half_to_float` is not for the CPU");
+  }
+  const Slot source = rules::converted(plan, plan.self(), dtype);
+  const Layout& layout = plan.layout(source);
+  const std::string& stem = plan.op().stem;
+  const std::string function = text("{}[dim={}]", stem.substr(stem.starts_with('_') ? 1 : 0),
+                                    wrap_dim(plan.integer("dim"), layout.rank()));
+  plan.returns(computed_by(plan, function, {source}, contiguous_layout(dtype, layout.size)));
+}
+
+void same_size(Planner& plan) {
+  const Layout& first = plan.layout(std::get<TensorSlot>(plan.call().arguments.front()).slot);
+  wrap_dim(plan.integer("dim"), first.rank());
+  const DType dtype = chosen_dtype(plan, is_float(first.dtype) ? first.dtype : DType::Int64);
+  deliver(plan, contiguous_layout(dtype, first.size));
+}
+
+// Also variances and norms. `var_mean` has two results.
+void average(Planner& plan) {
+  const Layout layout = reduced_layout(plan, chosen_dtype(plan, own_dtype(plan)));
+  require_floats(layout.dtype);
+  for (int result = 0; result < std::ssize(plan.op().schema.returns); ++result) {
+    plan.returns(computed(plan, layout, result));
+  }
+}
+
+void product(Planner& plan) {
+  const DType own = own_dtype(plan);
+  deliver(plan, reduced_layout(plan, chosen_dtype(plan, is_float(own) ? own : DType::Int64)));
+}
+
+void extreme(Planner& plan) { deliver(plan, reduced_layout(plan, own_dtype(plan), true)); }
+
+void extreme_position(Planner& plan) { deliver(plan, reduced_layout(plan, DType::Int64, true)); }
+
+void extreme_and_position(Planner& plan) {
+  return_with_positions(plan, reduced_layout(plan, own_dtype(plan), true));
+}
+
+void truth(Planner& plan) {
+  deliver(plan, reduced_layout(plan, own_dtype(plan) == DType::UInt8 ? DType::UInt8 : DType::Bool));
+}
+
+void sort(Planner& plan) {
+  const Layout& self = plan.layout(plan.self());
+  wrap_dim(plan.integer("dim"), self.rank());
+  return_with_positions(plan, rules::layout_like(self, self.dtype));
+}
+
+void topk(Planner& plan) {
+  const Layout& self = plan.layout(plan.self());
+  const int64_t dim = wrap_dim(plan.integer("dim"), self.rank());
+  const int64_t k = plan.integer("k");
+  if (k < 0 || k > (self.rank() == 0 ? 1 : self.size[dim])) {
+    fail("`k` is {}, which is out of range for size {}", k, to_string(self.size));
+  }
+  Dims size = self.size;
+  if (!size.empty()) {
+    size[dim] = k;
+  }
+  return_with_positions(plan, contiguous_layout(self.dtype, size));
+}
+
+}  // namespace viewsmith::opaque

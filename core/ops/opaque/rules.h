@@ -1,0 +1,71 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/ops/planner.h"
+
+// The result rules of opaque operators. They check sizes and the commonest faults of dtype, and do
+// not know every call that PyTorch refuses.
+namespace viewsmith::opaque {
+
+// results.cc
+
+// A new tensor that depends on all the call's arguments. `result` tells a call's results apart.
+Slot computed(Planner& plan, const Layout& layout, int result = 0);
+
+// The same for a function and operands that several operators share.
+Slot computed_by(Planner& plan, std::string_view function, const SmallVector<Slot, 4>& operands,
+                 const Layout& layout);
+
+// Stores a new tensor in `written`, which is resized if it is an `out`.
+void store(Planner& plan, Slot fresh, Slot written, const loops::Opaque& loop);
+
+// Returns a new tensor, or in the other forms stores it and returns `self` or `out`.
+void deliver(Planner& plan, const Layout& layout);
+
+std::string spelled(const Argument& argument);  // one that holds no tensor
+void require_floats(DType dtype);
+
+// elementwise.cc, by the dtype of the result
+void to_float(Planner& plan);
+void of_floats(Planner& plan);
+void promoted(Planner& plan);
+void to_bool(Planner& plan);
+
+// reductions.cc
+void softmax(Planner& plan);
+void same_size(Planner& plan);
+void average(Planner& plan);
+void product(Planner& plan);
+void extreme(Planner& plan);
+void extreme_position(Planner& plan);
+void extreme_and_position(Planner& plan);
+void truth(Planner& plan);
+void sort(Planner& plan);
+void topk(Planner& plan);
+
+// layers.cc
+void addmm(Planner& plan);
+void matmul(Planner& plan);
+void linear(Planner& plan);
+void layer_norm(Planner& plan);
+void batch_norm(Planner& plan);
+void convolution(Planner& plan);
+void flash_attention(Planner& plan);
+void attention(Planner& plan);
+
+// respellings.cc
+void expand_as(Planner& plan);
+void view_as(Planner& plan);
+void type_as(Planner& plan);
+void unflatten(Planner& plan);
+void reshape_alias(Planner& plan);
+void slice_inverse(Planner& plan);
+void embedding(Planner& plan);
+void constant_pad(Planner& plan);
+void empty_permuted(Planner& plan);
+void foreach_zero(Planner& plan);
+void assert_metadata(Planner& plan);
+
+}  // namespace viewsmith::opaque

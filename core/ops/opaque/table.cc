@@ -1,0 +1,250 @@
+// The opaque operators, with their schemas as PyTorch prints them.
+
+#include <unordered_map>
+#include <vector>
+
+#include "core/ops/opaque.h"
+#include "core/ops/opaque/rules.h"
+#include "core/ops/rules/rules.h"
+#include "core/ops/table_builder.h"
+#include "core/text.h"
+
+namespace viewsmith {
+namespace {
+
+// clang-format off
+void add_opaque_unary(TableBuilder& table) {
+  const auto with_foreach = [&](const char* name, Rule rule) {
+    table.add(text("{}(Tensor self) -> Tensor", name), rule).in_place().out("out");
+    table.add(text("_foreach_{}(Tensor[] self) -> Tensor[]", name), rule).in_place();
+  };
+  for (const char* name : {"sigmoid", "tanh", "exp", "expm1", "log", "log2", "log10", "log1p",
+                           "sqrt", "rsqrt", "reciprocal", "sin", "cos", "tan", "asin", "acos",
+                           "atan", "sinh", "cosh", "erf", "erfc"}) {
+    with_foreach(name, opaque::to_float);
+  }
+  for (const char* name : {"floor", "ceil", "round", "trunc", "sign"}) {
+    with_foreach(name, opaque::promoted);
+  }
+  for (const char* head : {"silu(Tensor self", "mish(Tensor self", "hardsigmoid(Tensor self",
+                           "hardswish(Tensor self", "frac(Tensor self",
+                           "gelu(Tensor self, *, str approximate=\"none\"",
+                           "leaky_relu(Tensor self, Scalar negative_slope=0.01",
+                           "elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1"}) {
+    table.add(text("{}) -> Tensor", head), opaque::of_floats).in_place().out("out");
+  }
+  table.add("softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor",
+            opaque::of_floats).out("out");
+  table.add("hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor",
+            opaque::promoted).in_place();
+  table.add("nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) "
+            "-> Tensor", opaque::promoted).in_place();
+  table.add("isnan(Tensor self) -> Tensor", opaque::to_bool);
+  table.add("isinf(Tensor self) -> Tensor", opaque::to_bool);
+  table.add("logical_not(Tensor self) -> Tensor", opaque::to_bool).in_place().out("out");
+}
+
+void add_opaque_binary(TableBuilder& table) {
+  table.add("pow.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor", opaque::promoted)
+      .in_place("Tensor").out("Tensor_Tensor_out");
+  table.add("pow.Tensor_Scalar(Tensor self, Scalar exponent) -> Tensor", opaque::promoted)
+      .in_place("Scalar").out("Tensor_Scalar_out");
+  table.add("pow.Scalar(Scalar self, Tensor exponent) -> Tensor", opaque::promoted);
+  table.add("_foreach_pow.List(Tensor[] self, Tensor[] exponent) -> Tensor[]", opaque::promoted)
+      .in_place();
+  table.add("_foreach_pow.Scalar(Tensor[] self, Scalar exponent) -> Tensor[]", opaque::promoted)
+      .in_place();
+  table.add("fmod.Tensor(Tensor self, Tensor other) -> Tensor", opaque::promoted).in_place();
+  table.add("fmod.Scalar(Tensor self, Scalar other) -> Tensor", opaque::promoted).in_place();
+  table.add("atan2(Tensor self, Tensor other) -> Tensor", opaque::to_float).in_place().out("out");
+  for (const char* name : {"logical_and", "logical_or", "logical_xor"}) {
+    table.add(text("{}(Tensor self, Tensor other) -> Tensor", name), opaque::to_bool)
+        .in_place().out("out");
+  }
+  for (const char* head : {"sigmoid_backward(Tensor grad_output, Tensor output",
+                           "tanh_backward(Tensor grad_output, Tensor output",
+                           "silu_backward(Tensor grad_output, Tensor self",
+                           "gelu_backward(Tensor grad_output, Tensor self, *, "
+                           "str approximate=\"none\""}) {
+    table.add(text("{}) -> Tensor", head), opaque::of_floats);
+  }
+}
+
+void add_opaque_reductions(TableBuilder& table) {
+  for (const char* name : {"softmax", "log_softmax"}) {
+    table.add(text("{}.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", name),
+              opaque::softmax);
+    table.add(text("_{}(Tensor self, int dim, bool half_to_float) -> Tensor", name),
+              opaque::softmax);
+    table.add(text("_{}_backward_data(Tensor grad_output, Tensor output, int dim, "
+                   "ScalarType input_dtype) -> Tensor", name), opaque::same_size);
+  }
+  table.add("_safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor",
+            opaque::softmax);
+  table.add("cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor",
+            opaque::same_size).in_place();
+  table.add("mean(Tensor self, *, ScalarType? dtype=None) -> Tensor", opaque::average);
+  table.add("mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) "
+            "-> Tensor", opaque::average);
+  for (const std::string_view name : {"var", "std", "var_mean"}) {
+    const char* results = name == "var_mean" ? "(Tensor, Tensor)" : "Tensor";
+    table.add(text("{}(Tensor self, bool unbiased=True) -> {}", name, results), opaque::average);
+    table.add(text("{}.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> {}",
+                   name, results), opaque::average);
+    table.add(text("{}.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, "
+                   "bool keepdim=False) -> {}", name, results), opaque::average);
+  }
+  table.add("logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor", opaque::average);
+  table.add("linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, "
+            "*, ScalarType? dtype=None) -> Tensor", opaque::average);
+  table.add("prod(Tensor self, *, ScalarType? dtype=None) -> Tensor", opaque::product);
+  table.add("prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) "
+            "-> Tensor", opaque::product);
+  for (const char* name : {"max", "min"}) {
+    table.add(text("{}(Tensor self) -> Tensor", name), opaque::extreme);
+    table.add(text("{}.dim(Tensor self, int dim, bool keepdim=False) "
+                   "-> (Tensor values, Tensor indices)", name), opaque::extreme_and_position);
+  }
+  table.add("amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor", opaque::extreme);
+  table.add("argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor",
+            opaque::extreme_position);
+  for (const char* name : {"any", "all"}) {
+    table.add(text("{}(Tensor self) -> Tensor", name), opaque::truth);
+    table.add(text("{}.dim(Tensor self, int dim, bool keepdim=False) -> Tensor", name),
+              opaque::truth);
+  }
+  table.add("sort(Tensor self, int dim=-1, bool descending=False) "
+            "-> (Tensor values, Tensor indices)", opaque::sort);
+  table.add("sort.stable(Tensor self, *, bool? stable, int dim=-1, bool descending=False) "
+            "-> (Tensor values, Tensor indices)", opaque::sort);
+  table.add("topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) "
+            "-> (Tensor values, Tensor indices)", opaque::topk);
+}
+
+void add_opaque_layers(TableBuilder& table) {
+  table.add("addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) "
+            "-> Tensor", opaque::addmm).in_place().out("out");
+  table.add("baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) "
+            "-> Tensor", opaque::addmm).in_place().out("out");
+  table.add("bmm(Tensor self, Tensor mat2) -> Tensor", opaque::matmul).out("out");
+  table.add("mv(Tensor self, Tensor vec) -> Tensor", opaque::matmul).out("out");
+  table.add("dot(Tensor self, Tensor tensor) -> Tensor", opaque::matmul);
+  table.add("matmul(Tensor self, Tensor other) -> Tensor", opaque::matmul);
+  table.add("linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor", opaque::linear);
+  table.add("native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, "
+            "Tensor? bias, float eps) -> (Tensor, Tensor, Tensor)", opaque::layer_norm);
+  table.add("layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, "
+            "Tensor? bias=None, float eps=1.0000000000000001e-05, bool cudnn_enable=True) -> Tensor",
+            opaque::layer_norm);
+  table.add("native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, "
+            "Tensor? running_var, bool training, float momentum, float eps) "
+            "-> (Tensor, Tensor, Tensor)", opaque::batch_norm);
+  table.add("_native_batch_norm_legit_no_training(Tensor input, Tensor? weight, Tensor? bias, "
+            "Tensor running_mean, Tensor running_var, float momentum, float eps) "
+            "-> (Tensor, Tensor, Tensor)", opaque::batch_norm);
+  table.add("convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, "
+            "SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, "
+            "SymInt groups) -> Tensor", opaque::convolution);
+  table.add("conv2d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=[1, 1], "
+            "SymInt[2] padding=[0, 0], SymInt[2] dilation=[1, 1], SymInt groups=1) -> Tensor",
+            opaque::convolution);
+  table.add("_scaled_dot_product_flash_attention_for_cpu(Tensor query, Tensor key, Tensor value, "
+            "float dropout_p=0., bool is_causal=False, *, Tensor? attn_mask=None, "
+            "float? scale=None) -> (Tensor output, Tensor logsumexp)", opaque::flash_attention);
+  table.add("scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, "
+            "Tensor? attn_mask=None, float dropout_p=0., bool is_causal=False, *, "
+            "float? scale=None, bool enable_gqa=False) -> Tensor", opaque::attention);
+}
+
+// These compute with the table's own rules.
+void add_respelled_arithmetic(TableBuilder& table) {
+  const auto listed = [&](const char* name, const char* overload, const char* rest, Element what) {
+    table.add(text("_foreach_{}{}(Tensor[] self{}) -> Tensor[]", name, overload, rest),
+              rules::for_each_item).computes(what).in_place();
+  };
+  listed("div", ".Scalar", ", Scalar scalar", Element::Div);
+  listed("div", ".List", ", Tensor[] other", Element::Div);
+  listed("div", ".ScalarList", ", Scalar[] scalars", Element::Div);
+  listed("div", ".Tensor", ", Tensor other", Element::Div);
+  listed("neg", "", "", Element::Neg);
+  listed("abs", "", "", Element::Abs);
+  listed("maximum", ".List", ", Tensor[] other", Element::Maximum);
+  listed("minimum", ".List", ", Tensor[] other", Element::Minimum);
+  for (const Element what : {Element::Addcmul, Element::Addcdiv}) {
+    const char* name = what == Element::Addcmul ? "addcmul" : "addcdiv";
+    listed(name, ".Scalar", ", Tensor[] tensor1, Tensor[] tensor2, Scalar value=1", what);
+    listed(name, ".ScalarList", ", Tensor[] tensor1, Tensor[] tensor2, Scalar[] scalars", what);
+  }
+  table.add("_foreach_zero(Tensor[] self) -> Tensor[] self_out", opaque::foreach_zero).in_place();
+  table.add("rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor", rules::pointwise)
+      .computes(Element::Sub);
+  table.add("rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor", rules::pointwise)
+      .computes(Element::Sub);
+  for (const char* bound : {"min", "max"}) {
+    table.add(text("clamp_{0}(Tensor self, Scalar {0}) -> Tensor", bound), rules::clamp)
+        .computes(Element::Clamp).in_place();
+    table.add(text("clamp_{0}.Tensor(Tensor self, Tensor {0}) -> Tensor", bound), rules::clamp)
+        .computes(Element::Clamp).in_place();
+  }
+}
+
+void add_respelled_moves(TableBuilder& table) {
+  table.add("expand_as(Tensor(a) self, Tensor other) -> Tensor(a)", opaque::expand_as);
+  table.add("view_as(Tensor(a) self, Tensor other) -> Tensor(a)", opaque::view_as);
+  table.add("type_as(Tensor self, Tensor other) -> Tensor", opaque::type_as);
+  table.add("unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)",
+            opaque::unflatten);
+  table.add("_reshape_alias(Tensor(a) self, SymInt[] size, SymInt[] stride) -> Tensor(a)",
+            opaque::reshape_alias).copy_form();
+  table.add("slice_inverse(Tensor(a) self, Tensor src, int dim=0, SymInt? start=None, "
+            "SymInt? end=None, SymInt step=1) -> Tensor(a)", opaque::slice_inverse);
+  table.add("embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, "
+            "bool scale_grad_by_freq=False, bool sparse=False) -> Tensor", opaque::embedding);
+  table.add("constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor",
+            opaque::constant_pad);
+  table.add("empty_permuted(SymInt[] size, int[] physical_layout, *, OPTIONS) -> Tensor",
+            opaque::empty_permuted);
+  table.add("_assert_tensor_metadata(Tensor a, SymInt[]? size=None, SymInt[]? stride=None, "
+            "ScalarType? dtype=None, *, Device? device=None, Layout? layout=None) -> ()",
+            opaque::assert_metadata);
+}
+// clang-format on
+
+struct OpaqueTable {
+  std::vector<Operator> all;
+  std::unordered_map<std::string_view, std::vector<const Operator*>> by_name;
+
+  OpaqueTable() {
+    TableBuilder table;
+    table.begin(Family::Opaque);
+    add_opaque_unary(table);
+    add_opaque_binary(table);
+    add_opaque_reductions(table);
+    add_opaque_layers(table);
+    add_respelled_arithmetic(table);
+    add_respelled_moves(table);
+    all = table.finish();
+    for (Operator& op : all) {
+      op.id = kOutsideTable;
+      op.family = Family::Opaque;
+      by_name[op.schema.name].push_back(&op);
+    }
+  }
+};
+
+const OpaqueTable& opaque_table() {
+  static const OpaqueTable table;
+  return table;
+}
+
+}  // namespace
+
+std::span<const Operator> opaque_operators() { return opaque_table().all; }
+
+std::span<const Operator* const> find_opaque_overloads(std::string_view name) {
+  const auto& known = opaque_table().by_name;
+  const auto found = known.find(name);
+  return found == known.end() ? std::span<const Operator* const>() : found->second;
+}
+
+}  // namespace viewsmith
