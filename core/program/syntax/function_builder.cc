@@ -237,11 +237,10 @@ void FunctionBuilder::fail_unknown_name(const Expression& name) const {
                           ? text("; did you mean `torch.{}`?", last)
                           : did_you_mean(name.text, names);
   guess = guess.empty() ? definitions_.guess(name.text) : guess;
-  source_.fail(
-      name.offset, "unknown name {}{}", quote(name.text),
-      guess.empty()
-          ? text("; {}() has not defined it yet, and no branch above has that name", function_.name)
-          : guess);
+  source_.fail(name.offset, "unknown name {}{}", quote(name.text),
+               guess.empty()
+                   ? text("; no value of {}() and no branch above has that name", function_.name)
+                   : guess);
 }
 
 Value FunctionBuilder::evaluate_call(const Expression& call) {
