@@ -11,6 +11,7 @@ namespace {
 
 // In the dispatcher, a FunctionRef is a position here: among the branches of the calls under way.
 thread_local std::vector<const TensorFunction*> open_branches;
+thread_local int open_rehearsals = 0;
 
 class OpenBranch {
  public:
@@ -44,11 +45,17 @@ const TensorFunction& branch_of(const Call& call, bool taken_if) {
   return *open_branches.at(call.get<FunctionRef>(taken_if ? "true_fn" : "false_fn").position);
 }
 
+Rehearsal::Rehearsal() { ++open_rehearsals; }
+
+Rehearsal::~Rehearsal() { --open_rehearsals; }
+
+bool Rehearsal::is_under_way() { return open_rehearsals > 0; }
+
 Tensors run_cond(const Call& call, TensorSpan tensors, Key backend) {
   if (backend == Key::CPU) {
     return run_branch(call, tensors, count_nonzero(tensors[0]) != 0);
   }
-  const IncludeKey on_meta(Key::Meta);
+  const Rehearsal rehearsal;
   Tensors results = run_branch(call, tensors, true);
   const Tensors others = run_branch(call, tensors, false);
   const auto agree = [](const Tensor& a, const Tensor& b) {

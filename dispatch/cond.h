@@ -13,6 +13,21 @@ Tensors cond(const Tensor& predicate, const TensorFunction& if_true, const Tenso
 // the predicate and then the operands.
 const TensorFunction& branch_of(const Call& call, bool taken_if);
 
+// While one lives, this thread runs a branch that may not be taken: on Meta, and with no check of
+// writes to inference tensors, which PyTorch too refuses only when they happen.
+class Rehearsal {
+ public:
+  Rehearsal();
+  ~Rehearsal();
+  Rehearsal(const Rehearsal&) = delete;
+  Rehearsal& operator=(const Rehearsal&) = delete;
+
+  static bool is_under_way();
+
+ private:
+  IncludeKey on_meta_{Key::Meta};
+};
+
 // The backends' kernel. Meta knows no predicate, so it runs both branches and checks that they
 // agree.
 Tensors run_cond(const Call& call, TensorSpan tensors, Key backend);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dispatch/cond.h"
 #include "dispatch/context.h"
 #include "dispatch/dispatcher.h"
 
@@ -13,7 +14,9 @@ Tensors guard_inference(const Call& call, TensorSpan tensors, KeySet below) {
     return redispatch(call, tensors, below);
   }
   const GradMode mode = call_context().grad_mode;
-  check_inference_writes(call, span_of(facts_of(tensors)), mode);
+  if (!Rehearsal::is_under_way()) {
+    check_inference_writes(call, span_of(facts_of(tensors)), mode);
+  }
   Tensors results = redispatch(call, tensors, below);
   for (const Tensor& result : results) {
     if (std::find(tensors.begin(), tensors.end(), result) != tensors.end()) {

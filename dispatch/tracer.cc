@@ -99,7 +99,7 @@ Tensors Tracer::record_cond(const Call& call, TensorSpan tensors) {
 FunctionRef Tracer::trace_branch(const TensorFunction& branch, TensorSpan operands,
                                  std::string name) {
   const std::vector<Tensor> stand_ins = to_meta(operands);
-  const IncludeKey on_meta(Key::Meta);
+  const Rehearsal rehearsal;
   Tracer inner(program_);
   for (const Tensor& stand_in : stand_ins) {
     inner.add_parameter(stand_in);

@@ -25,15 +25,9 @@ Tensor whole_elements(const Tensor& flat, DType dtype) {
   return reinterpret(invoke<"slice_copy.Tensor">(flat, 0, 0, end), dtype);
 }
 
-// as_strided_scatter promises nothing for a layout that overlaps itself. So a dimension of stride 0
-// is written once, and any other overlap goes by index, where a repeat of one value is defined.
-Tensor scatter_absolute(const Tensor& buffer, Layout layout, Tensor edited) {
-  for (int64_t dim = 0; dim < layout.rank(); ++dim) {
-    if (layout.stride[dim] == 0 && layout.size[dim] > 1) {
-      layout.size[dim] = 1;
-      edited = view_value<"slice.Tensor">(edited, dim, 0, 1);
-    }
-  }
+// as_strided_scatter promises nothing for a layout that overlaps itself. So that goes by index,
+// where a repeat of one value is defined.
+Tensor scatter_absolute(const Tensor& buffer, Layout layout, const Tensor& edited) {
   if (overlaps_itself(layout)) {
     layout.dtype = DType::Int64;
     const Tensor positions = read_absolute(invoke<"arange.default">(buffer.size()[0]), layout);
@@ -52,7 +46,15 @@ bool covers(const Layout& layout, int64_t storage_bytes) {
   return layout.offset == 0 && is_dense(layout) && required_bytes(layout) == storage_bytes;
 }
 
+bool is_plainly_laid_out(const Tensor& value) {
+  return value.layout() == contiguous_layout(value.dtype(), value.size()) &&
+         value.storage().bytes() == required_bytes(value.layout());
+}
+
 Tensor flatten_value(const Tensor& value, const Layout& layout) {
+  if (value.layout().rank() == 1 && is_plainly_laid_out(value)) {
+    return value;
+  }
   Tensor in_storage_order = value;
   if (!is_contiguous(layout)) {
     Dims order(layout.size.size());
@@ -77,6 +79,14 @@ Tensor read_absolute(const Tensor& flat, const Layout& layout) {
 }
 
 Tensor write_absolute(const Tensor& flat, const Layout& layout, const Tensor& edited) {
+  // A dimension of stride 0 is written once.
+  for (int64_t dim = 0; dim < layout.rank(); ++dim) {
+    if (layout.stride[dim] == 0 && layout.size[dim] > 1) {
+      Layout once = layout;
+      once.size[dim] = 1;
+      return write_absolute(flat, once, view_value<"slice.Tensor">(edited, dim, 0, 1));
+    }
+  }
   // Copying as bool turns every byte into 0 or 1, so bytes that another dtype shares with bool
   // travel as uint8.
   const bool mixed = flat.dtype() != layout.dtype;

@@ -5,12 +5,15 @@
 #include "functional/values.h"
 
 // A flat buffer is a value that holds all of a storage's bytes in eager's order. It has one
-// dimension and is contiguous from offset 0, by construction and not by luck. So it is the only
-// kind of value to which as_strided and as_strided_scatter are applied.
+// dimension, and is contiguous from offset 0. So it is the only kind of value to which as_strided
+// and as_strided_scatter are applied.
 namespace viewsmith::functional {
 
 // The layout is dense and leaves no byte of the storage out.
 bool covers(const Layout& layout, int64_t storage_bytes);
+
+// The value is contiguous, and is all that its storage holds.
+bool is_plainly_laid_out(const Tensor& value);
 
 // The buffer for a storage that is covered by `layout`, whose elements are `value`.
 Tensor flatten_value(const Tensor& value, const Layout& layout);

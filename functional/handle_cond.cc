@@ -29,6 +29,7 @@ class CondRewriter {
   CondRewriter(const Call& call, TensorSpan tensors)
       : call_(call), tensors_(tensors), operands_(tensors.subspan(1)) {
     dry_run();
+    raise_as_the_taken_branch();
     gather_storages();
   }
 
@@ -91,6 +92,19 @@ class CondRewriter {
         fail("a branch of cond returns an alias of an operand or of another result");
       }
     }
+  }
+
+  // The pure branches write nothing, so they would let a write to an inference tensor pass.
+  void raise_as_the_taken_branch() const {
+    const Tensor predicate = sync(tensors_[0]);
+    if (!predicate.keys().has(Key::CPU)) {
+      return;
+    }
+    const dispatch::DisableModes unseen;
+    const bool taken_if = dispatch::count_nonzero(predicate) != 0;
+    const std::vector<Tensor> operands = dispatch::to_meta(operands_);
+    const dispatch::IncludeKey on_meta(Key::Meta);
+    dispatch::branch_of(call_, taken_if)(operands);
   }
 
   void gather_storages() {
@@ -157,8 +171,15 @@ class CondRewriter {
         }
       }
       // PyTorch wants fresh results, with the same strides from both branches.
+      std::unordered_set<const dispatch::Storage*> used;
+      for (const Tensor& value : values) {
+        used.insert(&value.storage());
+      }
       for (Tensor& each : returned) {
-        each = invoke<"clone.default">(sync(each), MemoryFormat::Contiguous);
+        each = sync(each);
+        if (!used.insert(&each.storage()).second || !is_plainly_laid_out(each)) {
+          each = invoke<"clone.default">(each, MemoryFormat::Contiguous);
+        }
       }
       return returned;
     };

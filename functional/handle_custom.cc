@@ -168,6 +168,30 @@ bool returns_alias(const Operator& op) {
                      [](const Parameter& returned) { return returned.alias.set != 0; });
 }
 
+// auto_functionalized_v2 is pure already, so it stays as it is if its values can be laid out.
+std::optional<Tensors> pass_through(const Call& call, TensorSpan tensors) {
+  if (call.op != &auto_functionalized_operator()) {
+    return std::nullopt;
+  }
+  // The copy of a base with gaps has bytes that no value holds.
+  const auto* bases = std::get_if<TensorSlots>(&call.arguments.front());
+  if (bases == nullptr || std::ranges::any_of(bases->slots, [&](Slot slot) {
+        return !covers(tensors[slot].layout(), required_bytes(tensors[slot].layout()));
+      })) {
+    return std::nullopt;
+  }
+  Tensors values;
+  for (const Tensor& tensor : tensors) {
+    values.push_back(value_with_layout(tensor));
+    if (!values.back()) {
+      return std::nullopt;
+    }
+  }
+  Tensors results = dispatch::call(call, span_of(values));
+  std::transform(results.begin(), results.end(), results.begin(), wrap_plain);
+  return results;
+}
+
 // Makes calls as the functionalized function itself does.
 template <class Make>
 Tensors under_the_pass(Make make) {
@@ -201,6 +225,9 @@ Tensors handle_custom(const Call& call, TensorSpan tensors) {
 }
 
 Tensors handle_wrapped(const Call& call, TensorSpan tensors) {
+  if (std::optional<Tensors> results = pass_through(call, tensors)) {
+    return std::move(*results);
+  }
   return under_the_pass([&] {
     return run_wrapped(
         call, tensors,
