@@ -22,8 +22,7 @@ class PlanFollower {
   }
 
   void operator()(const steps::CloneStorage& step) {
-    const Wrapper& source = as_wrapper(slot(step.source));
-    slots_.push_back(wrap_alias(source.shared().clone(), source.layout, copy_chain(source.chain)));
+    slots_.push_back(clone_with_storage(as_wrapper(slot(step.source))));
   }
 
   void operator()(const steps::Restride& step) const { restride(slot(step.target), step); }
@@ -60,6 +59,10 @@ Tensors follow_plan(const Plan& plan, TensorSpan tensors) {
     results.push_back(follower.slot(result));
   }
   return results;
+}
+
+Tensor clone_with_storage(const Wrapper& source) {
+  return wrap_alias(source.shared().clone(), source.layout, copy_chain(source.chain));
 }
 
 void restride(const Tensor& wrapper, const steps::Restride& step) {

@@ -77,6 +77,15 @@ TEST(Functionalize, MatchesTheGoldenFiles) {
   }
 }
 
+TEST(Functionalize, LeavesItsOwnOrdinaryOutputAsItIs) {
+  for (const std::filesystem::path& path : programs_in("golden")) {
+    for (const Remove remove : {Remove::Mutations, Remove::MutationsAndViews}) {
+      const Program once = functionalize(load_program(path), remove);
+      EXPECT_EQ(print_program(functionalize(once, remove)), print_program(once)) << path;
+    }
+  }
+}
+
 TEST(Functionalize, GrowsLinearlyWithAChainThatIsWrittenAtEveryStep) {
   constexpr size_t kDepth = 200;
   std::string body;

@@ -1,6 +1,6 @@
-#include <algorithm>
 #include <utility>
 
+#include "core/overlap.h"
 #include "functional/flat_buffer.h"
 #include "functional/handlers.h"
 #include "functional/plan_summary.h"
@@ -8,17 +8,29 @@
 namespace viewsmith::functional {
 namespace {
 
-// Whether the result depends on where the argument's elements lie, or on the bytes around them.
-bool addresses_storage(const Call& call, TensorSpan tensors, const Plan& plan) {
-  const Operator* view = call.op->view;
-  if (view == &aten<"as_strided.default">() || view == &aten<"view.dtype">()) {
-    return true;
+// An argument whose storage a result is a copy of, if that holds more than its elements.
+const Wrapper* source_of_hidden_bytes(TensorSpan tensors, const Plan& plan) {
+  for (const Step& step : plan.steps) {
+    if (const auto* clone = std::get_if<steps::CloneStorage>(&step)) {
+      const Tensor& source = tensors[clone->source];
+      if (!covers(source.layout(), source.storage().bytes())) {
+        return &as_wrapper(source);
+      }
+    }
   }
-  return std::any_of(plan.steps.begin(), plan.steps.end(), [&](const Step& step) {
-    const auto* clone = std::get_if<steps::CloneStorage>(&step);
-    return clone != nullptr &&
-           !covers(tensors[clone->source].layout(), tensors[clone->source].storage().bytes());
-  });
+  return nullptr;
+}
+
+// Whether the result's elements depend on where the argument's lie.
+bool addresses_storage(const Call& call, TensorSpan tensors, const Wrapper* hiding) {
+  const Operator* view = call.op->view;
+  if (view == &aten<"view.dtype">()) {
+    return !retypes_in_place(tensors[0].dtype(), call.get<DType>("dtype"));
+  }
+  return view == &aten<"as_strided.default">() ||
+         (hiding != nullptr &&
+          (call.op->schema.returns_many() || hiding->layout.dtype == DType::Bool ||
+           overlaps_itself(hiding->layout)));
 }
 
 }  // namespace
@@ -32,8 +44,15 @@ Tensors call_on_values(const Call& call, TensorSpan wrappers) {
 }
 
 Tensors handle_pure(const Call& call, TensorSpan tensors, const Plan& plan) {
-  if (addresses_storage(call, tensors, plan)) {
+  const Wrapper* hiding = source_of_hidden_bytes(tensors, plan);
+  if (addresses_storage(call, tensors, hiding)) {
     return follow_plan(plan, tensors);
+  }
+  if (hiding != nullptr) {
+    // The write is queued, so the bytes around cost a statement only if something reads them.
+    const Tensor result = clone_with_storage(*hiding);
+    commit(result, call_on_values(call, tensors).front());
+    return {result};
   }
   const PlanSummary summary(plan, tensors);
   Tensors results = call_on_values(call, tensors);

@@ -31,13 +31,6 @@ Dims movedim_order(const Call& call, int64_t rank) {
   return order;
 }
 
-// Between dtypes of one width, a dtype view keeps each element in its place. Bool is left out
-// because copying a bool loses all but one bit of its byte.
-bool retypes_in_place(DType from, DType to) {
-  return from == to ||
-         (item_size(from) == item_size(to) && from != DType::Bool && to != DType::Bool);
-}
-
 // The chain for the one result of a view, or of a composite that aliases.
 Chain chain_of_view(const Call& call, const Wrapper& parent, const Layout& layout) {
   const Operator& op = *call.op;
@@ -97,6 +90,11 @@ Tensor copied_value(const Call& call, const Tensor& value, const Layout& layout)
 }
 
 }  // namespace
+
+bool retypes_in_place(DType from, DType to) {
+  return from == to ||
+         (item_size(from) == item_size(to) && from != DType::Bool && to != DType::Bool);
+}
 
 Tensors handle_view(const Call& call, TensorSpan tensors, const Plan& plan) {
   const PlanSummary summary(plan, tensors);

@@ -38,4 +38,11 @@ void restride(const Tensor& wrapper, const steps::Restride& step);
 // Calls a pure operator on the wrappers' current values.
 Tensors call_on_values(const Call& call, TensorSpan wrappers);
 
+// Between dtypes of one width, a dtype view keeps each element in its place. Bool is left out
+// because copying a bool loses all but one bit of its byte.
+bool retypes_in_place(DType from, DType to);
+
+// A new wrapper with the same layout, on a copy of the whole storage.
+Tensor clone_with_storage(const Wrapper& source);
+
 }  // namespace viewsmith::functional

@@ -14,7 +14,7 @@ Tensor undo_reshape(const ViewStep& /*step*/, const Tensor& parent, const Tensor
 }
 
 Tensor undo_retype(const ViewStep& /*step*/, const Tensor& parent, const Tensor& edited) {
-  return view_value<"view.dtype">(edited, parent.dtype());
+  return read_through(make_step<"view.dtype">(parent.dtype()), edited);
 }
 
 Tensor undo_transpose(const ViewStep& step, const Tensor& /*parent*/, const Tensor& edited) {
@@ -70,7 +70,8 @@ Tensor read_through(const ViewStep& step, const Tensor& parent) {
   if (step.op == &aten<"view.default">()) {
     return reshape_value(parent, step.get<Dims>("size"));
   }
-  if (step.op == &aten<"alias.default">() || step.op == &aten<"detach.default">()) {
+  if (step.op == &aten<"alias.default">() || step.op == &aten<"detach.default">() ||
+      (step.op == &aten<"view.dtype">() && step.get<DType>("dtype") == parent.dtype())) {
     return parent;
   }
   return view_value(step, parent);
