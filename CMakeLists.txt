@@ -31,6 +31,7 @@ if(VIEWSMITH_TESTS)
 endif()
 
 include(cmake/instrument.cmake)
+include(cmake/cuda.cmake)
 include(cmake/library.cmake)
 
 foreach(folder core reference kernels dispatch functional oracle targets reports fuzz cli)

@@ -8,9 +8,11 @@
 #include "core/errors.h"
 #include "core/ops/higher_order.h"
 #include "dispatch/cond.h"
+#include "dispatch/cuda.h"
 #include "dispatch/custom.h"
 #include "dispatch/effects.h"
 #include "kernels/cpu/cpu.h"
+#include "kernels/cuda/cuda.h"
 
 namespace viewsmith::dispatch {
 namespace {
@@ -49,6 +51,8 @@ class PlanRunner {
     std::shared_ptr<Storage> copy = allocate(source.bytes());
     if (backend_ == Key::CPU) {
       std::copy_n(source.data(), source.bytes(), copy->data());
+    } else if (backend_ == Key::CUDA) {
+      kernels::cuda::copy_bytes(device_of(source), copy->data(), source.data(), source.bytes());
     }
     add(std::move(copy), slot(step.source).layout());
   }
@@ -69,14 +73,18 @@ class PlanRunner {
     if (!std::holds_alternative<loops::CheckIndices>(step.loop)) {
       slot(step.destination).storage().note_write();
     }
-    if (backend_ != Key::CPU) {
+    if (backend_ == Key::Meta) {
       return;
     }
     SmallVector<kernels::Buffer, 8> buffers;
     for (const Tensor& tensor : slots_) {
       buffers.push_back({tensor.storage().data(), &tensor.layout()});
     }
-    kernels::cpu::run(step, span_of(buffers));
+    if (backend_ == Key::CPU) {
+      kernels::cpu::run(step, span_of(buffers));
+    } else {
+      kernels::cuda::run(device_of(slot(step.destination).storage()), step, span_of(buffers));
+    }
   }
 
  private:
@@ -84,7 +92,7 @@ class PlanRunner {
     if (backend_ == Key::CPU) {
       return std::make_shared<HostStorage>(bytes);
     }
-    return std::make_shared<Storage>(bytes);
+    return backend_ == Key::CUDA ? make_cuda_storage(bytes) : std::make_shared<Storage>(bytes);
   }
 
   void add(std::shared_ptr<Storage> storage, Layout layout) {
@@ -104,7 +112,7 @@ Tensors run_outside_table(Key backend, const Call& call, TensorSpan tensors) {
     return run_cond(call, tensors, backend);
   }
   if (call.op == &print_operator()) {
-    if (backend == Key::CPU) {
+    if (backend != Key::Meta) {
       write_printed(call.get<std::string>("s"));
     }
     return {};
@@ -142,6 +150,10 @@ Tensors execute(Plan plan, TensorSpan tensors, Key backend) {
 
 Tensors run_on_cpu(const Call& call, TensorSpan tensors, KeySet /*below*/) {
   return run_on(Key::CPU, call, tensors);
+}
+
+Tensors run_on_cuda(const Call& call, TensorSpan tensors, KeySet /*below*/) {
+  return run_on(Key::CUDA, call, tensors);
 }
 
 Tensors run_on_meta(const Call& call, TensorSpan tensors, KeySet /*below*/) {

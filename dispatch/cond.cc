@@ -52,7 +52,7 @@ Rehearsal::~Rehearsal() { --open_rehearsals; }
 bool Rehearsal::is_under_way() { return open_rehearsals > 0; }
 
 Tensors run_cond(const Call& call, TensorSpan tensors, Key backend) {
-  if (backend == Key::CPU) {
+  if (backend != Key::Meta) {
     return run_branch(call, tensors, count_nonzero(tensors[0]) != 0);
   }
   const Rehearsal rehearsal;

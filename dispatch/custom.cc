@@ -101,8 +101,8 @@ Tensors run_body(const Definition& definition, const Call& call, TensorSpan tens
 
 Tensors run_custom(const Call& call, TensorSpan tensors, Key backend) {
   const Definition definition = definition_of(*call.op);
-  return backend == Key::CPU ? run_body(definition, call, tensors)
-                             : run_fake(definition, call, tensors);
+  return backend != Key::Meta ? run_body(definition, call, tensors)
+                              : run_fake(definition, call, tensors);
 }
 
 }  // namespace viewsmith::dispatch

@@ -18,6 +18,7 @@ class KernelTable {
  public:
   KernelTable() : by_operator_(operators().size()) {
     fallback(Key::CPU) = run_on_cpu;
+    fallback(Key::CUDA) = run_on_cuda;
     fallback(Key::Meta) = run_on_meta;
     fallback(Key::Subclass) = dispatch_to_subclass;
     fallback(Key::Inference) = guard_inference;

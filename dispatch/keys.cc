@@ -11,8 +11,9 @@ thread_local ThreadKeys current_keys;
 }  // namespace
 
 std::string_view key_name(Key key) {
-  constexpr std::array<std::string_view, kKeyCount> kNames{
-      "CPU", "Meta", "Trace", "Functionalize", "Subclass", "Mode", "Inference", "PreDispatch"};
+  constexpr std::array<std::string_view, kKeyCount> kNames{"CPU",   "CUDA",          "Meta",
+                                                           "Trace", "Functionalize", "Subclass",
+                                                           "Mode",  "Inference",     "PreDispatch"};
   return kNames[static_cast<size_t>(key)];
 }
 

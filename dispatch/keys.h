@@ -11,6 +11,7 @@ namespace viewsmith::dispatch {
 // The layers that a call can pass through, lowest first.
 enum class Key : uint8_t {
   CPU,
+  CUDA,
   Meta,           // a backend with layouts and no data
   Trace,          // records calls
   Functionalize,  // replaces writes by pure calls
@@ -58,7 +59,7 @@ class KeySet {
   uint32_t bits_ = 0;
 };
 
-inline constexpr KeySet kBackendKeys{Key::CPU, Key::Meta};
+inline constexpr KeySet kBackendKeys{Key::CPU, Key::CUDA, Key::Meta};
 
 // What this thread adds to every call's keys, and takes from them. Exclusion wins. Factories have
 // no tensor to carry a key, so a layer sees them only by inclusion.

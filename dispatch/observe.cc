@@ -10,8 +10,8 @@
 namespace viewsmith::dispatch {
 
 ObservedTensor observe_tensor(const Tensor& tensor) {
-  if (tensor.keys() != KeySet{Key::CPU} || tensor.storage().is_released()) {
-    fail<InputError>("only a plain CPU tensor whose storage has its bytes can be observed");
+  if (!has_values(tensor) || tensor.storage().is_released()) {
+    fail<InputError>("only a plain CPU or CUDA tensor whose storage has its bytes can be observed");
   }
   const int64_t bytes = checked_mul(tensor.layout().numel(), item_size(tensor.dtype()));
   check_byte_limit(bytes);
@@ -19,7 +19,7 @@ ObservedTensor observe_tensor(const Tensor& tensor) {
   if (bytes > 0) {
     const Layout packed = contiguous_layout(tensor.dtype(), tensor.size());
     const std::array<kernels::Buffer, 2> buffers{
-        {{observed.elements.data(), &packed}, {tensor.storage().data(), &tensor.layout()}}};
+        {{observed.elements.data(), &packed}, {tensor.storage().host_data(), &tensor.layout()}}};
     kernels::cpu::run({.destination = 0, .loop = loops::Copy{1}}, buffers);
   }
   return observed;
@@ -48,7 +48,7 @@ Observation Observer::finish(TensorSpan outputs) const {
   Observation observation;
   for (const auto& [storage, bytes] : storages_) {
     number_of(*storage);
-    observation.storages.emplace_back(storage->data(), storage->data() + bytes);
+    observation.storages.emplace_back(storage->host_data(), storage->host_data() + bytes);
   }
   observe_all(arguments_, observation.inputs);
   observe_all(outputs, observation.outputs);

@@ -9,10 +9,10 @@
 
 namespace viewsmith::dispatch {
 
-// The elements of a plain CPU tensor.
+// The elements of a plain CPU or CUDA tensor.
 ObservedTensor observe_tensor(const Tensor& tensor);
 
-// Makes the Observation of a call on plain CPU tensors. It is made before the call.
+// Makes the Observation of a call on plain CPU or CUDA tensors. It is made before the call.
 class Observer {
  public:
   explicit Observer(std::vector<Tensor> arguments);

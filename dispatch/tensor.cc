@@ -7,7 +7,9 @@
 #include "core/limits.h"
 #include "core/observation.h"
 #include "dispatch/context.h"
+#include "dispatch/cuda.h"
 #include "kernels/cpu/cpu.h"
+#include "kernels/cuda/cuda.h"
 
 namespace viewsmith::dispatch {
 namespace {
@@ -31,11 +33,11 @@ class TensorMaskCounter final : public MaskCounter {
 
   std::optional<Scalar> item(Slot argument) const override {
     const Tensor tensor = innermost(tensors_[argument]);
-    if (!tensor.keys().has(Key::CPU)) {
+    if (!has_values(tensor)) {
       return std::nullopt;
     }
     const int64_t byte = tensor.layout().offset * item_size(tensor.dtype());
-    return decode_element(tensor.dtype(), tensor.storage().data() + byte);
+    return decode_element(tensor.dtype(), tensor.storage().host_data() + byte);
   }
 
  private:
@@ -86,10 +88,13 @@ SmallVector<TensorFacts, 6> facts_of(TensorSpan tensors) {
 int64_t count_nonzero(const Tensor& tensor) {
   require_bytes(tensor);
   const Tensor plain = innermost(tensor);
-  if (!plain.keys().has(Key::CPU)) {
+  if (!has_values(plain)) {
     fail("the result's size depends on a mask's values, and a Meta tensor has none");
   }
-  return kernels::cpu::count_nonzero({plain.storage().data(), &plain.layout()});
+  const kernels::Buffer buffer{plain.storage().data(), &plain.layout()};
+  return plain.keys().has(Key::CUDA)
+             ? kernels::cuda::count_nonzero(device_of(plain.storage()), buffer)
+             : kernels::cpu::count_nonzero(buffer);
 }
 
 Plan plan_for(const Call& call, TensorSpan tensors) {

@@ -25,6 +25,9 @@ class Storage {
   // Null unless the bytes exist.
   virtual std::byte* data() { return nullptr; }
 
+  // The bytes where the host can read them, which may be a copy that is valid until the next write.
+  virtual std::byte* host_data() { return data(); }
+
   // A storage never shrinks.
   void grow_to(int64_t bytes) {
     if (bytes > bytes_) {
@@ -109,6 +112,11 @@ using TensorSpan = std::span<const Tensor>;
 using TensorFunction = std::function<std::vector<Tensor>(TensorSpan)>;
 
 SmallVector<TensorFacts, 6> facts_of(TensorSpan tensors);
+
+// Whether it is a plain tensor of a backend that holds data.
+inline bool has_values(const Tensor& tensor) {
+  return tensor.keys() == KeySet{Key::CPU} || tensor.keys() == KeySet{Key::CUDA};
+}
 
 // Throws EagerError if the tensor has no values.
 int64_t count_nonzero(const Tensor& tensor);

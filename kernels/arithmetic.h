@@ -97,13 +97,18 @@ VIEWSMITH_HOST_DEVICE bool beats_maximum(T challenger, T holder) {
 }
 
 template <class T>
+VIEWSMITH_HOST_DEVICE bool beats_minimum(T challenger, T holder) {
+  return challenger < holder || is_nan(challenger);
+}
+
+template <class T>
 VIEWSMITH_HOST_DEVICE T maximum(T a, T b) {
   return beats_maximum(b, a) ? b : a;
 }
 
 template <class T>
 VIEWSMITH_HOST_DEVICE T minimum(T a, T b) {
-  return b < a || is_nan(b) ? b : a;
+  return beats_minimum(b, a) ? b : a;
 }
 
 // Measures from the nearer end, so that weights 0 and 1 give the ends themselves.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -52,6 +53,27 @@ VIEWSMITH_HOST_DEVICE constexpr auto with_type(DType dtype, Action action) {
   }
   // NOLINTEND(bugprone-branch-clone)
   return action(double{});
+}
+
+template <class T>
+inline constexpr DType kDTypeOf = *std::find_if(kDTypes.begin(), kDTypes.end(), [](DType dtype) {
+  return with_type(dtype, []<class Each>(Each) { return std::same_as<Each, T>; });
+});
+
+// The unsigned integer that holds the bits of a T.
+template <class T>
+using BitsOf =
+    std::conditional_t<sizeof(T) == 1, uint8_t,
+                       std::conditional_t<sizeof(T) == 2, uint16_t,
+                                          std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>>;
+
+// Calls `action` with a value of the unsigned integer that is `bytes` wide.
+template <class Action>
+VIEWSMITH_HOST_DEVICE constexpr auto with_bits(int64_t bytes, Action action) {
+  if (bytes <= 2) {
+    return bytes == 1 ? action(uint8_t{}) : action(uint16_t{});
+  }
+  return bytes == 4 ? action(uint32_t{}) : action(uint64_t{});
 }
 
 // Storages are bytes that tensors of several dtypes may share, so every access is a memcpy.

@@ -7,3 +7,14 @@
 #else
 #define VIEWSMITH_HOST_DEVICE
 #endif
+
+// What nvcc should do with the loop or the function below. The host's compiler needs no telling.
+#ifdef __CUDA_ARCH__
+#define VIEWSMITH_ROLLED _Pragma("unroll 1")
+#define VIEWSMITH_UNROLLED _Pragma("unroll")
+#define VIEWSMITH_OUTLINED __noinline__
+#else
+#define VIEWSMITH_ROLLED
+#define VIEWSMITH_UNROLLED
+#define VIEWSMITH_OUTLINED
+#endif

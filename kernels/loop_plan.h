@@ -13,6 +13,16 @@ namespace viewsmith::kernels {
 template <size_t kTensors>
 using Offsets = std::array<int64_t, kTensors>;
 
+template <size_t kTensors>
+VIEWSMITH_HOST_DEVICE void advance(Offsets<kTensors>& at, const Offsets<kTensors>& step,
+                                   int64_t times) {
+  for (size_t tensor = 0; tensor < kTensors; ++tensor) {
+    at[tensor] += step[tensor] * times;
+  }
+}
+
+constexpr int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
+
 // A nest of loops that walks several tensors in step, as plain data. It has at least one element.
 //
 // Loops of size 1 are dropped, and a loop that carries on where the one inside it ends is merged
@@ -67,6 +77,36 @@ class LoopPlan {
   VIEWSMITH_HOST_DEVICE const Loop& loop(int level) const { return loops_[level]; }
   VIEWSMITH_HOST_DEVICE const Loop& row() const { return loops_[0]; }
 
+  VIEWSMITH_HOST_DEVICE int64_t count() const {
+    int64_t elements = loops_[0].size;
+    for (int level = 1; level < depth_; ++level) {
+      elements *= loops_[level].size;
+    }
+    return elements;
+  }
+
+  // Where the walk is after `position` elements.
+  VIEWSMITH_HOST_DEVICE Offsets<kTensors> offsets_at(int64_t position) const {
+    Offsets<kTensors> at{};
+    int level = 0;
+    VIEWSMITH_ROLLED
+    for (; level < depth_ - 1; ++level) {
+      const int64_t outer = position / loops_[level].size;
+      advance(at, loops_[level].step, position - (outer * loops_[level].size));
+      position = outer;
+    }
+    advance(at, loops_[level].step, position);
+    return at;
+  }
+
+  // Makes each row `size` elements long, and each of them `width` of the old ones wide.
+  void regroup_row(int64_t size, int64_t width) {
+    loops_[0].size = size;
+    for (int64_t& step : loops_[0].step) {
+      step *= width;
+    }
+  }
+
  private:
   VIEWSMITH_HOST_DEVICE static bool ends_at(const Loop& inner, const Offsets<kTensors>& step) {
     for (size_t tensor = 0; tensor < kTensors; ++tensor) {
@@ -79,6 +119,14 @@ class LoopPlan {
 
   int depth_ = 1;
   std::array<Loop, kMaxDepth> loops_;  // innermost first
+};
+
+// A copy whose destination is dense along one loop and whose source is dense along another. It is
+// fastest in square tiles.
+struct TransposePlan {
+  LoopPlan<2>::Loop across;  // dense in the destination
+  LoopPlan<2>::Loop down;    // dense in the source
+  LoopPlan<2> batch;
 };
 
 }  // namespace viewsmith::kernels

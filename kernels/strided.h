@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "kernels/buffer.h"
 
@@ -48,6 +49,16 @@ class Strided {
   int rank_;
   DType dtype_;
   int64_t unit_;
+};
+
+// The tensors of a loop, by slot.
+class Tensors {
+ public:
+  explicit Tensors(std::span<const Buffer> buffers) : buffers_(buffers) {}
+  Strided operator[](int64_t slot) const { return Strided(buffers_[slot]); }
+
+ private:
+  std::span<const Buffer> buffers_;
 };
 
 }  // namespace viewsmith::kernels

@@ -11,6 +11,7 @@
 #include "oracle/compare.h"
 #include "oracle/purity.h"
 #include "reference/reference.h"
+#include "targets/cuda_targets.h"
 #include "targets/faults/fault.h"
 #include "targets/subclass_run.h"
 
@@ -38,7 +39,7 @@ Outcome run_eagerly(const Program& program, const Faults& /*faults*/) {
   return {.observation = dispatch::run_program(program)};
 }
 
-template <Remove kRemove>
+template <Remove kRemove, Observation (*kRun)(const Program&) = dispatch::run_program>
 Outcome run_functionalized(const Program& program, const Faults& faults) {
   Program pure = functional::functionalize(program, kRemove);
   for (const faults::Fault* fault : faults) {
@@ -46,7 +47,7 @@ Outcome run_functionalized(const Program& program, const Faults& faults) {
       fault->rewrite(pure);
     }
   }
-  return {.observation = dispatch::run_program(pure),
+  return {.observation = kRun(pure),
           .impurity = find_impurity(pure, kRemove == Remove::Mutations).value_or("")};
 }
 
@@ -79,16 +80,20 @@ struct DispatcherSetup {
   std::string_view description;
 
   bool can_show(const faults::Fault& fault) const {
-    return fault.target == "cpu" || name.starts_with(fault.target);
+    return (fault.target == "cpu" && !name.starts_with("cuda")) || name.starts_with(fault.target);
   }
 };
 
-constexpr std::array<DispatcherSetup, 4> kDispatcherSetups{{
+constexpr std::array<DispatcherSetup, 6> kDispatcherSetups{{
     {"functional", run_functionalized<Remove::Mutations>,
      "our pass, removing mutations, then our CPU kernels"},
     {"functional-copy", run_functionalized<Remove::MutationsAndViews>,
      "the same, removing views too"},
     {"cpu", run_eagerly, "our dispatcher and CPU kernels, eagerly"},
+    {"cuda", run_functionalized<Remove::Mutations, run_on_gpu>,
+     "our pass, then our CUDA kernels on a GPU"},
+    {"cuda-emulated", run_functionalized<Remove::Mutations, run_on_emulator>,
+     "the same kernels and launches, emulated on the host"},
     {"subclass", run_subclassed, "our nested wrapper subclasses, eagerly and functionalized"},
 }};
 
@@ -119,6 +124,8 @@ class DispatcherTarget final : public Target {
     }
     try {
       return setup_.run(program, faults_);
+    } catch (const TargetError&) {
+      throw;
     } catch (const LimitError& error) {
       return {.kind = Outcome::Kind::Unsupported, .message = error.what()};
     } catch (const std::exception& error) {
@@ -137,7 +144,11 @@ class DispatcherTarget final : public Target {
 std::unique_ptr<Target> make_builtin_target(const TargetOptions& options) {
   for (const DispatcherSetup& setup : kDispatcherSetups) {
     if (setup.name == options.name) {
-      return std::make_unique<DispatcherTarget>(setup, options.faults);
+      auto target = std::make_unique<DispatcherTarget>(setup, options.faults);
+      if (setup.name == "cuda") {
+        return in_own_process(std::move(target), options.timeout_seconds);
+      }
+      return target;
     }
   }
   if (options.name != "reference") {

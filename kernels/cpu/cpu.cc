@@ -3,14 +3,13 @@
 #include <variant>
 
 #include "kernels/cpu/loops.h"
+#include "kernels/plans.h"
 
 namespace viewsmith::kernels::cpu {
 
 void run(const steps::Compute& step, std::span<const Buffer> tensors) {
   const Strided out(tensors[step.destination]);
-  const bool walks_indices = std::holds_alternative<loops::Scatter>(step.loop) ||
-                             std::holds_alternative<loops::IndexPut>(step.loop);
-  if (!out.empty() || walks_indices) {
+  if (has_work(step, out)) {
     std::visit([&](const auto& loop) { run_loop(loop, out, Tensors(tensors)); }, step.loop);
   }
 }

@@ -1,23 +1,11 @@
 #pragma once
 
-#include <span>
-
 #include "core/errors.h"
 #include "core/ops/loops.h"
-#include "kernels/buffer.h"
 #include "kernels/strided.h"
 
 // One function for each loop of core/ops/loops.h.
 namespace viewsmith::kernels::cpu {
-
-class Tensors {
- public:
-  explicit Tensors(std::span<const Buffer> buffers) : buffers_(buffers) {}
-  Strided operator[](Slot slot) const { return Strided(buffers_[slot]); }
-
- private:
-  std::span<const Buffer> buffers_;
-};
 
 // Where a function is marked "not empty", `out` has at least one element.
 
@@ -37,6 +25,8 @@ void run_loop(const loops::Triangle& loop, const Strided& out, Tensors tensors);
 
 // reduce.cc; not empty
 void run_loop(const loops::Reduce& loop, const Strided& out, Tensors tensors);
+
+// scan.cc; not empty
 void run_loop(const loops::Cumsum& loop, const Strided& out, Tensors tensors);
 void run_loop(const loops::Matmul& loop, const Strided& out, Tensors tensors);
 void run_loop(const loops::Nonzero& loop, const Strided& out, Tensors tensors);

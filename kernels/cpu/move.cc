@@ -1,28 +1,44 @@
 // The loops that only place elements. Most are copies under a suitable plan.
 
 #include <algorithm>
+#include <optional>
 
 #include "kernels/arithmetic.h"
+#include "kernels/copy_plans.h"
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/cpu/threads.h"
+#include "kernels/cpu/transpose.h"
 #include "kernels/cpu/walk.h"
 #include "kernels/plans.h"
 
 namespace viewsmith::kernels::cpu {
 namespace {
 
-// The plan walks the destination, then the source.
-void copy_planned(LoopPlan<2>& plan, CastRow cast, std::byte* to, const std::byte* from) {
-  plan.order_by_memory();
-  const auto& row = plan.row();
-  for_each_row(plan, [&](const Offsets<2>& at) {
-    cast({to + at[0], row.step[0]}, {from + at[1], row.step[1]}, row.size);
-  });
-}
+// Below this, both tensors stay in the first cache in any order.
+constexpr int64_t kFewestTiled = 1024;
 
-CastRow cast_between(const Strided& out, const Strided& source) {
-  return find_cast(out.dtype(), source.dtype());
-}
+struct Copier {
+  DType to_dtype;
+
+  void operator()(LoopPlan<2>& plan, std::byte* to, const std::byte* from, DType from_dtype) const {
+    plan.order_by_memory();
+    const CastRow cast = find_cast(to_dtype, from_dtype);
+    const auto& row = plan.row();
+    const auto copy_piece = [&](const Offsets<2>& at, int64_t count) {
+      cast({to + at[0], row.step[0]}, {from + at[1], row.step[1]}, count);
+    };
+    if (plan.count() < kFewestTiled) {
+      for_each_row(plan, [&](const Offsets<2>& at) { copy_piece(at, row.size); });
+    } else if (const std::optional<TransposePlan> tiles =
+                   plan_transpose(plan, item_size(to_dtype), item_size(from_dtype))) {
+      transpose(*tiles, cast, to, from);
+    } else {
+      in_parallel(plan.count(), 1,
+                  [&](Range range) { for_each_piece(plan, range, row.size, copy_piece); });
+    }
+  }
+};
 
 // Stores `value_at(i)` in the i-th element.
 template <class ValueAt>
@@ -35,62 +51,31 @@ void tabulate(const Strided& out, ValueAt value_at) {
   });
 }
 
-int64_t whole_part(const Scalar& value) {
-  return value.is_float() ? truncate(value.real()) : value.integer();
-}
-
-// A shift cuts its dimension into two blocks that trade places, so a roll is a copy of blocks.
-class BlockRoll {
- public:
-  BlockRoll(const Dims& shifts, const Strided& out, const Strided& source)
-      : shifts_(shifts), out_(out), source_(source) {}
-
-  // `block_` holds the sizes already chosen for the dimensions before `dim`.
-  void copy_blocks(int dim, std::byte* to, const std::byte* from) {
-    if (dim == out_.rank()) {
-      copy_block(to, from);
-      return;
-    }
-    const int64_t shift = shifts_[dim];
-    const int64_t rest = out_.size(dim) - shift;
-    block_[dim] = rest;
-    copy_blocks(dim + 1, to + (shift * out_.step(dim)), from);
-    if (shift != 0) {
-      block_[dim] = shift;
-      copy_blocks(dim + 1, to, from + (rest * source_.step(dim)));
-    }
-  }
-
- private:
-  void copy_block(std::byte* to, const std::byte* from) const {
-    LoopPlan<2> plan;
-    for (int dim = out_.rank() - 1; dim >= 0; --dim) {
-      plan.wrap(block_[dim], {out_.step(dim), source_.step(dim)});
-    }
-    copy_planned(plan, cast_between(out_, source_), to, from);
-  }
-
-  const Dims& shifts_;
-  const Strided& out_;
-  const Strided& source_;
-  std::array<int64_t, kMaxRank> block_{};
-};
-
 }  // namespace
 
 void run_loop(const loops::Copy& loop, const Strided& out, Tensors tensors) {
-  const Strided source = tensors[loop.source];
-  LoopPlan<2> plan = plan_row_major(kAllDims, out, source);
-  copy_planned(plan, cast_between(out, source), out.data(), source.data());
+  plan_copies(loop, out, tensors, Copier{out.dtype()});
+}
+
+void run_loop(const loops::Concat& loop, const Strided& out, Tensors tensors) {
+  plan_copies(loop, out, tensors, Copier{out.dtype()});
+}
+
+void run_loop(const loops::Flip& loop, const Strided& out, Tensors tensors) {
+  plan_copies(loop, out, tensors, Copier{out.dtype()});
+}
+
+void run_loop(const loops::Roll& loop, const Strided& out, Tensors tensors) {
+  plan_copies(loop, out, tensors, Copier{out.dtype()});
+}
+
+void run_loop(const loops::Repeat& loop, const Strided& out, Tensors tensors) {
+  plan_copies(loop, out, tensors, Copier{out.dtype()});
 }
 
 void run_loop(const loops::Fill& loop, const Strided& out, Tensors /*tensors*/) {
-  LoopPlan<2> plan;
-  for (int dim = out.rank() - 1; dim >= 0; --dim) {
-    plan.wrap(out.size(dim), {out.step(dim), 0});
-  }
-  const Cell value = cast_scalar(out.dtype(), loop.value);
-  copy_planned(plan, find_cast(out.dtype(), out.dtype()), out.data(), value.data());
+  LoopPlan<2> plan = plan_fill(out);
+  Copier{out.dtype()}(plan, out.data(), cast_scalar(out.dtype(), loop.value).data(), out.dtype());
 }
 
 void run_loop(const loops::Literal& loop, const Strided& out, Tensors /*tensors*/) {
@@ -106,61 +91,13 @@ void run_loop(const loops::Arange& loop, const Strided& out, Tensors /*tensors*/
   });
 }
 
-void run_loop(const loops::Concat& loop, const Strided& out, Tensors tensors) {
-  int64_t start = 0;
-  for (const Slot slot : loop.sources) {
-    const Strided source = tensors[slot];
-    if (source.empty()) {
-      continue;
-    }
-    LoopPlan<2> plan;
-    for (int dim = out.rank() - 1; dim >= 0; --dim) {
-      plan.wrap(source.size(dim), {out.step(dim), source.step(dim)});
-    }
-    copy_planned(plan, cast_between(out, source), out.data() + (start * out.step(loop.dim)),
-                 source.data());
-    start += source.size(loop.dim);
-  }
-}
-
-void run_loop(const loops::Flip& loop, const Strided& out, Tensors tensors) {
-  const Strided source = tensors[loop.source];
-  const std::byte* first = source.data();
-  LoopPlan<2> plan;
-  for (int dim = out.rank() - 1; dim >= 0; --dim) {
-    int64_t step = source.step(dim);
-    if (has_dim(loop.dims, dim)) {
-      first += (out.size(dim) - 1) * step;
-      step = -step;
-    }
-    plan.wrap(out.size(dim), {out.step(dim), step});
-  }
-  copy_planned(plan, cast_between(out, source), out.data(), first);
-}
-
-void run_loop(const loops::Roll& loop, const Strided& out, Tensors tensors) {
-  const Strided source = tensors[loop.source];
-  BlockRoll(loop.shifts, out, source).copy_blocks(0, out.data(), source.data());
-}
-
-void run_loop(const loops::Repeat& loop, const Strided& out, Tensors tensors) {
-  const Strided source = tensors[loop.source];
-  LoopPlan<2> plan;
-  for (int dim = out.rank() - 1; dim >= 0; --dim) {
-    const int64_t tile = source.size(dim);
-    plan.wrap(tile, {out.step(dim), source.step(dim)});
-    plan.wrap(out.size(dim) / tile, {tile * out.step(dim), 0});
-  }
-  copy_planned(plan, cast_between(out, source), out.data(), source.data());
-}
-
 void run_loop(const loops::Triangle& loop, const Strided& out, Tensors tensors) {
   const Strided source = tensors[loop.source];
   const int across = out.rank() - 1;
   const int down = across - 1;
   const int64_t width = out.size(across);
   const int64_t diagonal = std::clamp(loop.diagonal, -out.size(down), width);
-  const CastRow copy = cast_between(out, source);
+  const CastRow copy = find_cast(out.dtype(), source.dtype());
   const CastRow clear = find_cast(out.dtype(), out.dtype());
   const Cell zero{};
 

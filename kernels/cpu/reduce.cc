@@ -1,17 +1,25 @@
-// The loops that fold many elements into one. All of them add in row-major order.
+// Reductions. The order in which elements are added does not depend on the number of threads.
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "kernels/arithmetic.h"
-#include "kernels/cpu/cpu.h"
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/cpu/threads.h"
+#include "kernels/cpu/vectors.h"
 #include "kernels/cpu/walk.h"
 #include "kernels/plans.h"
 
 namespace viewsmith::kernels::cpu {
 namespace {
+
+// A long fold is made of folds of this many elements, which also keeps rounding errors small.
+constexpr int64_t kSegmentLength = kElementsPerThread;
+
+// How many adjacent sums are carried down their columns at once.
+constexpr int64_t kMostColumns = 2048;
 
 // A fold between two chunks.
 struct Fold {
@@ -20,13 +28,59 @@ struct Fold {
   int64_t winner = 0;
 };
 
+// totals[i] += row[i], for dense rows.
+template <class T>
+VIEWSMITH_VECTORIZED void add_blocks(std::byte* totals, const std::byte* row, int64_t blocks) {
+  VIEWSMITH_INDEPENDENT
+  for (int64_t i = 0; i < blocks * kLanes; ++i) {
+    std::byte* total = totals + (i * sizeof(T));
+    store(total, add(load<T>(total), load<T>(row + (i * sizeof(T)))));
+  }
+}
+
+template <class T>
+void add_row(std::byte* totals, const std::byte* row, int64_t count) {
+  const int64_t done = fills_vectors(count) ? whole_blocks(count) : 0;
+  if (done > 0) {
+    add_blocks<T>(totals, row, done / kLanes);
+  }
+  for (int64_t i = done; i < count; ++i) {
+    std::byte* total = totals + (i * sizeof(T));
+    store(total, add(load<T>(total), load<T>(row + (i * sizeof(T)))));
+  }
+}
+
+template <class T>
+VIEWSMITH_VECTORIZED T sum_blocks(const std::byte* row, int64_t blocks) {
+  std::array<T, kLanes> totals{};
+  for (; blocks > 0; --blocks, row += sizeof(totals)) {
+#pragma GCC unroll 32
+    for (int64_t i = 0; i < kLanes; ++i) {
+      totals[i] = add(totals[i], load<T>(row + (i * sizeof(T))));
+    }
+  }
+  for (int64_t half = kLanes / 2; half > 0; half /= 2) {
+    for (int64_t i = 0; i < half; ++i) {
+      totals[i] = add(totals[i], totals[i + half]);
+    }
+  }
+  return totals[0];
+}
+
 using FoldRow = void (*)(Fold& fold, InRow row, int64_t count);
 
 template <class T, loops::Reducer kReducer>
 void fold_row(Fold& fold, InRow row, int64_t count) {
   const bool from_first = kReducer != loops::Reducer::Sum && fold.seen == 0;
   T value = load<T>(from_first ? row.data : fold.value.data());
-  for (int64_t i = 0; i < count; ++i) {
+  int64_t done = 0;
+  if constexpr (kReducer == loops::Reducer::Sum) {
+    if (fills_vectors(count) && row.step == sizeof(T)) {
+      value = add(value, sum_blocks<T>(row.data, count / kLanes));
+      done = whole_blocks(count);
+    }
+  }
+  for (int64_t i = done; i < count; ++i) {
     const T next = load<T>(row.at(i));
     if constexpr (kReducer == loops::Reducer::Sum) {
       value = add(value, next);
@@ -51,56 +105,114 @@ FoldRow find_fold_row(loops::Reducer reducer, DType dtype) {
   });
 }
 
-// Adds each element to `total`, and writes the totals so far side by side.
-using ScanRow = void (*)(Cell& total, Chunk& totals, InRow row, int64_t count);
-
-template <class T>
-void scan_row(Cell& total, Chunk& totals, InRow row, int64_t count) {
-  T sum = load<T>(total.data());
-  for (int64_t i = 0; i < count; ++i) {
-    sum = add(sum, load<T>(row.at(i)));
-    store(&totals[i * sizeof(T)], sum);
-  }
-  store(total.data(), sum);
-}
-
-using DotRow = void (*)(Cell& total, InRow left, InRow right, int64_t count);
-
-template <class T>
-void dot_row(Cell& total, InRow left, InRow right, int64_t count) {
-  T sum = load<T>(total.data());
-  for (int64_t i = 0; i < count; ++i) {
-    sum = add(sum, multiply(load<T>(left.at(i)), load<T>(right.at(i))));
-  }
-  store(total.data(), sum);
-}
-
-// Calls `visit(start, count)` for the chunks of a line.
-template <class Visit>
-void for_each_chunk(int64_t length, Visit visit) {
-  for (int64_t start = 0; start < length; start += kChunkLength) {
-    visit(start, std::min(kChunkLength, length - start));
-  }
-}
-
-// Calls `visit(position)` with the row-major position of each non-zero element.
-template <class Visit>
-void for_each_nonzero(const Strided& tensor, Visit visit) {
-  if (tensor.empty()) {
-    return;
-  }
-  Converter to_bool(tensor.dtype(), DType::Bool, DType::Bool);
-  const LoopPlan<1> plan = plan_row_major(kAllDims, tensor);
-  int64_t position = 0;
-  for_each_piece(plan, kChunkLength, [&](const Offsets<1>& at, int64_t count) {
-    const InRow truths = to_bool.read({tensor.data() + at[0], plan.row().step[0]}, count);
-    for (int64_t i = 0; i < count; ++i, ++position) {
-      if (load<bool>(truths.at(i))) {
-        visit(position);
-      }
+class Reduction {
+ public:
+  Reduction(const loops::Reduce& loop, const Strided& out, const Strided& source)
+      : out_(out),
+        source_(source),
+        reducer_(loop.reducer),
+        dtype_(reducer_ == loops::Reducer::Sum ? out.dtype() : source.dtype()),
+        fold_row_(find_fold_row(reducer_, dtype_)),
+        finish_(find_cast(out.dtype(), wants_position() ? DType::Int64 : wide_dtype(dtype_))),
+        kept_(plan_row_major(~loop.dims, source, out)),
+        reduced_(plan_row_major(loop.dims, source)),
+        length_(reduced_.count()) {
+    if (reducer_ == loops::Reducer::Sum && length_ * kept_.count() >= kLanes) {
+      kept_.order_by_memory();
+      reduced_.order_by_memory();
     }
-  });
-}
+  }
+
+  void run() const {
+    if (reducer_ == loops::Reducer::Sum && kept_.row().size >= kLanes &&
+        kept_.row().step[0] == item_size(source_.dtype())) {
+      in_parallel(kept_.count(), length_, [this](Range range) { sum_columns(range); });
+    } else if (length_ > kSegmentLength) {
+      for_each_element(kept_,
+                       [this](const Offsets<2>& at) { finish(fold_segments(at[0]), at[1]); });
+    } else {
+      in_parallel(kept_.count(), length_, [this](Range range) { fold_each(range); });
+    }
+  }
+
+ private:
+  bool wants_position() const { return reducer_ == loops::Reducer::ArgMax; }
+  Converter widener() const { return {source_.dtype(), dtype_, wide_dtype(dtype_)}; }
+
+  Fold fold(int64_t start, Range range, Converter& widen) const {
+    Fold result;
+    const int64_t longest = widen.converts() ? kChunkLength : kSegmentLength;
+    for_each_piece(reduced_, range, longest, [&](const Offsets<1>& at, int64_t count) {
+      const InRow row{source_.data() + start + at[0], reduced_.row().step[0]};
+      fold_row_(result, widen.read(row, count), count);
+    });
+    return result;
+  }
+
+  void fold_each(Range outputs) const {
+    Converter widen = widener();
+    for_each_piece(kept_, outputs, 1, [&](const Offsets<2>& at, int64_t /*count*/) {
+      finish(fold(at[0], {0, length_}, widen), at[1]);
+    });
+  }
+
+  Fold fold_segments(int64_t start) const {
+    std::vector<Fold> parts(divide_up(length_, kSegmentLength));
+    in_parallel(std::ssize(parts), kSegmentLength, [&](Range range) {
+      Converter widen = widener();
+      for (int64_t i = range.begin; i < range.end; ++i) {
+        const int64_t first = i * kSegmentLength;
+        parts[i] = fold(start, {first, std::min(length_, first + kSegmentLength)}, widen);
+      }
+    });
+    Fold whole;
+    for (const Fold& part : parts) {
+      fold_row_(whole, {part.value.data(), 0}, 1);
+    }
+    whole.winner = (whole.winner * kSegmentLength) + parts[whole.winner].winner;
+    return whole;
+  }
+
+  void finish(Fold result, int64_t place) const {
+    if (wants_position()) {
+      store(result.value.data(), result.winner);
+    }
+    finish_({out_.data() + place, 0}, {result.value.data(), 0}, 1);
+  }
+
+  // Adjacent sums read adjacent elements, so whole rows are added to a row of totals.
+  void sum_columns(Range outputs) const {
+    const int64_t width = item_size(wide_dtype(dtype_));
+    const auto add_to = with_type(dtype_, []<class T>(T) { return &add_row<Wide<T>>; });
+    const Offsets<2>& step = kept_.row().step;
+    Converter widen = widener();
+    alignas(kLanes) std::array<std::byte, kMostColumns * sizeof(Cell)> totals;
+    for_each_piece(kept_, outputs, kMostColumns, [&](const Offsets<2>& at, int64_t columns) {
+      std::fill_n(totals.begin(), columns * width, std::byte{0});
+      for_each_element(reduced_, [&](const Offsets<1>& down) {
+        const InRow row{source_.data() + at[0] + down[0], step[0]};
+        if (!widen.converts()) {
+          add_to(totals.data(), row.data, columns);
+          return;
+        }
+        for_each_chunk(columns, [&](int64_t start, int64_t count) {
+          add_to(&totals[start * width], widen.read({row.at(start), row.step}, count).data, count);
+        });
+      });
+      finish_({out_.data() + at[1], step[1]}, {totals.data(), width}, columns);
+    });
+  }
+
+  const Strided& out_;
+  const Strided& source_;
+  loops::Reducer reducer_;
+  DType dtype_;  // what elements are cast to before they are widened
+  FoldRow fold_row_;
+  CastRow finish_;
+  LoopPlan<2> kept_;  // the source, then the destination
+  LoopPlan<1> reduced_;
+  int64_t length_;
+};
 
 }  // namespace
 
@@ -108,90 +220,9 @@ void run_loop(const loops::Reduce& loop, const Strided& out, Tensors tensors) {
   const Strided source = tensors[loop.source];
   if (source.empty()) {
     run_loop(loops::Fill{0}, out, tensors);
-    return;
+  } else {
+    Reduction(loop, out, source).run();
   }
-  const DType dtype = loop.reducer == loops::Reducer::Sum ? out.dtype() : source.dtype();
-  const bool wants_position = loop.reducer == loops::Reducer::ArgMax;
-  const FoldRow fold_chunk = find_fold_row(loop.reducer, dtype);
-  const CastRow finish = find_cast(out.dtype(), wants_position ? DType::Int64 : wide_dtype(dtype));
-  Converter widen(source.dtype(), dtype, wide_dtype(dtype));
-
-  const LoopPlan<1> reduced = plan_row_major(loop.dims, source);
-  for_each_element(plan_row_major(~loop.dims, out, source), [&](const Offsets<2>& kept) {
-    Fold fold;
-    for_each_piece(reduced, kChunkLength, [&](const Offsets<1>& at, int64_t count) {
-      const InRow row{source.data() + kept[1] + at[0], reduced.row().step[0]};
-      fold_chunk(fold, widen.read(row, count), count);
-    });
-    if (wants_position) {
-      store(fold.value.data(), fold.winner);
-    }
-    finish({out.data() + kept[0], 0}, {fold.value.data(), 0}, 1);
-  });
-}
-
-void run_loop(const loops::Cumsum& loop, const Strided& out, Tensors tensors) {
-  const Strided source = tensors[loop.source];
-  const DType running = out.dtype() == DType::Float32 ? DType::Float64 : wide_dtype(out.dtype());
-  const ScanRow scan = with_type(running, []<class T>(T) -> ScanRow { return scan_row<Wide<T>>; });
-  const CastRow finish = find_cast(out.dtype(), running);
-  Converter widen(source.dtype(), out.dtype(), running);
-  Chunk totals;
-
-  for_each_element(plan_row_major(~dim_bit(loop.dim), out, source), [&](const Offsets<2>& at) {
-    const OutRow to{out.data() + at[0], out.step(loop.dim)};
-    const InRow from{source.data() + at[1], source.step(loop.dim)};
-    Cell total{};
-    for_each_chunk(out.size(loop.dim), [&](int64_t start, int64_t count) {
-      scan(total, totals, widen.read({from.at(start), from.step}, count), count);
-      finish({to.at(start), to.step}, {totals.data(), item_size(running)}, count);
-    });
-  });
-}
-
-void run_loop(const loops::Matmul& loop, const Strided& out, Tensors tensors) {
-  const Strided left = tensors[loop.left];
-  const Strided right = tensors[loop.right];
-  const DType wide = wide_dtype(out.dtype());
-  const DotRow dot = with_type(wide, []<class T>(T) -> DotRow { return dot_row<Wide<T>>; });
-  const CastRow finish = find_cast(out.dtype(), wide);
-  Converter widen_left(left.dtype(), wide, wide);
-  Converter widen_right(right.dtype(), wide, wide);
-
-  LoopPlan<3> plan;
-  plan.wrap(out.size(1), {out.step(1), 0, right.step(1)});
-  plan.wrap(out.size(0), {out.step(0), left.step(0), 0});
-  for_each_element(plan, [&](const Offsets<3>& at) {
-    const InRow row{left.data() + at[1], left.step(1)};
-    const InRow column{right.data() + at[2], right.step(0)};
-    Cell total{};
-    for_each_chunk(left.size(1), [&](int64_t start, int64_t count) {
-      dot(total, widen_left.read({row.at(start), row.step}, count),
-          widen_right.read({column.at(start), column.step}, count), count);
-    });
-    finish({out.data() + at[0], 0}, {total.data(), 0}, 1);
-  });
-}
-
-void run_loop(const loops::Nonzero& loop, const Strided& out, Tensors tensors) {
-  const Strided source = tensors[loop.source];
-  int64_t found = 0;
-  for_each_nonzero(source, [&](int64_t position) {
-    if (found == out.size(0)) {
-      return;
-    }
-    const OutRow coordinates{out.data() + (found++ * out.step(0)), out.step(1)};
-    for (int dim = source.rank() - 1; dim >= 0; --dim) {
-      store(coordinates.at(dim), position % source.size(dim));
-      position /= source.size(dim);
-    }
-  });
-}
-
-int64_t count_nonzero(const Buffer& tensor) {
-  int64_t count = 0;
-  for_each_nonzero(Strided(tensor), [&](int64_t /*position*/) { ++count; });
-  return count;
 }
 
 }  // namespace viewsmith::kernels::cpu

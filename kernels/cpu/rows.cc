@@ -1,27 +1,97 @@
 #include "kernels/cpu/rows.h"
 
+#include <cmath>
+#include <concepts>
 #include <cstring>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include "kernels/cast.h"
+#include "kernels/cpu/vectors.h"
 
 namespace viewsmith::kernels::cpu {
 namespace {
 
-// In an undefined program the two rows may overlap, hence memmove.
-template <int64_t kBytes>
-void move_row(OutRow destination, InRow source, int64_t count) {
-  if (destination.step == kBytes && source.step == kBytes) {
-    std::memmove(destination.data, source.data, count * kBytes);
-    return;
+template <class Bits>
+VIEWSMITH_VECTORIZED void fill_blocks(std::byte* to, Bits value, int64_t blocks) {
+  for (int64_t i = 0; i < blocks * kLanes; ++i) {
+    store(to + (i * sizeof(Bits)), value);
   }
-  for (int64_t i = 0; i < count; ++i) {
-    std::memmove(destination.at(i), source.at(i), kBytes);
+}
+
+template <class Bits>
+void move_row(OutRow destination, InRow source, int64_t count) {
+  int64_t done = 0;
+  if (destination.step == sizeof(Bits)) {
+    if (source.step == sizeof(Bits)) {
+      // In an undefined program the two rows may overlap.
+      std::memmove(destination.data, source.data, count * sizeof(Bits));
+      return;
+    }
+    if (source.step == 0 && fills_vectors(count)) {
+      fill_blocks(destination.data, load<Bits>(source.data), count / kLanes);
+      done = whole_blocks(count);
+    }
+  }
+  for (int64_t i = done; i < count; ++i) {
+    store(destination.at(i), load<Bits>(source.at(i)));
+  }
+}
+
+// AVX2 cannot make an int64 of a float. Going through int32 differs only out of range.
+template <class To, class From>
+To cast_lane(From value) {
+  if constexpr (std::floating_point<From> && std::integral<To> && !std::same_as<To, bool> &&
+                sizeof(To) <= sizeof(int32_t)) {
+    constexpr From kBound = 0x1p31;
+    return static_cast<To>(static_cast<int32_t>(std::fabs(value) < kBound ? value : -kBound));
+  } else {
+    return cast<To>(value);
   }
 }
 
 template <class To, class From>
+VIEWSMITH_VECTORIZED void cast_blocks(std::byte* to, const std::byte* from, int64_t blocks) {
+  VIEWSMITH_INDEPENDENT
+  for (int64_t i = 0; i < blocks * kLanes; ++i) {
+    store(to + (i * sizeof(To)), cast_lane<To>(load<From>(from + (i * sizeof(From)))));
+  }
+}
+
+#ifdef __x86_64__
+// Compilers do not recognize a float16 conversion that is spelled out in bits.
+constexpr int64_t kHalfLanes = 8;
+
+template <>
+VIEWSMITH_VECTORIZED void cast_blocks<float, Half>(std::byte* to, const std::byte* from,
+                                                   int64_t blocks) {
+  for (int64_t i = 0; i < blocks * kLanes; i += kHalfLanes) {
+    const __m128i halves = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + (2 * i)));
+    _mm256_storeu_ps(reinterpret_cast<float*>(to) + i, _mm256_cvtph_ps(halves));
+  }
+}
+
+template <>
+VIEWSMITH_VECTORIZED void cast_blocks<Half, float>(std::byte* to, const std::byte* from,
+                                                   int64_t blocks) {
+  for (int64_t i = 0; i < blocks * kLanes; i += kHalfLanes) {
+    const __m256 floats = _mm256_loadu_ps(reinterpret_cast<const float*>(from) + i);
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to + (2 * i)),
+                     _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT));
+  }
+}
+#endif
+
+template <class To, class From>
 void cast_row(OutRow destination, InRow source, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
+  int64_t done = 0;
+  if (fills_vectors(count) && destination.step == sizeof(To) && source.step == sizeof(From)) {
+    cast_blocks<To, From>(destination.data, source.data, count / kLanes);
+    done = whole_blocks(count);
+  }
+  for (int64_t i = done; i < count; ++i) {
     store(destination.at(i), cast<To>(load<From>(source.at(i))));
   }
 }
@@ -30,7 +100,7 @@ constexpr CastRow choose_cast(DType to, DType from) {
   return with_type(to, [from]<class To>(To) {
     return with_type(from, []<class From>(From) -> CastRow {
       if constexpr (std::same_as<To, From>) {
-        return move_row<sizeof(To)>;
+        return move_row<BitsOf<To>>;
       } else {
         return cast_row<To, From>;
       }
@@ -52,14 +122,6 @@ constexpr auto kCasts = [] {
 
 CastRow find_cast(DType to, DType from) {
   return kCasts[static_cast<size_t>(to)][static_cast<size_t>(from)];
-}
-
-Cell cast_scalar(DType to, const Scalar& value) {
-  Cell cell{};
-  with_type(to, [&]<class To>(To) {
-    store(cell.data(), value.is_float() ? cast<To>(value.real()) : cast<To>(value.integer()));
-  });
-  return cell;
 }
 
 void Converter::Stage::route(DType from, DType to) {

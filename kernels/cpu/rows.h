@@ -1,11 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 
 #include "core/dtype.h"
-#include "core/scalar.h"
+#include "kernels/cell.h"
 
 // Rows of elements, and their conversion. This is the only code that is compiled for each pair of
 // dtypes: loops convert their operands a chunk at a time, and are compiled for one type each.
@@ -27,14 +28,17 @@ using CastRow = void (*)(OutRow destination, InRow source, int64_t count);
 // Between equal dtypes the function moves bits.
 CastRow find_cast(DType to, DType from);
 
-// Room for one element of any dtype.
-using Cell = std::array<std::byte, sizeof(double)>;
-
-Cell cast_scalar(DType to, const Scalar& value);
-
 // The most elements that are converted at once. A loop's chunks together stay in the first cache.
 inline constexpr int64_t kChunkLength = 256;
 using Chunk = std::array<std::byte, kChunkLength * sizeof(Cell)>;
+
+// Calls `visit(start, count)` for the chunks of a line.
+template <class Visit>
+void for_each_chunk(int64_t length, Visit visit) {
+  for (int64_t start = 0; start < length; start += kChunkLength) {
+    visit(start, std::min(kChunkLength, length - start));
+  }
+}
 
 // Converts chunks to one dtype by way of another, as from int32 to float16 and on to its wide type.
 class Converter {
@@ -43,6 +47,9 @@ class Converter {
   Converter(DType from, DType via, DType to) { route(from, via, to); }
 
   void route(DType from, DType via, DType to);
+
+  // If not, rows of any length may be passed.
+  bool converts() const { return first_.cast != nullptr || second_.cast != nullptr; }
 
   // The converted elements, valid until the next call. With nothing to convert, `source` itself.
   InRow read(InRow source, int64_t count) { return second_.run(first_.run(source, count), count); }

@@ -1,5 +1,3 @@
-#include "kernels/cpu/cpu.h"
-
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -10,72 +8,33 @@
 #include <vector>
 
 #include "core/errors.h"
-#include "kernels/cast.h"
+#include "kernels/test_tensor.h"
 
-namespace viewsmith::kernels::cpu {
+namespace viewsmith::kernels {
 namespace {
 
 using enum DType;
-using Values = std::vector<double>;
 using loops::Combine;
 using loops::Reducer;
 
 constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
 
-// A tensor with gaps between its elements and its first dimension the fastest, so that no loop can
-// get by on assuming that it is contiguous.
-struct TestTensor {
-  Layout layout;
-  std::vector<std::byte> bytes;
-
-  TestTensor(DType dtype, const Dims& size, const Values& values = {})
-      : layout{dtype, size, {}, 1} {
-    int64_t stride = 2;
-    for (const int64_t length : size) {
-      layout.stride.push_back(stride);
-      stride *= length;
-    }
-    bytes.assign((stride + 1) * item_size(dtype), std::byte{0x5a});
-    for (int64_t i = 0; i < std::ssize(values); ++i) {
-      with_type(dtype, [&]<class T>(T) { store(address(i), cast<T>(values[i])); });
-    }
+class Loops : public testing::TestWithParam<decltype(&after_cpu)> {
+ protected:
+  static TestTensor after(const loops::Loop& loop, std::vector<TestTensor> tensors) {
+    return GetParam()(loop, std::move(tensors));
   }
 
-  std::byte* address(int64_t position) {
-    int64_t element = layout.offset;
-    for (int64_t dim = layout.rank() - 1; dim >= 0; --dim) {
-      element += position % layout.size[dim] * layout.stride[dim];
-      position /= layout.size[dim];
-    }
-    return &bytes[element * item_size(layout.dtype)];
-  }
-
-  Values values() {
-    Values all;
-    for (int64_t i = 0; i < layout.numel(); ++i) {
-      all.push_back(
-          with_type(layout.dtype, [&]<class T>(T) { return cast<double>(load<T>(address(i))); }));
-    }
-    return all;
+  static void expect_loop(const loops::Loop& loop, std::vector<TestTensor> tensors,
+                          const Values& expected) {
+    EXPECT_THAT(after(loop, std::move(tensors)).values(),
+                testing::Pointwise(testing::NanSensitiveDoubleEq(), expected))
+        << "loop " << loop.index();
   }
 };
 
-// Slot 0 is the destination, which is returned.
-TestTensor after(const loops::Loop& loop, std::vector<TestTensor> tensors) {
-  std::vector<Buffer> buffers;
-  buffers.reserve(tensors.size());
-  for (TestTensor& tensor : tensors) {
-    buffers.push_back({tensor.bytes.data(), &tensor.layout});
-  }
-  run({0, loop}, buffers);
-  return std::move(tensors[0]);
-}
-
-void expect_loop(const loops::Loop& loop, std::vector<TestTensor> tensors, const Values& expected) {
-  EXPECT_THAT(after(loop, std::move(tensors)).values(),
-              testing::Pointwise(testing::NanSensitiveDoubleEq(), expected))
-      << "loop " << loop.index();
-}
+INSTANTIATE_TEST_SUITE_P(Cpu, Loops, testing::Values(after_cpu));
+INSTANTIATE_TEST_SUITE_P(CudaEmulated, Loops, testing::Values(after_emulator));
 
 Values counting(size_t count) {
   Values values(count);
@@ -85,7 +44,7 @@ Values counting(size_t count) {
 
 TestTensor matrix(DType dtype = Int32) { return {dtype, {2, 3}, counting(6)}; }
 
-TEST(CpuCopy, BroadcastsAndCastsBetweenAllDTypes) {
+TEST_P(Loops, CopyBroadcastsAndCastsBetweenAllDTypes) {
   for (const DType to : kDTypes) {
     for (const DType from : kDTypes) {
       const double seven = to == Bool || from == Bool ? 1 : 7;
@@ -94,7 +53,7 @@ TEST(CpuCopy, BroadcastsAndCastsBetweenAllDTypes) {
   }
 }
 
-TEST(CpuCopy, MovesBitsAndLeavesGapsAlone) {
+TEST_P(Loops, CopyMovesBitsAndLeavesGapsAlone) {
   for (const DType dtype : {Bool, Float16, BFloat16, Float32, Float64}) {
     TestTensor source(dtype, {1});
     std::memset(source.address(0), 0xff, item_size(dtype));  // a NaN with a payload, or bool 255
@@ -106,7 +65,7 @@ TEST(CpuCopy, MovesBitsAndLeavesGapsAlone) {
   }
 }
 
-TEST(CpuCopy, IgnoresStridesAndOffsetsThatPlaceNothing) {
+TEST_P(Loops, CopyIgnoresStridesAndOffsetsThatPlaceNothing) {
   TestTensor row(Int64, {1, 2}, {3, 4});
   row.layout.stride[0] = INT64_MAX;
   TestTensor nothing(Int64, {0, 2});
@@ -115,7 +74,7 @@ TEST(CpuCopy, IgnoresStridesAndOffsetsThatPlaceNothing) {
   expect_loop(loops::Reduce{1, Reducer::Sum, 1}, {{Int64, {1, 2}}, nothing}, {0, 0});
 }
 
-TEST(CpuPlace, Factories) {
+TEST_P(Loops, PlaceFactories) {
   expect_loop(loops::Fill{-1}, {{UInt8, {2}}}, {255, 255});
   expect_loop(loops::Fill{2.7}, {{Int16, {}}}, {2});
   const std::vector<Scalar> values{1, 2.5, true, -4};
@@ -124,7 +83,7 @@ TEST(CpuPlace, Factories) {
   expect_loop(loops::Arange{0.5, 0.25}, {{Float32, {3}}}, {0.5, 0.75, 1});
 }
 
-TEST(CpuPlace, Rearrangements) {
+TEST_P(Loops, PlaceRearrangements) {
   const TestTensor out(Int32, {2, 3});
   expect_loop(loops::Flip{1, 0b10}, {out, matrix()}, {3, 2, 1, 6, 5, 4});
   expect_loop(loops::Flip{1, 0b11}, {out, matrix()}, {6, 5, 4, 3, 2, 1});
@@ -140,7 +99,7 @@ TEST(CpuPlace, Rearrangements) {
               {1, 0, 3, 4, 5, 0, 7, 8});
 }
 
-TEST(CpuPointwise, ComputesEachElement) {
+TEST_P(Loops, PointwiseComputesEachElement) {
   struct Case {
     Element element;
     DType dtype;
@@ -195,7 +154,7 @@ TEST(CpuPointwise, ComputesEachElement) {
   }
 }
 
-TEST(CpuPointwise, RoundsOperandsAndResultToTheComputeDType) {
+TEST_P(Loops, PointwiseRoundsOperandsAndResultToTheComputeDType) {
   const auto multiply_by_2049 = [](double value, uint8_t wide) {
     const loops::Pointwise loop{Element::Mul, Float16, {Slot{1}, Scalar(2049)}, wide};
     return after(loop, {{Float64, {}}, {Int32, {}, {value}}}).values()[0];
@@ -206,7 +165,7 @@ TEST(CpuPointwise, RoundsOperandsAndResultToTheComputeDType) {
               {1});
 }
 
-TEST(CpuPointwise, RoundsAHalfQuotientUnlessTheDivisorIsWide) {
+TEST_P(Loops, PointwiseRoundsAHalfQuotientUnlessTheDivisorIsWide) {
   const auto divide = [](uint8_t wide) {
     const loops::Pointwise loop{Element::DivTrunc, BFloat16, {Slot{0}, Scalar(3)}, wide};
     return after(loop, {{BFloat16, {}, {500}}}).values()[0];
@@ -215,20 +174,20 @@ TEST(CpuPointwise, RoundsAHalfQuotientUnlessTheDivisorIsWide) {
   EXPECT_EQ(divide(0b10), 166);
 }
 
-TEST(CpuPointwise, ReadsAnyNonzeroByteAsTrue) {
+TEST_P(Loops, PointwiseReadsAnyNonzeroByteAsTrue) {
   TestTensor two(Bool, {});
   *two.address(0) = std::byte{2};
   expect_loop(loops::Pointwise{Element::BitwiseAnd, Bool, {Slot{0}, Scalar(true)}}, {two}, {1});
 }
 
-TEST(CpuPointwise, RaisesOnAnIntegerZeroDivisor) {
+TEST_P(Loops, PointwiseRaisesOnAnIntegerZeroDivisor) {
   for (const Element element : {Element::DivTrunc, Element::DivFloor, Element::Remainder}) {
     EXPECT_THROW(after(loops::Pointwise{element, Int32, {Slot{0}, Scalar(0)}}, {matrix()}),
                  EagerError);
   }
 }
 
-TEST(CpuChunks, CarryOnAcrossALongRow) {
+TEST_P(Loops, ChunksCarryOnAcrossALongRow) {
   constexpr int64_t kLength = 700;
   const TestTensor ramp(Int16, {kLength}, counting(kLength));
   const TestTensor ones(Int8, {kLength}, Values(kLength, 1));
@@ -245,7 +204,7 @@ TEST(CpuChunks, CarryOnAcrossALongRow) {
               {2 * kLength});
 }
 
-TEST(CpuReduce, Folds) {
+TEST_P(Loops, ReduceFolds) {
   expect_loop(loops::Reduce{1, Reducer::Sum, 0b01}, {{Int64, {1, 3}}, matrix()}, {5, 7, 9});
   expect_loop(loops::Reduce{1, Reducer::Min, 0b10}, {{Int32, {2, 1}}, matrix()}, {1, 4});
   expect_loop(loops::Reduce{1, Reducer::Max, 1}, {{Int8, {1}}, {Int8, {2}, {-3, -2}}}, {-2});
@@ -259,7 +218,7 @@ TEST(CpuReduce, Folds) {
   expect_loop(loops::Reduce{1, Reducer::Min, 1}, {{Float32, {1}}, nans}, {kNotANumber});
 }
 
-TEST(CpuReduce, ScansAndMultipliesMatrices) {
+TEST_P(Loops, ReduceScansAndMultipliesMatrices) {
   expect_loop(loops::Cumsum{0, 1}, {matrix()}, {1, 3, 6, 4, 9, 15});
   expect_loop(loops::Cumsum{0, 0}, {{Float32, {3}, {0x1p24, 1, 1}}}, {0x1p24, 0x1p24, 0x1p24 + 2});
   expect_loop(loops::Matmul{1, 2}, {{Int32, {2, 2}}, matrix(), {Int32, {3, 2}, counting(6)}},
@@ -267,13 +226,13 @@ TEST(CpuReduce, ScansAndMultipliesMatrices) {
   expect_loop(loops::Matmul{1, 2}, {{Int32, {1, 2}}, {Int32, {1, 0}}, {Int32, {0, 2}}}, {0, 0});
 }
 
-TEST(CpuReduce, FindsNonzeroElements) {
+TEST_P(Loops, ReduceFindsNonzeroElements) {
   TestTensor mask(Float16, {2, 3}, {0, 0, 3, kNotANumber, -0.0, 0});
-  EXPECT_EQ(count_nonzero({mask.bytes.data(), &mask.layout}), 2);
+  EXPECT_EQ(cpu::count_nonzero({mask.bytes.data(), &mask.layout}), 2);
   expect_loop(loops::Nonzero{1}, {{Int64, {2, 2}}, mask}, {0, 2, 1, 0});
 }
 
-TEST(CpuIndexed, GathersAndScatters) {
+TEST_P(Loops, IndexedGathersAndScatters) {
   const TestTensor index(Int32, {2, 2}, {2, 0, 1, 1});
   const TestTensor source(Int32, {2, 2}, {10, 20, 30, 30});
   expect_loop(loops::Gather{1, 2, 1}, {{Int32, {2, 2}}, matrix(), index}, {3, 1, 5, 5});
@@ -286,7 +245,7 @@ TEST(CpuIndexed, GathersAndScatters) {
               {matrix(), {Int64, {1, 2}, {-1, -2}}}, {1, 0, 3, 0, 5, 6});
 }
 
-TEST(CpuIndexed, IndexesAdjacentDimensions) {
+TEST_P(Loops, IndexedIndexesAdjacentDimensions) {
   const TestTensor cube(Int32, {2, 2, 3}, counting(12));
   const TestTensor first(Int64, {2}, {1, -2});
   const TestTensor second(Int32, {2}, {0, -1});
@@ -300,7 +259,7 @@ TEST(CpuIndexed, IndexesAdjacentDimensions) {
   expect_loop(loops::IndexPut{1, {{2}, 1}, true}, {matrix(), values, first}, {1, 32, 3, 4, 75, 6});
 }
 
-TEST(CpuIndexed, RaisesOnAnIndexOutOfRange) {
+TEST_P(Loops, IndexedRaisesOnAnIndexOutOfRange) {
   const TestTensor line(Int32, {2}, {1, 2});
   const TestTensor one(Int32, {1}, {5});
   const TestTensor zero(Int64, {1}, {0});
@@ -315,4 +274,4 @@ TEST(CpuIndexed, RaisesOnAnIndexOutOfRange) {
 }
 
 }  // namespace
-}  // namespace viewsmith::kernels::cpu
+}  // namespace viewsmith::kernels
