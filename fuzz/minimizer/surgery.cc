@@ -91,32 +91,32 @@ void visit_slots(Argument& argument, Visit visit) {
   }
 }
 
-enum class Bound : uint8_t { No, Tensor, List, Number };
+enum class BoundAs : uint8_t { No, Tensor, List, Number };
 
-Bound kind_of(ParameterType type) {
-  return type == ParameterType::Tensor       ? Bound::Tensor
-         : type == ParameterType::TensorList ? Bound::List
-                                             : Bound::Number;
+BoundAs kind_of(ParameterType type) {
+  return type == ParameterType::Tensor       ? BoundAs::Tensor
+         : type == ParameterType::TensorList ? BoundAs::List
+                                             : BoundAs::Number;
 }
 
-Bound kind_named_by(const Argument& argument) {
-  return std::holds_alternative<ListSlot>(argument)     ? Bound::List
-         : std::holds_alternative<NumberSlot>(argument) ? Bound::Number
-                                                        : Bound::Tensor;
+BoundAs kind_named_by(const Argument& argument) {
+  return std::holds_alternative<ListSlot>(argument)     ? BoundAs::List
+         : std::holds_alternative<NumberSlot>(argument) ? BoundAs::Number
+                                                        : BoundAs::Tensor;
 }
 
 bool binds_what_it_uses(const Function& function) {
-  std::vector<Bound> bound(function.value_names.size(), Bound::No);
+  std::vector<BoundAs> bound(function.value_names.size(), BoundAs::No);
   for (size_t i = 0; i < function.parameters.size(); ++i) {
     bound[index_of(function.parameters[i])] =
-        function.op ? kind_of(function.op->schema.parameters[i].type) : Bound::Tensor;
+        function.op ? kind_of(function.op->schema.parameters[i].type) : BoundAs::Tensor;
   }
   const auto kind = [&](ValueId value) {
-    return index_of(value) < bound.size() ? bound[index_of(value)] : Bound::No;
+    return index_of(value) < bound.size() ? bound[index_of(value)] : BoundAs::No;
   };
   for (const Statement& statement : function.body) {
     const Call* call = statement.call();
-    if (call == nullptr && kind(statement.operands[0]) != Bound::List) {
+    if (call == nullptr && kind(statement.operands[0]) != BoundAs::List) {
       return false;
     }
     for (size_t i = 0; call != nullptr && i < call->arguments.size(); ++i) {
@@ -127,12 +127,13 @@ bool binds_what_it_uses(const Function& function) {
       }
     }
     if (statement.result && (call == nullptr || !call->op->schema.returns.empty())) {
-      bound[index_of(*statement.result)] = returns_list(statement) ? Bound::List : Bound::Tensor;
+      bound[index_of(*statement.result)] =
+          returns_list(statement) ? BoundAs::List : BoundAs::Tensor;
     }
   }
   const bool may_return_lists = !function.op || function.op->schema.returns_many();
   return std::ranges::all_of(function.returns, [&](ValueId value) {
-    return kind(value) == Bound::Tensor || (kind(value) == Bound::List && may_return_lists);
+    return kind(value) == BoundAs::Tensor || (kind(value) == BoundAs::List && may_return_lists);
   });
 }
 
