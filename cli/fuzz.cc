@@ -59,6 +59,7 @@ class FuzzCommand : public Command {
                 [this](const std::string& value) {
                   campaign_.mechanisms = static_cast<int>(parse_integer(value, 0, 100));
                 });
+    declare_max_elements(options, campaign_.max_elements);
     options.integer("--candidates", "N",
                     "Send an external target the most novel of every N programs",
                     campaign_.candidates, 1, 4096);

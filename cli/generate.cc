@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/shared_options.h"
 #include "core/errors.h"
 #include "core/program/printer.h"
 #include "fuzz/generator/generator.h"
@@ -44,6 +45,7 @@ class GenerateCommand : public Command {
                     text("Programs with regions, custom operators, cond or prints (default: {})",
                          generator_.mechanisms),
                     generator_.mechanisms, 0, 100);
+    declare_max_elements(options, generator_.max_elements);
     options.string("--out", "DIR", "Where to write them; without it, one program is printed", out_);
     options.string("--from-bytes", "FILE", "Take the choices from a libFuzzer input, not a seed",
                    from_bytes_);

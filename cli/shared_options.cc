@@ -2,6 +2,7 @@
 
 #include "core/limits.h"
 #include "core/text.h"
+#include "fuzz/generator/generator.h"
 
 namespace viewsmith::cli {
 
@@ -23,6 +24,14 @@ void declare_target(Options& options, TargetOptions& target) {
 
 void declare_strict(Options& options, bool& strict) {
   options.flag("--strict", "Hold the target to everything, and not only to its contract", strict);
+}
+
+void declare_max_elements(Options& options, int64_t& max_elements) {
+  options.integer("--max-elements", "N",
+                  text("Give every other program large tensors, of up to about N elements "
+                       "(default: {}, all small)",
+                       kUsualMaxElements),
+                  max_elements, kUsualMaxElements, kLargestMaxElements);
 }
 
 void declare_max_bytes(Options& options) {

@@ -12,6 +12,8 @@ void declare_target(Options& options, TargetOptions& target);
 // --strict
 void declare_strict(Options& options, bool& strict);
 
+void declare_max_elements(Options& options, int64_t& max_elements);
+
 // --max-bytes, which sets the process's byte limit.
 void declare_max_bytes(Options& options);
 

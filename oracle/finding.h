@@ -155,6 +155,7 @@ struct Summary {
   uint64_t seed = 0;
   int ops = 0;
   int mechanisms = 0;
+  int64_t max_elements = 0;
   int candidates = 0;
   uint64_t shard = 0;
   uint64_t shards = 1;

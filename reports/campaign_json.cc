@@ -263,6 +263,7 @@ void map_origin(Mapper& key, Summary& summary) {
   key("target_flags", summary.target_flags);
   key("ops", summary.ops);
   key("mechanisms", summary.mechanisms);
+  key("max_elements", summary.max_elements);
 }
 
 void map_summary_file(Mapper& key, Summary& summary) {
@@ -392,7 +393,8 @@ std::string finding_json(const Summary& summary, const Finding& finding) {
   Summary origin{.target = summary.target,
                  .target_flags = summary.target_flags,
                  .ops = summary.ops,
-                 .mechanisms = summary.mechanisms};
+                 .mechanisms = summary.mechanisms,
+                 .max_elements = summary.max_elements};
   Finding copy = finding;
   Document file;
   Mapper key(file, false, "");

@@ -33,6 +33,7 @@ struct CampaignOptions {
   int ops = 0;
   int candidates = 0;             // generated for each one that an external target gets
   std::optional<int> mechanisms;  // as in GeneratorOptions; by default, external targets get none
+  int64_t max_elements = kUsualMaxElements;
   uint64_t shard = 0;
   uint64_t shards = 1;
 
@@ -51,7 +52,10 @@ struct CampaignOptions {
   std::function<void(const std::string& line)> on_news;
   std::function<void(const Summary&, std::optional<double> seconds_left)> on_progress;
 
-  GeneratorOptions generator() const { return {ops, mechanisms.value_or(0)}; }
+  GeneratorOptions generator() const { return {ops, mechanisms.value_or(0), max_elements}; }
+
+  // Roughly how many times as long as usual a statement takes, for the size of its tensors.
+  int statement_cost() const { return static_cast<int>(max_elements / kUsualMaxElements); }
 };
 
 // Fuzzes the target in child processes, minimizes what fails, groups it by root cause, and keeps

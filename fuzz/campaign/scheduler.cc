@@ -214,7 +214,8 @@ std::optional<Assignment> Scheduler::scan() {
   if (!waiting_scans_.empty()) {
     task = std::move(waiting_scans_.extract(waiting_scans_.begin()).mapped());
   } else if (has_runs_left()) {
-    const uint64_t programs = std::max<uint64_t>(kStatementsPerScan / options_.ops, 1);
+    const uint64_t programs =
+        std::max<uint64_t>(kStatementsPerScan / options_.ops / options_.statement_cost(), 1);
     task = {.first = next_run_, .step = options_.shards};
     task.end = next_run_ + programs * task.step;
     task.end = std::min(task.end, options_.runs.value_or(task.end));

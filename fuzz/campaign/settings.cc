@@ -25,6 +25,9 @@ std::vector<std::string> setting_flags(const Summary& summary) {
   flags.insert(flags.end(),
                {"--ops", text("{}", summary.ops), "--mechanisms", text("{}", summary.mechanisms),
                 "--candidates", text("{}", summary.candidates)});
+  if (summary.max_elements > kUsualMaxElements) {
+    flags.insert(flags.end(), {"--max-elements", text("{}", summary.max_elements)});
+  }
   return flags;
 }
 
@@ -53,7 +56,7 @@ CampaignOptions with_defaults(CampaignOptions options, const Target& target,
   choose(options.candidates, target.batch_size() > 1 ? 16 : 2);
   // Each worker of a framework takes hundreds of megabytes.
   choose(options.jobs, is_slow ? std::min(count_processors(), 4) : count_processors());
-  choose(options.timeout_seconds, 1 + 1e-3 * options.ops);
+  choose(options.timeout_seconds, 1 + 1e-3 * options.ops * options.statement_cost());
   if (!options.runs && !options.seconds) {
     options.runs = earlier ? earlier->runs : std::nullopt;
     options.seconds = earlier ? earlier->time_limit : kDefaultSeconds;
@@ -68,6 +71,7 @@ Summary empty_summary(const CampaignOptions& options, const std::string& target,
           .seed = options.seed,
           .ops = options.ops,
           .mechanisms = options.generator().mechanisms,
+          .max_elements = options.max_elements,
           .candidates = options.candidates,
           .shard = options.shard,
           .shards = options.shards,

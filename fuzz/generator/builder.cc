@@ -53,9 +53,9 @@ bool overlaps_any(const Variable* tensor, const Variables& others) {
   return std::ranges::any_of(others, [&](const Variable* other) { return overlap(tensor, other); });
 }
 
-Builder::Builder(Choices& choices, int ops, bool with_mechanisms)
+Builder::Builder(Choices& choices, int ops, bool with_mechanisms, int64_t most_elements)
     : dice(choices),
-      policy(draw_policy(dice, with_mechanisms)),
+      policy(draw_policy(dice, with_mechanisms, most_elements)),
       // The last habit tends to overdraw by one.
       ops_(ops < 6 ? ops : ops - 1),
       overdraft_(std::clamp(ops / 2, 1, 3)) {

@@ -50,7 +50,7 @@ bool overlaps_any(const Variable* tensor, const Variables& others);
 // passes through a run of calls without a check after each.
 class Builder {
  public:
-  Builder(Choices& choices, int ops, bool with_mechanisms);
+  Builder(Choices& choices, int ops, bool with_mechanisms, int64_t most_elements);
 
   // For a function that `caller` will pass these tensors to. It works on replicas of them, so a
   // function that is given up leaves no trace.

@@ -40,13 +40,13 @@ bool meets(const Builder& b, const Variable& index, const IndexNeed& need) {
   Dims seen;
   for (int64_t i = 0; i < index.numel(); ++i) {
     const int64_t value = b.session().value(index.object->id, i).integer();
-    if (value < 0 || value >= need.bound ||
-        (!need.repeats && std::ranges::count(seen, value) > 0)) {
+    if (value < 0 || value >= need.bound) {
       return false;
     }
     seen.push_back(value);
   }
-  return true;
+  std::sort(seen.begin(), seen.end());
+  return need.repeats || std::adjacent_find(seen.begin(), seen.end()) == seen.end();
 }
 
 // A compiler sees through an index that comes from `arange`, and treats it as an address formula.
@@ -68,6 +68,21 @@ Variable* computed_index(Builder& b, const IndexNeed& need, int64_t length) {
   const int64_t low = b.dice.below(need.bound - span);
   return b.dice.chance(50) ? b.call(arange, low + span, low - 1, -step)
                            : b.call(arange, low, low + span + 1, step);
+}
+
+// Too many values to spell out. Their period is a prime, so that it lines up with no size.
+Variable* computed_values(Builder& b, const Dims& size, DType dtype) {
+  constexpr int64_t kPeriod = 113;
+  const int64_t step = b.dice.pick({1, 5, 7, 11, 13});
+  const int64_t start = b.take_numbers(1);
+  Variable* line = b.call(aten<"arange.start_step">(), start, start + (numel(size) * step), step);
+  Variable* grid = b.call(aten<"view.default">(), as_scaffold(line), size);
+  // A negative divisor gives negative values.
+  const bool negative = is_signed(dtype) && b.dice.chance(20);
+  Variable* values = as_scaffold(
+      b.call(aten<"remainder.Scalar">(), as_scaffold(grid), negative ? -kPeriod : kPeriod));
+  return dtype == DType::Bool ? b.call(aten<"gt.Scalar">(), values, kPeriod / 2)
+                              : b.call(aten<"_to_copy.default">(), values, dtype);
 }
 
 }  // namespace
@@ -119,6 +134,9 @@ DType some_dtype(Builder& b, DType usual) {
 
 Variable* distinct_values(Builder& b, const Dims& size, DType dtype) {
   const int64_t count = numel(size);
+  if (b.policy.is_large() && count > 4 * kUsualMaxElements) {
+    return computed_values(b, size, dtype);
+  }
   const int64_t start = b.take_numbers(count);
   int64_t step = b.dice.pick({1, 5, 7, 11, 13});
   if (std::gcd(step, count) != 1) {

@@ -18,6 +18,10 @@ void check(const GeneratorOptions& options) {
   if (options.mechanisms < 0 || options.mechanisms > 100) {
     fail<InputError>("cannot give mechanisms to {} percent of the programs", options.mechanisms);
   }
+  if (options.max_elements < kUsualMaxElements || options.max_elements > kLargestMaxElements) {
+    fail<InputError>("cannot limit tensors to {} elements: the range is {} to {}",
+                     options.max_elements, kUsualMaxElements, kLargestMaxElements);
+  }
 }
 
 bool is_mechanism(const Statement& statement) {
@@ -25,10 +29,10 @@ bool is_mechanism(const Statement& statement) {
          (statement.call() != nullptr && !statement.call()->op->in_table());
 }
 
-Generated build(Choices& choices, int ops, bool with_mechanisms) {
+Generated build(Choices& choices, int ops, bool with_mechanisms, int64_t most_elements) {
   constexpr int kMostAttempts = 20;
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
-    generator::Builder builder(choices, ops, with_mechanisms);
+    generator::Builder builder(choices, ops, with_mechanisms, most_elements);
     builder.begin_forward(generator::build_inputs(builder));
     generator::build_forward(builder);
     std::optional<Generated> generated = builder.finish(generator::choose_outputs(builder));
@@ -39,22 +43,31 @@ Generated build(Choices& choices, int ops, bool with_mechanisms) {
   }
   // Choices that repeat may fail alike each time. The plainest ones never do.
   ByteChoices plainest({});
-  return build(plainest, ops, false);
+  return build(plainest, ops, false, kUsualMaxElements);
+}
+
+// `kinds` decides what kind of program it is, and `choices` all the rest.
+Generated build_some_kind(Choices& kinds, Choices& choices, const GeneratorOptions& options) {
+  generator::Dice dice(kinds);
+  const bool with_mechanisms = dice.chance(options.mechanisms);
+  const bool is_large = options.max_elements > kUsualMaxElements && dice.chance(50);
+  return build(choices, options.ops, with_mechanisms,
+               is_large ? options.max_elements : kUsualMaxElements);
 }
 
 }  // namespace
 
 Generated generate(Choices& choices, const GeneratorOptions& options) {
   check(options);
-  return build(choices, options.ops, generator::Dice(choices).chance(options.mechanisms));
+  return build_some_kind(choices, choices, options);
 }
 
 Generated generate(uint64_t seed, uint64_t index, const GeneratorOptions& options) {
   check(options);
-  // This choice has a stream of its own, so that it does not shift the others.
+  // The kind has a stream of its own, so that it does not shift the others.
   SeededChoices aside(~seed, index);
   SeededChoices choices(seed, index);
-  return build(choices, options.ops, generator::Dice(aside).chance(options.mechanisms));
+  return build_some_kind(aside, choices, options);
 }
 
 }  // namespace viewsmith

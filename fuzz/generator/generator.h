@@ -10,11 +10,19 @@ namespace viewsmith {
 
 inline constexpr int kMaxGeneratedOps = 100'000;
 
+// The range of GeneratorOptions::max_elements.
+inline constexpr int64_t kUsualMaxElements = 72;
+inline constexpr int64_t kLargestMaxElements = int64_t{1} << 20;
+
 struct GeneratorOptions {
   int ops = 16;  // statements in `forward`: about this many, and never more than four above
 
   // The percentage of programs with regions, custom operators, `cond` or prints.
   int mechanisms = 20;
+
+  // About the most elements in a tensor. Above the usual, every other program has large tensors,
+  // which reach the vector loops, tiles and threads of kernels.
+  int64_t max_elements = kUsualMaxElements;
 };
 
 struct Generated {
@@ -22,8 +30,7 @@ struct Generated {
   Observation expected;  // ok and exact
 };
 
-// Throws InputError unless `ops` is between 1 and kMaxGeneratedOps, and `mechanisms` is a
-// percentage.
+// Throws InputError if an option is out of its range.
 Generated generate(Choices& choices, const GeneratorOptions& options);
 
 // Program number `index` of a seed. It is the same on every machine. If it has no mechanism, it is

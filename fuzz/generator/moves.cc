@@ -73,7 +73,7 @@ Variable* split_and_join(Builder& b, Variable* tensor) {
 }
 
 Variable* join_and_cut(Builder& b, Variable* tensor) {
-  if (tensor->rank() == 0 || 2 * tensor->numel() > kMostElements) {
+  if (tensor->rank() == 0 || 2 * tensor->numel() > b.policy.most_elements) {
     return nullptr;
   }
   Variable* other = operand(b, {.size = tensor->size(), .dtype = tensor->dtype()});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace viewsmith::generator {
 namespace {
@@ -68,6 +69,40 @@ Dims draw_size(Dice& dice, const Policy& policy) {
   return kind % 2 == 0 ? Dims{2, 17} : Dims{9, 4};
 }
 
+// At times a multiple of a vector's or a tile's length, or one off it.
+int64_t near_round(Dice& dice, int64_t extent) {
+  const int64_t unit = dice.pick({1, 8, 16, 32, 64});
+  const int64_t miss = dice.pick({0, 0, 1, -1});
+  return extent < 2 * unit ? extent : std::min(extent, (extent / unit * unit) + miss);
+}
+
+// Square, long and thin, or a batch. Half are near the limit, and the rest spread far below it.
+Dims draw_large_size(Dice& dice, const Policy& policy) {
+  const int64_t halvings = dice.chance(50) ? 0 : dice.between(1, 8);
+  const int64_t most = std::max(policy.most_elements >> halvings, kUsualMaxElements);
+  int64_t left = dice.between(most / 2, most);
+  const int64_t rank = policy.allows(Liberty::ChannelsLast) ? 4 : dice.pick({2, 2, 2, 2, 1, 3});
+  Dims size;
+  for (; std::ssize(size) < rank - 2; left /= size.back()) {
+    size.push_back(dice.between(2, 3));
+  }
+  if (rank > 1) {
+    const int64_t side = near_round(dice, static_cast<int64_t>(std::sqrt(left)));
+    if (dice.chance(30)) {
+      size.insert(size.end(), {side, side});
+      return size;
+    }
+    size.push_back(dice.chance(35) ? std::min(side, dice.between(2, 7))
+                                   : near_round(dice, dice.between((side + 1) / 2, side)));
+    left /= size.back();
+  }
+  size.push_back(near_round(dice, left));
+  if (dice.chance(30)) {
+    std::ranges::reverse(size);
+  }
+  return size;
+}
+
 // Stresses a few entries and plays others down, so that rare mixtures occur.
 template <class T>
 Menu<T> perturbed(Dice& dice, Menu<T> menu) {
@@ -100,7 +135,7 @@ Menu<Habit> habit_menu(const Policy& policy, int temper) {
 
 }  // namespace
 
-Policy draw_policy(Dice& dice, bool with_mechanisms) {
+Policy draw_policy(Dice& dice, bool with_mechanisms, int64_t most_elements) {
   Policy policy;
   const int temper = dice.pick({0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 2, 2});
   for (const Odds& odds : kOdds) {
@@ -109,7 +144,8 @@ Policy draw_policy(Dice& dice, bool with_mechanisms) {
     }
   }
   policy.dtype = draw_dtype(dice, policy);
-  policy.size = draw_size(dice, policy);
+  policy.most_elements = most_elements;
+  policy.size = policy.is_large() ? draw_large_size(dice, policy) : draw_size(dice, policy);
   policy.habits = perturbed(dice, habit_menu(policy, temper));
   policy.readers = perturbed<Family>(dice, {{Family::Pointwise, 9},
                                             {Family::Rearrange, 5},

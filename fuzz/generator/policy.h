@@ -4,6 +4,7 @@
 
 #include "core/ops/operator.h"
 #include "fuzz/generator/dice.h"
+#include "fuzz/generator/generator.h"
 
 namespace viewsmith::generator {
 
@@ -76,6 +77,9 @@ struct Policy {
   DType dtype = DType::Float32;
   Dims size;
 
+  // No call is drawn that makes a tensor grow past this.
+  int64_t most_elements = kUsualMaxElements;
+
   Menu<Habit> habits;
   Menu<Family> readers;  // for a pure call
   Menu<Family> writers;  // for a write
@@ -87,10 +91,11 @@ struct Policy {
   int neutrality = 0;   // a call's arguments make it do nothing
   int own_sources = 0;  // a write's source comes from the storage that it writes
 
+  bool is_large() const { return most_elements > kUsualMaxElements; }
   bool allows(Liberty liberty) const { return (liberties >> static_cast<int>(liberty) & 1) != 0; }
 };
 
-Policy draw_policy(Dice& dice, bool with_mechanisms);
+Policy draw_policy(Dice& dice, bool with_mechanisms, int64_t most_elements);
 
 // For a branch or a custom operator's body, which must keep to the elements of its arguments.
 Policy policy_for_callee(Policy policy);

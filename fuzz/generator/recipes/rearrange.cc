@@ -21,7 +21,7 @@ Variable* companion(Builder& b, const Draft& draft, const Request& request, cons
 // The subject, and unless the request is neutral, something of its size on either side.
 Variables draw_list(Builder& b, const Draft& draft, const Request& request) {
   Variables list{request.subject};
-  if (!request.neutral && 2 * request.subject->numel() <= kMostElements) {
+  if (!request.neutral && 2 * request.subject->numel() <= b.policy.most_elements) {
     Variable* other = companion(b, draft, request, request.subject->size());
     list.insert(list.begin() + b.dice.below(2), other);
   }
@@ -69,7 +69,7 @@ void draw_roll(Builder& b, Draft& draft, const Request& request) {
 void draw_repeat(Builder& b, Draft& draft, const Request& request) {
   const Variable& self = *request.subject;
   Dims repeats(self.rank(), 1);
-  if (!request.neutral && !request.same_size && 2 * self.numel() <= kMostElements) {
+  if (!request.neutral && !request.same_size && 2 * self.numel() <= b.policy.most_elements) {
     if (self.rank() == 0 || (self.rank() < kMostDims && b.dice.chance(30))) {
       repeats.push_back(1);
     }
@@ -79,7 +79,7 @@ void draw_repeat(Builder& b, Draft& draft, const Request& request) {
 }
 
 void draw_triangle(Builder& b, Draft& draft, const Request& request) {
-  const int64_t keeps_all = draft.op().stem == "tril" ? kMostElements : -kMostElements;
+  const int64_t keeps_all = (draft.op().stem == "tril" ? 1 : -1) * b.policy.most_elements;
   draft.set("diagonal", request.neutral ? keeps_all : b.dice.pick({0, 1, -1}));
 }
 
@@ -113,7 +113,8 @@ void draw_cumsum(Builder& b, Draft& draft, const Request& request) {
 
 void draw_mm(Builder& b, Draft& draft, const Request& request) {
   const Variable& self = *request.subject;
-  if (self.rank() != 2 || self.dtype() == DType::Bool || self.size()[1] > 6) {
+  const int64_t longest_sum = b.policy.is_large() ? 70 : 6;
+  if (self.rank() != 2 || self.dtype() == DType::Bool || self.size()[1] > longest_sum) {
     draft.abandon();
     return;
   }

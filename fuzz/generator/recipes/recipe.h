@@ -42,8 +42,6 @@ void draw_factory(Builder& b, Draft& draft, const Request& request);
 
 inline void draw_nothing(Builder& /*b*/, Draft& /*draft*/, const Request& /*request*/) {}
 
-// No tensor grows past this.
-inline constexpr int64_t kMostElements = 72;
 inline constexpr int64_t kMostDims = 5;
 
 // The tensor that the call writes, if that is settled.

@@ -61,14 +61,14 @@ void draw_as_strided(Builder& b, Draft& draft, const Request& request) {
   }
 }
 
-bool can_view_as(const Layout& layout, DType dtype) {
+bool can_view_as(const Builder& b, const Layout& layout, DType dtype) {
   const int64_t from = item_size(layout.dtype);
   const int64_t to = item_size(dtype);
   if (from == to) {
     return true;
   }
   if (layout.rank() == 0 || layout.stride.back() != 1 ||
-      layout.numel() * from > kMostElements * to) {
+      layout.numel() * from > b.policy.most_elements * to) {
     return false;
   }
   const auto divides = [&](int64_t count) { return count * from % to == 0; };
@@ -84,7 +84,7 @@ void draw_dtype_view(Builder& b, Draft& draft, const Request& request) {
     if (dtype == own.dtype) {
       return 2;
     }
-    if (keeps || dtype == DType::Bool || !can_view_as(own, dtype)) {
+    if (keeps || dtype == DType::Bool || !can_view_as(b, own, dtype)) {
       return 0;
     }
     return (is_float(dtype) ? 1 : 2) * (item_size(dtype) == item_size(own.dtype) ? 4 : 1);
@@ -98,7 +98,7 @@ void draw_resize(Builder& b, Draft& draft, const Request& request) {
                                      self.numel() + 2, within + 4, self.numel() * 2 / 3});
   const Dims size = request.neutral || b.dice.chance(10)
                         ? self.size()
-                        : factorise(b, std::min(count, kMostElements));
+                        : factorise(b, std::min(count, b.policy.most_elements));
   draft.set("size", size);
   draw_memory_format(b, draft, std::ssize(size));
 }

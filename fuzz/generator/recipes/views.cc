@@ -171,7 +171,7 @@ void draw_expand(Builder& b, Draft& draft, const Request& request) {
       size.insert(size.begin(), b.dice.pick({2, 1, 3}));
     }
   }
-  if (numel(size) > kMostElements || std::ssize(size) > kMostDims) {
+  if (numel(size) > b.policy.most_elements || std::ssize(size) > kMostDims) {
     draft.abandon();
   }
   const Dims& own = request.subject->size();
@@ -199,7 +199,7 @@ void draw_unfold(Builder& b, Draft& draft, const Request& request) {
   const int64_t length =
       request.neutral ? extent : std::min(extent, b.dice.pick<int64_t>({2, 1, 2, 3}));
   const int64_t step = std::max<int64_t>(1, length + b.dice.pick({0, 1, 0, -1, 2}));
-  if (self.rank() >= kMostDims || self.numel() * length > kMostElements * step) {
+  if (self.rank() >= kMostDims || self.numel() * length > b.policy.most_elements * step) {
     draft.abandon();
   }
   draft.set("size", length);
