@@ -14,5 +14,6 @@ std::unique_ptr<Command> make_fuzz_command();
 std::unique_ptr<Command> make_minimize_command();
 std::unique_ptr<Command> make_merge_command();
 std::unique_ptr<Command> make_list_command();
+std::unique_ptr<Command> make_bandwidth_command();
 
 }  // namespace viewsmith::cli
