@@ -113,6 +113,10 @@ void add_copies_and_fills(TableBuilder& table) {
   table.add("_to_copy(Tensor self, *, OPTIONS, bool non_blocking=False, "
             "MemoryFormat? memory_format=None) -> Tensor", rules::to_copy)
       .takes_numbers().copied_out("out");
+  table.add("rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor", rules::pointwise)
+      .computes(Element::Sub).copied_out("Tensor_out");
+  table.add("rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor", rules::pointwise)
+      .computes(Element::Sub).copied_out("Scalar_out");
   table.begin(Family::Foreach);
   table.add("_foreach_copy(Tensor[] self, Tensor[] src, bool non_blocking=False) "
             "-> Tensor[] self_out", rules::foreach_copy).in_place().copied_out("out");
@@ -172,6 +176,8 @@ void add_rearrangements(TableBuilder& table) {
   table.add("repeat(Tensor self, SymInt[] repeats) -> Tensor", rules::repeat).copied_out("out");
   table.add("tril(Tensor self, SymInt diagonal=0) -> Tensor", rules::tril).in_place().out("out");
   table.add("triu(Tensor self, SymInt diagonal=0) -> Tensor", rules::triu).in_place().out("out");
+  table.add("unfold_backward(Tensor grad_in, SymInt[] input_sizes, int dim, int size, int step) "
+            "-> Tensor", rules::unfold_backward).copied_out("out");
 }
 
 void add_reductions(TableBuilder& table) {
@@ -193,6 +199,8 @@ void add_reductions(TableBuilder& table) {
 void add_factories(TableBuilder& table) {
   table.begin(Family::Factory);
   table.add("full(SymInt[] size, Scalar fill_value, *, OPTIONS) -> Tensor", rules::full).out("out");
+  table.add("scalar_tensor(Scalar s, *, OPTIONS) -> Tensor", rules::scalar_tensor)
+      .copied_out("out");
   table.add("zeros(SymInt[] size, *, OPTIONS) -> Tensor", rules::zeros).out("out");
   table.add("ones(SymInt[] size, *, OPTIONS) -> Tensor", rules::ones).out("out");
   table.add("empty.memory_format(SymInt[] size, *, OPTIONS, MemoryFormat? memory_format=None) "

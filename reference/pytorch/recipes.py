@@ -217,6 +217,21 @@ def unfolding(o: Operands) -> Arguments:
     }
 
 
+@recipe("unfold_backward")
+def folding(o: Operands) -> Arguments:
+    size = [max(length, 1) for length in o.size() or [3]]
+    dim = o.between(0, len(size) - 1)
+    window, step = o.between(1, size[dim]), o.between(1, 3)
+    windows = [*replaced(size, dim, [(size[dim] - window) // step + 1]), window]
+    return {
+        "grad_in": o.tensor(windows),
+        "input_sizes": size,
+        "dim": o.pick([dim, dim - len(size)]),
+        "size": window,
+        "step": step,
+    }
+
+
 @recipe("split", "unsafe_split", "split_with_sizes", "chunk")
 def splitting(o: Operands) -> Arguments:
     x = o.tensor(o.size(NOT_SCALARS))

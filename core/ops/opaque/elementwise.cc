@@ -38,6 +38,13 @@ Layout elementwise_layout(const Planner& plan, const loops::Opaque& loop, DType 
     size = rules::broadcast_sizes(size, layout.size);
     operands.push_back(layout.dtype != compute ? rules::layout_like(layout, compute) : layout);
   }
+  // A power of a number is contiguous, and in threshold_backward `self` has the first say.
+  if (plan.find<Scalar>("self") != nullptr) {
+    return contiguous_layout(compute, size);
+  }
+  if (plan.op().stem == "threshold_backward") {
+    std::swap(operands[0], operands[1]);
+  }
   SmallVector<const Layout*, 3> pointers;
   for (const Layout& operand : operands) {
     pointers.push_back(&operand);

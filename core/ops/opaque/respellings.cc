@@ -61,6 +61,27 @@ void slice_inverse(Planner& plan) {
   return_view(plan, std::move(layout));
 }
 
+// Zeros, with the gradient copied into the view that the operator is named after.
+void view_backward(Planner& plan) {
+  const Slot gradient = plan.tensor("grad_output");
+  const Slot result =
+      plan.allocate(contiguous_layout(plan.layout(gradient).dtype, plan.dims("input_sizes")));
+  rules::fill_with(plan, result, 0);
+  const std::string_view stem = plan.op().stem;
+  const Operator& view = *find_overloads(stem.substr(0, stem.find('_'))).front();
+  rules::copy_into(plan, plan.results_of(view, result).front(), gradient);
+  plan.returns(result);
+}
+
+// `resize` is `resize_` on a clone, and so on.
+void change_of_clone(Planner& plan) {
+  const Schema& schema = plan.op().schema;
+  const Operator& change = operator_named(text("{}_.{}", schema.name, schema.overload));
+  const Layout& self = plan.layout(plan.self());
+  const Slot clone = rules::copied(plan, plan.self(), rules::layout_like(self, self.dtype));
+  plan.returns(plan.results_of(change, clone).front());
+}
+
 // Gathers each element of the rows that the indices name.
 void embedding(Planner& plan) {
   const Slot weight = plan.tensor("weight");

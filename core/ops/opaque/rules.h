@@ -62,6 +62,8 @@ void type_as(Planner& plan);
 void unflatten(Planner& plan);
 void reshape_alias(Planner& plan);
 void slice_inverse(Planner& plan);
+void view_backward(Planner& plan);
+void change_of_clone(Planner& plan);
 void embedding(Planner& plan);
 void constant_pad(Planner& plan);
 void empty_permuted(Planner& plan);

@@ -64,6 +64,7 @@ void add_opaque_binary(TableBuilder& table) {
   for (const char* head : {"sigmoid_backward(Tensor grad_output, Tensor output",
                            "tanh_backward(Tensor grad_output, Tensor output",
                            "silu_backward(Tensor grad_output, Tensor self",
+                           "threshold_backward(Tensor grad_output, Tensor self, Scalar threshold",
                            "gelu_backward(Tensor grad_output, Tensor self, *, "
                            "str approximate=\"none\""}) {
     table.add(text("{}) -> Tensor", head), opaque::of_floats);
@@ -176,10 +177,6 @@ void add_respelled_arithmetic(TableBuilder& table) {
     listed(name, ".ScalarList", ", Tensor[] tensor1, Tensor[] tensor2, Scalar[] scalars", what);
   }
   table.add("_foreach_zero(Tensor[] self) -> Tensor[] self_out", opaque::foreach_zero).in_place();
-  table.add("rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor", rules::pointwise)
-      .computes(Element::Sub);
-  table.add("rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor", rules::pointwise)
-      .computes(Element::Sub);
   for (const char* bound : {"min", "max"}) {
     table.add(text("clamp_{0}(Tensor self, Scalar {0}) -> Tensor", bound), rules::clamp)
         .computes(Element::Clamp).in_place();
@@ -198,6 +195,18 @@ void add_respelled_moves(TableBuilder& table) {
             opaque::reshape_alias).copy_form();
   table.add("slice_inverse(Tensor(a) self, Tensor src, int dim=0, SymInt? start=None, "
             "SymInt? end=None, SymInt step=1) -> Tensor(a)", opaque::slice_inverse);
+  table.add("slice_backward(Tensor grad_output, SymInt[] input_sizes, int dim, SymInt start, "
+            "SymInt end, SymInt step) -> Tensor", opaque::view_backward);
+  table.add("select_backward(Tensor grad_output, SymInt[] input_sizes, int dim, SymInt index) "
+            "-> Tensor", opaque::view_backward);
+  table.add("diagonal_backward(Tensor grad_output, SymInt[] input_sizes, int offset, int dim1, "
+            "int dim2) -> Tensor", opaque::view_backward);
+  table.add("resize(Tensor self, SymInt[] size, *, MemoryFormat? memory_format=None) -> Tensor",
+            opaque::change_of_clone);
+  table.add("resize_as(Tensor self, Tensor the_template, *, MemoryFormat? memory_format=None) "
+            "-> Tensor", opaque::change_of_clone);
+  table.add("set(Tensor self) -> Tensor", opaque::change_of_clone);
+  table.add("set.source_Tensor(Tensor self, Tensor source) -> Tensor", opaque::change_of_clone);
   table.add("embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, "
             "bool scale_grad_by_freq=False, bool sparse=False) -> Tensor", opaque::embedding);
   table.add("constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor",

@@ -71,6 +71,11 @@ void full(Planner& plan) {
   return_filled(plan, value, default_dtype(value.category()));
 }
 
+void scalar_tensor(Planner& plan) {
+  const Layout layout = contiguous_layout(requested_dtype(plan, DType::Float32), {});
+  fill_with(plan, result_tensor(plan, layout), plan.call().get<Scalar>("s"));
+}
+
 void zeros(Planner& plan) { return_filled(plan, 0, DType::Float32); }
 
 void ones(Planner& plan) { return_filled(plan, 1, DType::Float32); }

@@ -86,6 +86,9 @@ void repeat(Planner& plan);
 void tril(Planner& plan);
 void triu(Planner& plan);
 
+// windows.cc
+void unfold_backward(Planner& plan);
+
 // reductions.cc
 void sum(Planner& plan);
 void cumsum(Planner& plan);
@@ -96,6 +99,7 @@ void mm(Planner& plan);
 
 // factories.cc
 void full(Planner& plan);
+void scalar_tensor(Planner& plan);
 void zeros(Planner& plan);
 void ones(Planner& plan);
 void empty(Planner& plan);

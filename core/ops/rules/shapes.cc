@@ -134,6 +134,25 @@ Layout unsqueezed(Layout layout, int64_t dim) {
   return layout;
 }
 
+Layout unfolded(Layout layout, int64_t dimension, int64_t window, int64_t step) {
+  const int64_t dim = wrap_dim(dimension, layout.rank());
+  const int64_t length = layout.rank() == 0 ? 1 : layout.size[dim];
+  const int64_t stride = layout.rank() == 0 ? 1 : layout.stride[dim];
+  if (window < 0 || window > length) {
+    fail("a window of size {} does not fit dimension {} of length {}", window, dim, length);
+  }
+  if (step <= 0) {
+    fail("step {} is not positive", step);
+  }
+  if (layout.rank() > 0) {
+    layout.size[dim] = (length - window) / step + 1;
+    layout.stride[dim] = checked_mul(stride, step);
+  }
+  layout.size.push_back(window);
+  layout.stride.push_back(stride);
+  return layout;
+}
+
 Layout strided_layout(DType dtype, const Dims& size, const Dims& stride, int64_t offset) {
   if (size.size() != stride.size()) {
     fail("size {} and stride {} differ in length", to_string(size), to_string(stride));

@@ -28,6 +28,9 @@ Layout narrowed(Layout layout, int64_t dim, int64_t start, int64_t length);
 Layout selected(Layout layout, int64_t dim, int64_t index);
 Layout unsqueezed(Layout layout, int64_t dim);
 
+// Unlike those above, this checks its arguments.
+Layout unfolded(Layout layout, int64_t dimension, int64_t window, int64_t step);
+
 // Refuses strides and offsets that no tensor may have.
 Layout strided_layout(DType dtype, const Dims& size, const Dims& stride, int64_t offset);
 

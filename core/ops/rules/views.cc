@@ -193,25 +193,8 @@ void diagonal(Planner& plan) {
 }
 
 void unfold(Planner& plan) {
-  Layout layout = base_layout(plan);
-  const int64_t dim = wrap_dim(plan.integer("dimension"), layout.rank());
-  const int64_t window = plan.integer("size");
-  const int64_t step = plan.integer("step");
-  const int64_t length = layout.rank() == 0 ? 1 : layout.size[dim];
-  const int64_t stride = layout.rank() == 0 ? 1 : layout.stride[dim];
-  if (window < 0 || window > length) {
-    fail("a window of size {} does not fit dimension {} of length {}", window, dim, length);
-  }
-  if (step <= 0) {
-    fail("step {} is not positive", step);
-  }
-  if (layout.rank() > 0) {
-    layout.size[dim] = (length - window) / step + 1;
-    layout.stride[dim] = checked_mul(stride, step);
-  }
-  layout.size.push_back(window);
-  layout.stride.push_back(stride);
-  return_view(plan, std::move(layout));
+  return_view(plan, unfolded(base_layout(plan), plan.integer("dimension"), plan.integer("size"),
+                             plan.integer("step")));
 }
 
 void as_strided(Planner& plan) {

@@ -203,6 +203,8 @@ constexpr auto kPointwiseRecipes = std::to_array<Recipe>({
     {"add", draw_pointwise, 22, 0, Liberty::None, 36},
     {"mul", draw_pointwise, 18, 0, Liberty::None, 18},
     {"sub", draw_pointwise, 8, 0, Liberty::None, 10},
+    {"rsub", draw_pointwise, 0},
+    {"scalar_tensor", draw_factory, 0},
     {"div", draw_pointwise, 4},
     {"copy", draw_pointwise, 6, 0, Liberty::None, 40},
     {"clone", draw_pointwise, 16},

@@ -83,6 +83,24 @@ void draw_triangle(Builder& b, Draft& draft, const Request& request) {
   draft.set("diagonal", request.neutral ? keeps_all : b.dice.pick({0, 1, -1}));
 }
 
+// The subject holds the windows.
+void draw_unfold_backward(Builder& b, Draft& draft, const Request& request) {
+  const Variable& windows = *request.subject;
+  const int64_t dim = b.dice.below(windows.rank() - 1);
+  const int64_t length = windows.size().back();
+  const int64_t step = std::max<int64_t>(1, length + b.dice.pick({0, -1, 1}));
+  Dims size(windows.size().begin(), windows.size().end() - 1);
+  size[dim] = (size[dim] - 1) * step + length;
+  if (windows.numel() == 0 || numel(size) > kMostElements) {
+    draft.abandon();
+  }
+  draft.set_tensor("grad_in", request.subject);
+  draft.set("input_sizes", size);
+  draft.set("dim", dim);
+  draft.set("size", length);
+  draft.set("step", step);
+}
+
 void draw_result_dtype(Builder& b, Draft& draft, const Request& request) {
   if (draft.op().form == Form::Pure && b.takes(Liberty::MixedDtypes, 25)) {
     draft.set("dtype", some_dtype(b, request.subject->dtype()));
@@ -132,6 +150,7 @@ constexpr auto kRearrangeRecipes = std::to_array<Recipe>({
     {"repeat", draw_repeat, 3},
     {"tril", draw_triangle, 1, 2},
     {"triu", draw_triangle, 1, 2},
+    {"unfold_backward", draw_unfold_backward, 0, 2, Liberty::Windows},
     {"sum", draw_reduction, 6},
     {"amax", draw_reduction, 3},
     {"aminmax", draw_reduction, 2},

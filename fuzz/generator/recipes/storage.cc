@@ -169,7 +169,7 @@ void draw_factory(Builder& b, Draft& draft, const Request& request) {
   if (draft.parameter("stride") != nullptr) {
     draft.set("stride", draw_strides(b, model.size()));
   }
-  draft.set("fill_value", marker(b, dtype));
+  draft.set(draft.parameter("s") != nullptr ? "s" : "fill_value", marker(b, dtype));
   draw_memory_format(b, draft, model.rank());
 }
 

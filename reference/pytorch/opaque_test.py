@@ -1,0 +1,202 @@
+"""Holds the operators outside the table to PyTorch's schemas, result layouts and exact values."""
+
+import json
+import os
+import random
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import torch
+
+BINARY = os.environ["VIEWSMITH_BINARY"]
+PREAMBLE = "import torch\naten = torch.ops.aten\n"
+ROUNDS = int(os.environ.get("VIEWSMITH_OPAQUE_ROUNDS", "1"))
+
+# `T(2, 3)` is a float tensor, `I(...)` one of indices below 2, each with a random order in memory.
+# `C(...)` is contiguous. A name's other overloads and forms take the first call that fits.
+CALLS = {
+    "softmax _safe_softmax log_softmax cumprod max min prod any all argmin sort": ["T(2, 3, 4), 1"],
+    "max min any all mean var std var_mean prod": ["T(2, 3)"],
+    "_softmax _log_softmax": ["T(2, 3, 4), -1, False"],
+    "_softmax_backward_data _log_softmax_backward_data": ["T(2, 3), T(2, 3), 1, torch.float32"],
+    "mean var std var_mean logsumexp amin": ["T(2, 3, 4), [0, -1]", "T(2, 3, 4), [1], True"],
+    "linalg_vector_norm": ["T(2, 3, 4), 2, [1], True"],
+    "sort": ["T(2, 3), stable=True"],
+    "topk": ["T(2, 3, 4), 2, 1"],
+    "addmm": ["T(2, 4), T(2, 3), T(3, 4)"],
+    "baddbmm": ["T(2, 3, 5), T(2, 3, 4), T(2, 4, 5)"],
+    "bmm matmul": ["T(2, 3, 4), T(2, 4, 5)"],
+    "mv matmul linear": ["T(3, 4), T(4)"],
+    "dot matmul": ["T(4), T(4)"],
+    "matmul": ["T(3, 4), T(2, 4, 5)", "T(2, 3, 4), T(4, 5)", "T(4), T(2, 4, 5)"],
+    "linear": ["T(2, 3, 4), T(5, 4), T(5)", "T(3, 4), T(5, 4)"],
+    "native_layer_norm layer_norm": ["T(2, 3, 4), [4], T(4), None, 1e-5"],
+    "native_batch_norm": ["T(2, 3, 4, 5), T(3), None, T(3), T(3), False, 0.1, 1e-5"],
+    "_native_batch_norm_legit_no_training": ["T(2, 3, 4), T(3), T(3), T(3), T(3), 0.1, 1e-5"],
+    "convolution": [
+        "T(2, 4, 7, 6), T(6, 2, 3, 2), T(6), [2, 1], [1], [1, 2], False, [0, 0], 2",
+        "C(2, 4, 7), C(6, 4, 3), None, [1], [0], [1], False, [0], 1",
+    ],
+    "conv2d": ["T(2, 3, 5, 5), T(4, 3, 2, 2)"],
+    "_scaled_dot_product_flash_attention_for_cpu": ["C(2, 3, 4, 8), C(2, 3, 5, 8), C(2, 3, 5, 8)"],
+    "scaled_dot_product_attention": [
+        "T(2, 3, 4, 8), C(2, 3, 5, 8), C(2, 3, 5, 8)",
+        "T(3, 4, 8), T(3, 5, 8), T(3, 5, 6)",
+    ],
+    "threshold_backward": ["T(2, 3), T(2, 3), 0"],
+    "expand_as": ["T(3), T(2, 3)"],
+    "view_as": ["C(2, 3), T(3, 2)"],
+    "type_as": ["T(2, 3), I(2)"],
+    "unflatten": ["T(2, 6), 1, [2, -1]"],
+    "_reshape_alias _reshape_alias_copy": ["C(2, 3), [3, 2], [2, 1]"],
+    "slice_inverse": ["C(2, 3), C(2, 2)"],
+    "slice_backward": ["T(2, 2), [2, 5], 1, 1, 5, 2"],
+    "select_backward": ["T(3), [2, 3], 0, -1"],
+    "diagonal_backward": ["T(2), [2, 3], 1, 0, 1"],
+    "resize": ["T(2, 3), [2, 2]"],
+    "resize_as": ["T(2, 3), T(3)"],
+    "embedding": ["T(2, 3), I(4, 2)"],
+    "constant_pad_nd": ["T(2, 3, 4, 5), [1, -2, 0, 2], 7", "T(3, 4), [-1, 0]"],
+    "empty_permuted": ["[2, 3, 4], [2, 0, 1]"],
+    "_assert_tensor_metadata": ["T(2, 3), [2, 3], None, torch.float32"],
+}
+POINTWISE = [
+    *("T(2, 3, 4)", "I(2, 3)", "T(2, 3), T(2, 3)", "T(2, 3, 4), I(3, 4)", "T(2, 3), 2"),
+    *("I(2, 3), 2.5", "2, T(2, 3)", "[T(2, 3), T(4)]", "[T(2, 3)], [T(2, 3)]", "[T(2, 3)], 2"),
+    *("[T(2, 3), T(4)], [2, 4]", "[T(2, 3)], T()", "[T(2, 3)], [T(2, 3)], [T(2, 3)], 2"),
+    "[T(2, 3)], [T(2, 3)], [T(2, 3)], [2]",
+]
+
+
+def with_tensors(call, dice):
+    """The statements that make a call's tensors, and the call on their names."""
+    lines = []
+
+    def make(match):
+        size = json.loads(f"[{match[2]}]")
+        order = list(range(len(size)))
+        if match[1] != "C":
+            dice.shuffle(order)
+        stride = list(torch.empty_permuted(size, order).stride())
+        choices = [0, 1] if match[1] == "I" else [1.0, 2.0, 4.0, 0.5]
+        values = dice.choices(choices, k=torch.Size(size).numel())
+        name = f"t{len(lines)}"
+        lines.append(
+            f"{name} = torch.tensor({values}); {name} = aten.as_strided({name}, {size}, {stride})"
+        )
+        return name
+
+    return lines, re.sub(r"\b([TIC])\(([\d, ]*)\)", make, call)
+
+
+def run_in_pytorch(lines):
+    scope = {}
+    exec(PREAMBLE + "\n".join(lines), scope)
+    result = scope["r"]
+    if isinstance(result, (list, tuple)):
+        return {f"r[{i}]": tensor for i, tensor in enumerate(result)}
+    return {"t0": scope["t0"]} if result is None else {"r": result}
+
+
+def cases_of(overload, dice):
+    """Each call that PyTorch takes, as statements, with its results by name."""
+    stem = overload.partition(".")[0].removesuffix("_")
+    calls = [call for names, some in CALLS.items() if stem in names.split() for call in some]
+    for call in (calls * 4 or POINTWISE) * ROUNDS:
+        lines, arguments = with_tensors(call, dice)
+        if overload.endswith("out"):
+            lines.append("out = aten.empty([0])")
+            arguments += ", out=out"
+        lines.append(f"r = aten.{overload}({arguments})")
+        try:
+            yield lines, run_in_pytorch(lines)
+        except (RuntimeError, TypeError):
+            continue
+
+
+def function(name, lines, returned=""):
+    return f"def {name}():\n" + "".join(
+        f"    {line}\n" for line in [*lines, f"return ({returned})"]
+    )
+
+
+def layout_program(lines, results):
+    """A fake is run on layouts alone, so the assertions in it are reached."""
+    checks = [
+        f"aten._assert_tensor_metadata({name}, {list(t.shape)}, {list(t.stride())}, {t.dtype})"
+        for name, t in results.items()
+    ]
+    fake = "".join(f"    {line}\n" for line in [*lines, *checks, "return aten.empty([0])"])
+    return (
+        f'{PREAMBLE}@torch.library.custom_op("probe::layouts", mutates_args=())\n'
+        "def layouts() -> torch.Tensor:\n    return aten.empty([0])\n"
+        f"@layouts.register_fake\ndef _():\n{fake}"
+        + function("inputs", [])
+        + function("forward", ["layouts()"])
+    )
+
+
+def value_program(lines, results):
+    return PREAMBLE + function("inputs", []) + function("forward", lines, ", ".join(results) + ",")
+
+
+def run_in_viewsmith(programs):
+    with tempfile.TemporaryDirectory() as folder:
+        for number, program in enumerate(programs):
+            Path(folder, f"{number}.py").write_text(program)
+        command = [os.path.abspath(BINARY), "run", "--json"]
+        command += [f"{number}.py" for number in range(len(programs))]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+class OpaqueOperators(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        listed = subprocess.check_output([BINARY, "list", "opaque"], text=True)
+        cls.schemas = dict(line.split(maxsplit=1) for line in listed.splitlines())
+        dice = random.Random(0)
+        cls.cases = {overload: list(cases_of(overload, dice)) for overload in cls.schemas}
+        cls.all_cases = [case for cases in cls.cases.values() for case in cases]
+
+    def test_schemas_are_pytorchs(self):
+        def schema_of(overload):
+            name, variant = overload.split(".")
+            return str(getattr(getattr(torch.ops.aten, name), variant)._schema)
+
+        wrong = {
+            ours: schema_of(overload)
+            for overload, ours in self.schemas.items()
+            if f"aten::{ours}" != schema_of(overload)
+        }
+        self.assertEqual(wrong, {})
+
+    def test_every_overload_is_tried(self):
+        self.assertEqual([overload for overload, cases in self.cases.items() if not cases], [])
+
+    def test_layouts_are_pytorchs(self):
+        answers = run_in_viewsmith([layout_program(*case) for case in self.all_cases])
+        wrong = [
+            f"{lines[-1]}: {answer['message']}"
+            for (lines, _), answer in zip(self.all_cases, answers, strict=True)
+            if answer["status"] != "ok"
+        ]
+        self.assertEqual(len(wrong), 0, "\n".join(wrong))
+
+    def test_values_are_pytorchs_or_are_declined(self):
+        answers = run_in_viewsmith([value_program(*case) for case in self.all_cases])
+        computed = 0
+        for (lines, results), answer in zip(self.all_cases, answers, strict=True):
+            with self.subTest(lines[-1]):
+                if answer["status"] != "ok":
+                    self.assertRegex(answer["message"], "but not its values|uninitialised")
+                    continue
+                computed += 1
+                self.assertEqual(
+                    [output["values"] for output in answer["outputs"]],
+                    [tensor.flatten().tolist() for tensor in results.values()],
+                )
+        self.assertGreater(computed, 80)
