@@ -2,266 +2,19 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
-#include <optional>
 #include <system_error>
-#include <unordered_map>
-#include <utility>
-#include <vector>
 
 #include "core/limits.h"
-#include "core/program/effects.h"
-#include "core/program/syntax/body.h"
-#include "core/program/syntax/heading.h"
-#include "core/program/syntax/names.h"
+#include "core/program/fx/reader.h"
+#include "core/program/syntax/module.h"
 #include "core/spelling.h"
 
 namespace viewsmith {
 namespace {
-
-using syntax::FunctionBuilder;
-using syntax::Heading;
-using syntax::ReturnForm;
-using syntax::Token;
-using Role = Heading::Role;
-
-// Reads the lines of a file: the opening statements, and `def`s.
-class ModuleParser {
- public:
-  explicit ModuleParser(const syntax::Source& source) : source_(source), lexer_(source) {}
-
-  Program parse() {
-    while (!lexer_.at(Token::Kind::End)) {
-      if (!lexer_.indent().empty()) {
-        source_.fail(here(), "unexpected indentation outside a function");
-      }
-      if (lexer_.at("def") || lexer_.at("@")) {
-        definition();
-      } else {
-        syntax::parse_line(lexer_, [&] { module_statement(); });
-      }
-    }
-    check_complete();
-    check_helpers();
-    return std::move(program_);
-  }
-
- private:
-  size_t here() const { return lexer_.peek().offset; }
-
-  bool accept_all(std::initializer_list<std::string_view> spellings) {
-    return std::ranges::all_of(spellings,
-                               [&](std::string_view each) { return lexer_.accept(each); });
-  }
-
-  void module_statement() {
-    const size_t start = here();
-    bool known = true;
-    if (lexer_.at(Token::Kind::String)) {
-      lexer_.take();
-    } else if (lexer_.at("import")) {
-      known = imports_torch_ = accept_all({"import", "torch"});
-    } else if (lexer_.accept("from")) {
-      known = from_import();
-    } else {
-      known = defines_aten_ = accept_all({"aten", "=", "torch", ".", "ops", ".", "aten"});
-    }
-    if (!known || !(lexer_.at(Token::Kind::Newline) || lexer_.at(";"))) {
-      source_.fail(
-          start,
-          "outside its functions a program holds only `import torch` and "
-          "`aten = torch.ops.aten`, and imports of Tensor, Optional, List, Sequence and Tuple");
-    }
-    if (defines_aten_ && !imports_torch_) {
-      source_.fail(start, "`torch` is not defined yet; put `import torch` above this line");
-    }
-  }
-
-  // The names that annotations may use, after `from`.
-  bool from_import() {
-    if (lexer_.accept("__future__")) {
-      return accept_all({"import", "annotations"}) && !imports_torch_ && imported_.empty();
-    }
-    const bool from_torch = lexer_.accept("torch");
-    if ((!from_torch && !lexer_.accept("typing")) || !lexer_.accept("import")) {
-      return false;
-    }
-    do {
-      const std::string_view name = lexer_.take().text;
-      if (from_torch
-              ? name != "Tensor"
-              : name != "Optional" && name != "List" && name != "Sequence" && name != "Tuple") {
-        return false;
-      }
-      imported_.push_back(name);
-    } while (lexer_.accept(","));
-    return true;
-  }
-
-  void definition() {
-    const Heading heading = syntax::parse_heading(lexer_);
-    claim_name(heading);
-    if (heading.name.text == "inputs") {
-      if (!heading.parameters.empty()) {
-        source_.fail(heading.parameters.front().name.offset, "`inputs` takes no parameters");
-      }
-      if (!fill(program_.inputs(), heading)) {
-        source_.fail(heading.name.offset,
-                     "`inputs` must end with `return` and the arguments of `forward`");
-      }
-    } else if (heading.name.text == "forward") {
-      fill(program_.forward(), heading);
-    } else {
-      helper(heading);
-    }
-  }
-
-  // Nothing refers to a fake, so fakes may share a name, such as `_`.
-  void claim_name(const Heading& heading) {
-    const Token& name = heading.name;
-    if (!syntax::is_function_name(name.text)) {
-      source_.fail(name.offset, "{} cannot name a function; choose another name", quote(name.text));
-    }
-    const auto [earlier, is_new] = roles_.emplace(name.text, heading.role);
-    if (!is_new && (earlier->second != Role::Fake || heading.role != Role::Fake)) {
-      source_.fail(name.offset, "{} is defined twice", quote(name.text));
-    }
-    if (heading.role != Role::Plain && (name.text == "inputs" || name.text == "forward")) {
-      source_.fail(name.offset, "`{}` takes no decorator", name.text);
-    }
-    if (heading.role != Role::Plain && !imports_torch_) {
-      source_.fail(heading.target_offset,
-                   "`torch` is not defined yet; put `import torch` above this line");
-    }
-  }
-
-  // A branch, or the body or the fake of a custom operator.
-  void helper(const Heading& heading) {
-    if (std::ssize(program_.functions) == kMaxFunctions) {
-      source_.fail(heading.name.offset, "a program has at most {} functions", kMaxFunctions);
-    }
-    const std::string name(heading.name.text);
-    Function function{.name = name, .is_fake = heading.role == Role::Fake};
-    if (heading.role != Role::Plain) {
-      function.op = function.is_fake ? operator_of_fake(heading) : new_operator(heading);
-    }
-    const ReturnForm form = fill(function, heading).value_or(ReturnForm::Nothing);
-    if (function.op) {
-      check_return(heading, function.op->schema, form);
-    }
-    if (heading.role == Role::Body) {
-      definitions_.add_operator(*function.op, name);
-    }
-    const FunctionRef added = program_.add_function(std::move(function));
-    if (heading.role == Role::Plain) {
-      definitions_.add_branch(name, added, form);
-    }
-    helper_offsets_.push_back(heading.name.offset);
-  }
-
-  const Operator* find_target(std::string target) const {
-    if (const size_t colons = target.find("::"); colons != std::string::npos) {
-      target = "torch.ops." + target.replace(colons, 2, ".");
-    }
-    return definitions_.find_operator(target);
-  }
-
-  std::shared_ptr<const Operator> new_operator(const Heading& heading) const {
-    std::shared_ptr<const Operator> op = syntax::infer_operator(source_, heading, imported_);
-    if (find_target(heading.target) != nullptr) {
-      source_.fail(heading.target_offset, "the operator {} is defined twice",
-                   quote(heading.target));
-    }
-    return op;
-  }
-
-  std::shared_ptr<const Operator> operator_of_fake(const Heading& heading) const {
-    const Operator* op = find_target(heading.target);
-    const Function* body = op != nullptr ? program_.find_body(*op) : nullptr;
-    if (body == nullptr) {
-      source_.fail(heading.target_offset, "{} is no custom operator that is defined above",
-                   quote(heading.target));
-    }
-    if (program_.find_fake(*op) != nullptr) {
-      source_.fail(heading.target_offset, "{} has a fake already", quote(heading.target));
-    }
-    syntax::check_fake_heading(source_, heading, *op);
-    return body->op;
-  }
-
-  void check_return(const Heading& heading, const Schema& schema, ReturnForm form) const {
-    const ReturnForm wanted = schema.returns.empty()  ? ReturnForm::Nothing
-                              : schema.returns_many() ? ReturnForm::Many
-                                                      : ReturnForm::Tensor;
-    if (form != wanted) {
-      source_.fail(heading.name.offset, "`{}` must return {}, as its operator declares",
-                   heading.name.text,
-                   wanted == ReturnForm::Nothing  ? "nothing"
-                   : wanted == ReturnForm::Tensor ? "one tensor, not in a tuple"
-                                                  : "a tuple or a list");
-    }
-  }
-
-  // Gives the form of the function's `return`, if it has one.
-  std::optional<ReturnForm> fill(Function& function, const Heading& heading) {
-    FunctionBuilder builder(source_, definitions_, function);
-    for (const Heading::Parameter& parameter : heading.parameters) {
-      builder.add_parameter(parameter.name);
-    }
-    const bool returns = syntax::parse_body(lexer_, builder, function, statement_count_);
-    statement_count_ += std::ssize(function.body);
-    first_use_of_aten_ = first_use_of_aten_ ? first_use_of_aten_ : builder.first_use_of_aten();
-    return returns ? std::optional(builder.return_form()) : std::nullopt;
-  }
-
-  void check_helpers() const {
-    for (size_t i = 0; i < helper_offsets_.size(); ++i) {
-      const Function& function = program_.functions[i];
-      if (function.op && !function.op->schema.returns.empty() &&
-          program_.find_fake(*function.op) == nullptr) {
-        source_.fail(
-            helper_offsets_[i],
-            "`{0}` returns tensors, so it needs a fake: add a function under `@{0}.register_fake`",
-            function.name);
-      }
-    }
-    if (const std::optional<CallFault> fault = find_call_fault(program_)) {
-      const Statement& statement =
-          program_.functions[fault->place.function].body[fault->place.statement];
-      source_.fail(source_.offset_of(statement.location), "{}", fault->cause);
-    }
-  }
-
-  void check_complete() const {
-    if (!roles_.contains("inputs") || !roles_.contains("forward")) {
-      source_.fail(here(), "there is no `def {}`; a program defines `inputs` and `forward`",
-                   roles_.contains("inputs") ? "forward" : "inputs");
-    }
-    if (!imports_torch_) {
-      source_.fail(0, "a program starts with `import torch`");
-    }
-    if (first_use_of_aten_ && !defines_aten_) {
-      source_.fail(*first_use_of_aten_,
-                   "`aten` is not defined; put `aten = torch.ops.aten` below `import torch`");
-    }
-  }
-
-  const syntax::Source& source_;
-  syntax::Lexer lexer_;
-  Program program_;
-  bool imports_torch_ = false;
-  bool defines_aten_ = false;
-  std::vector<std::string_view> imported_;
-  std::unordered_map<std::string_view, Role> roles_;  // of the functions so far, by name
-  syntax::Definitions definitions_;
-  std::vector<size_t> helper_offsets_;  // by position
-  int64_t statement_count_ = 0;
-  std::optional<size_t> first_use_of_aten_;
-};
 
 [[noreturn]] void fail_too_large(std::string_view file_name) {
   fail<InputError>("{}: the file is larger than the limit of {} MiB", printable(file_name),
@@ -301,15 +54,64 @@ std::string read_text(const std::string& path) {
   return content;
 }
 
+bool contains(std::string_view content, std::string_view part) {
+  return content.find(part) != std::string_view::npos;
+}
+
+bool takes_self(const Function& forward) {
+  return !forward.parameters.empty() &&
+         forward.value_names[index_of(forward.parameters[0])] == "self";
+}
+
+// For text that is not a faulty program, but something else.
+std::string advice_for(std::string_view content, std::string_view file_name, const fx::Dump& dump) {
+  if (dump.graphs.empty() && contains(content, "call_function[target=")) {
+    return "\nThis looks like print(gm.graph). Paste gm.code or gm.print_readable() instead.";
+  }
+  if (contains(content, "aten.") && (dump.is_fx || contains(content, "aten = "))) {
+    return "";
+  }
+  if (contains(content, "import torch") || contains(content, "from torch")) {
+    return text(
+        "\nIf this is ordinary PyTorch code, `viewsmith capture {}` runs it and prints it as a "
+        "program.",
+        printable(file_name));
+  }
+  return dump.is_fx && !contains(content, "aten.")
+             ? "\nThis graph calls no ATen operator, as Dynamo's and symbolic_trace's do not. Take "
+               "one from TORCH_LOGS=aot_graphs, make_fx or export."
+             : "";
+}
+
 }  // namespace
 
 Program parse_program(std::string_view source, std::string_view file_name,
-                      const ReadOptions& /*options*/) {
+                      const ReadOptions& options) {
   if (std::ssize(source) > kMaxFileBytes) {
     fail_too_large(file_name);
   }
   const syntax::Source checked(source, file_name);
-  return ModuleParser(checked).parse();
+  const std::string_view content = checked.content();
+  std::string refusal;
+  try {
+    Program program = syntax::parse_module(checked);
+    if (!takes_self(program.forward())) {
+      return program;
+    }
+    refusal = text("{}: `forward` takes no `self`", printable(file_name));
+  } catch (const InputError& error) {
+    refusal = error.what();
+  }
+  const fx::Dump dump = fx::scan_dump(content);
+  const bool calls_aten = contains(content, "aten.");
+  if (dump.is_fx && (calls_aten || !contains(content, "import "))) {
+    try {
+      return fx::read_graph(dump, file_name, options);
+    } catch (const InputError& error) {
+      refusal = error.what();
+    }
+  }
+  throw InputError(refusal + advice_for(content, file_name, dump));
 }
 
 Program load_program(const std::string& path, const ReadOptions& options) {

@@ -195,7 +195,8 @@ TEST(Parser, NamesTheCauseOfABadStatement) {
   for (const auto& [typed, message] : TextPairs{
            {"top = aten.t(x); aten.t(tpo)", "9:12: unknown name `tpo`; did you mean `top`?"},
            {"aten.fill_(x, inf)", "did you mean `torch.inf`?"},
-           {"aten.conv2d(x)", "8:5: unknown operator `aten.conv2d`; `viewsmith list ops`"},
+           {"aten.grid_sampler(x)",
+            "8:5: unknown operator `aten.grid_sampler`; `viewsmith list ops`"},
            {"aten.tensor([1], [1], torch.int8)", "unknown operator"},
            {"aten.slice.default(x)",
             "unknown overload `aten.slice.default`; `aten.slice` has: Tensor"},

@@ -1,6 +1,6 @@
-// The input is a program's text. The parser may refuse it only with an InputError. What it accepts
-// must survive printing, and is then run: mutated text reaches errors, undefined programs and odd
-// arguments that the generator never makes.
+// The input is a program's text, or an FX dump. The parser may refuse it only with an InputError.
+// What it accepts must survive printing, and is then run: mutated text reaches errors, undefined
+// programs and odd arguments that the generator never makes.
 
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +10,7 @@
 
 #include "core/errors.h"
 #include "core/limits.h"
+#include "core/program/opaque_calls.h"
 #include "core/program/parser.h"
 #include "core/program/printer.h"
 #include "fuzz/libfuzzer/harness.h"
@@ -24,7 +25,7 @@ constexpr int64_t kTargetBytes = int64_t{1} << 26;
 
 std::optional<Program> parse_if_valid(std::string_view source) {
   try {
-    return parse_program(source);
+    return parse_program(source, "<fuzzed>", {.graph = 1});
   } catch (const InputError&) {
     return std::nullopt;
   }
@@ -41,6 +42,9 @@ void require_stable_text(const Program& program) {
 void run_everywhere(const Program& program) {
   set_byte_limit(kReferenceBytes);
   const Observation expected = reference::run(program);
+  if (find_opaque_call(program)) {
+    return;  // only the reference knows such operators
+  }
   set_byte_limit(kTargetBytes);
   if (expected.status == Status::Ok && !expected.inexact) {
     require_agreement(program, expected);

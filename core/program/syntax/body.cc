@@ -103,31 +103,12 @@ class BodyParser {
         builder_.add_return(first.location, parse_expressions(lexer_));
       }
     } else if (!lexer_.accept("pass")) {
-      assignment(first.location);
+      const Assignment assignment = parse_assignment(lexer_);
+      builder_.add_statement(assignment.location, assignment.targets, assignment.value);
     }
     if (statements_before_ + std::ssize(function_.body) > kMaxStatements) {
       source_.fail(first.offset, "a program has at most {} statements", kMaxStatements);
     }
-  }
-
-  // FX writes `name: "f32[2]" = call`, and frees tensors with `a = b = None`.
-  void assignment(Location location) {
-    Expression value = parse_expressions(lexer_);
-    if (value.kind == Expression::Kind::Name && lexer_.accept(":")) {
-      skip_annotation(lexer_);
-    }
-    std::vector<Expression> targets;
-    while (lexer_.accept("=")) {
-      if (std::ssize(targets) == kMaxListLength ||
-          (!targets.empty() && value.kind != Expression::Kind::Name)) {
-        source_.fail(value.offset, "a chain of `=` takes plain names, at most {}", kMaxListLength);
-      }
-      targets.push_back(std::exchange(value, parse_expressions(lexer_)));
-    }
-    if (!lexer_.at(Token::Kind::Newline) && !lexer_.at(";")) {
-      lexer_.fail_expecting("the end of the line");
-    }
-    builder_.add_statement(location, targets, value);
   }
 
   Lexer& lexer_;
@@ -141,6 +122,31 @@ class BodyParser {
 };
 
 }  // namespace
+
+// FX writes `name: "f32[2]" = call`, and frees tensors with `a = b = None`.
+Assignment parse_assignment(Lexer& lexer) {
+  Assignment statement{.location = lexer.peek().location};
+  Expression& value = statement.value = parse_expressions(lexer);
+  if (value.kind == Expression::Kind::Name && lexer.accept(":")) {
+    if (lexer.at(Token::Kind::String)) {
+      statement.annotation = lexer.peek();
+    }
+    skip_annotation(lexer);
+  }
+  std::vector<Expression>& targets = statement.targets;
+  while (lexer.accept("=")) {
+    if (std::ssize(targets) == kMaxListLength ||
+        (!targets.empty() && value.kind != Expression::Kind::Name)) {
+      lexer.source().fail(value.offset, "a chain of `=` takes plain names, at most {}",
+                          kMaxListLength);
+    }
+    targets.push_back(std::exchange(value, parse_expressions(lexer)));
+  }
+  if (!lexer.at(Token::Kind::Newline) && !lexer.at(";")) {
+    lexer.fail_expecting("the end of the line");
+  }
+  return statement;
+}
 
 bool parse_body(Lexer& lexer, FunctionBuilder& builder, const Function& function,
                 int64_t statements_before) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "core/program/syntax/function_builder.h"
 
@@ -17,6 +19,16 @@ void parse_line(Lexer& lexer, Parse statement) {
   }
   lexer.take();
 }
+
+// `targets[0] = targets[1] = value`, or `value` alone.
+struct Assignment {
+  Location location;
+  std::vector<Expression> targets;
+  std::optional<Token> annotation;  // if the first target has one that is a string
+  Expression value;
+};
+
+Assignment parse_assignment(Lexer& lexer);
 
 // Reads what follows the colon of a `def`, and gives whether it holds a `return`. `function` is
 // what the builder fills, and `statements_before` counts those of the file's earlier functions.

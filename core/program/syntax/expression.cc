@@ -138,8 +138,10 @@ class ExpressionParser {
       name.text += lexer_.expect_name("a name after `.`").text;
     }
     if (!lexer_.accept("(")) {
-      if (name.text == "torch.inf" || name.text == "torch.nan") {
-        return make_number(name.offset, name.text == "torch.inf" ? kInfinity : kNan);
+      const bool is_bare =
+          lexer_.knows_bare_floats && (name.text == "inf" || name.text == "nan") && !lexer_.at("=");
+      if (is_bare || name.text == "torch.inf" || name.text == "torch.nan") {
+        return make_number(name.offset, name.text.ends_with("inf") ? kInfinity : kNan);
       }
       return name;
     }

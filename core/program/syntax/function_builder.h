@@ -23,6 +23,8 @@ class FunctionBuilder {
   // Of the type that the function's operator gives it, or else a tensor.
   void add_parameter(const Token& name);
 
+  void bind(std::string_view name, size_t offset, const Value& value);
+
   // For the statements that follow.
   GradMode mode = GradMode::Enabled;
 
@@ -51,7 +53,6 @@ class FunctionBuilder {
 
   void assign(const Expression& target, const Value& value);
   void unpack(const Expression& targets, const Value& value);
-  void bind(std::string_view name, size_t offset, const Value& value);
   void return_value(const Value& value, bool whole_list);
 
   const Source& source_;

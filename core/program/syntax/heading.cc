@@ -141,16 +141,12 @@ class HeadingParser {
     return value.number;
   }
 
-  // Only those of an operator's body mean anything.
   std::vector<Token> annotation() {
-    std::optional<Lexer> again;
-    if (heading_.role == Heading::Role::Body) {
-      again.emplace(lexer_);
-    }
+    Lexer again = lexer_;
     skip_annotation(lexer_);
     std::vector<Token> tokens;
-    while (again && again->peek().offset < lexer_.peek().offset) {
-      tokens.push_back(again->take());
+    while (again.peek().offset < lexer_.peek().offset) {
+      tokens.push_back(again.take());
     }
     return tokens;
   }

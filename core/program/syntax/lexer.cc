@@ -22,7 +22,14 @@ std::string describe(const Token& token) {
 
 }  // namespace
 
-Lexer::Lexer(const Source& source) : source_(source), content_(source.content()) { scan(); }
+Lexer::Lexer(const Source& source, size_t offset, int32_t line)
+    : source_(source),
+      content_(source.content()),
+      position_(offset),
+      line_start_(offset),
+      line_(line) {
+  scan();
+}
 
 Token Lexer::take() {
   const Token token = next_;

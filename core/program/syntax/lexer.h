@@ -23,7 +23,11 @@ struct Token {
 // and the last line always ends with a Newline.
 class Lexer {
  public:
-  explicit Lexer(const Source& source);
+  // From the start of a line.
+  explicit Lexer(const Source& source, size_t offset = 0, int32_t line = 1);
+
+  // FX prints `inf` and `nan` with no `torch.` before them.
+  bool knows_bare_floats = false;
 
   const Source& source() const { return source_; }
   const Token& peek() const { return next_; }

@@ -1,0 +1,323 @@
+#include "core/program/fx/reader.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/limits.h"
+#include "core/program/effects.h"
+#include "core/program/fx/annotation.h"
+#include "core/program/fx/signature.h"
+#include "core/program/fx/statements.h"
+#include "core/program/syntax/module.h"
+#include "core/program/syntax/names.h"
+#include "core/spelling.h"
+
+namespace viewsmith::fx {
+namespace {
+
+using syntax::Assignment;
+using syntax::Expression;
+using syntax::FunctionBuilder;
+
+constexpr std::string_view kAttribute = "self.";
+
+size_t choose_graph(const Dump& dump, std::string_view file_name, int wanted) {
+  constexpr size_t kMostListed = 20;
+  const size_t count = dump.outermost.size();
+  if (wanted == 0 ? count == 1 : wanted > 0 && static_cast<size_t>(wanted) <= count) {
+    return dump.outermost[std::max(wanted, 1) - 1];
+  }
+  std::string listing;
+  for (size_t i = 0; i < std::min(count, kMostListed); ++i) {
+    const Graph& graph = dump.graphs[dump.outermost[i]];
+    listing += text("\n  --graph {}  line {}{}", i + 1, graph.line,
+                    graph.title.empty() ? "" : ", " + quote(graph.title));
+  }
+  fail<InputError>("{}: {}the file holds {} graph{}; choose with --graph N{}{}",
+                   printable(file_name), wanted != 0 ? text("there is no graph {}: ", wanted) : "",
+                   count, count == 1 ? "" : "s", listing, count > kMostListed ? "\n  ..." : "");
+}
+
+// One graph as it is read. A graph that is read in place of a call shares its caller's function.
+struct Scope {
+  const Graph& graph;
+  FunctionBuilder& builder;
+  std::string prefix;  // of its names, to part them from its caller's
+  int depth = 0;
+  std::map<std::string, size_t> subgraphs;                // by the variable that names each
+  std::map<std::string, std::vector<Expression>> tuples;  // what graphs read in place returned
+};
+
+class GraphReader {
+ public:
+  GraphReader(const Dump& dump, std::string_view file_name, const Program* lender)
+      : dump_(dump),
+        source_(dump.text, file_name),
+        module_(syntax::parse_preamble(syntax::Source(dump.preamble, file_name))),
+        lender_(module_.has_inputs ? nullptr : lender) {
+    if (lender_ != nullptr) {
+      borrow();
+    }
+  }
+
+  Program read(const Graph& graph) {
+    FunctionBuilder builder(source_, module_.definitions, forward_);
+    Statements statements(source_, graph);
+    for (const Placeholder& each : statements.placeholders()) {
+      add_argument(builder, each);
+    }
+    Scope scope{graph, builder};
+    Expression returned = read_body(scope, statements);
+    write_back(graph, builder, returned.items);
+    builder.add_return(returned_at_, returned);
+    Program& program = module_.program;
+    program.forward() = std::move(forward_);
+    if (const std::optional<CallFault> fault = find_call_fault(program)) {
+      source_.fail(graph.offset, "{}", fault->cause);
+    }
+    drop_unused_functions(program);
+    return std::move(program);
+  }
+
+ private:
+  bool makes_inputs() const { return !module_.has_inputs && lender_ == nullptr; }
+
+  // The lender's custom operators come along, since its graph will call them.
+  void borrow() {
+    module_ = {.program = *lender_};
+    for (const Function& function : module_.program.functions) {
+      if (function.op && !function.is_fake) {
+        module_.definitions.add_operator(*function.op, spelled_name(*function.op));
+      }
+    }
+  }
+
+  void add_argument(FunctionBuilder& builder, const Placeholder& placeholder) {
+    builder.add_parameter(placeholder.name);
+    if (!makes_inputs()) {
+      return;
+    }
+    if (!placeholder.annotation) {
+      source_.fail(placeholder.name.offset,
+                   "the dtype and size of {} are not given; add a `def inputs()` that returns the "
+                   "arguments, or paste the output of print_readable(include_stride=True)",
+                   quote(placeholder.name.text));
+    }
+    add_input(module_.program.inputs(), placeholder.name,
+              read_annotation(source_, *placeholder.annotation));
+  }
+
+  // Does what the caller of an exported graph does, and takes those outputs away.
+  void write_back(const Graph& graph, FunctionBuilder& builder, std::vector<Expression>& outputs) {
+    std::map<std::string, ValueId> arguments;
+    for (const ValueId parameter : forward_.parameters) {
+      arguments.emplace(forward_.value_names[index_of(parameter)], parameter);
+    }
+    for (const WriteBack& each : read_write_backs(graph.signature)) {
+      const auto argument = arguments.find(each.argument);
+      if (argument == arguments.end() || each.output >= outputs.size()) {
+        source_.fail(graph.offset, "the `Graph signature` below does not fit this graph");
+      }
+      Expression& output = outputs[each.output];
+      const Expression written{Expression::Kind::Name, output.offset, each.argument};
+      builder.bind(each.argument, output.offset, {syntax::TensorValue{argument->second}});
+      builder.add_statement(returned_at_, {},
+                            {.kind = Expression::Kind::Call,
+                             .offset = output.offset,
+                             .text = "aten.copy_.default",
+                             .items = {written, output}});
+      output.kind = Expression::Kind::None;
+    }
+    std::erase_if(outputs,
+                  [](const Expression& each) { return each.kind == Expression::Kind::None; });
+  }
+
+  // Gives what the graph returns.
+  Expression read_body(Scope& scope, Statements& statements) {
+    while (std::optional<Assignment> statement = statements.next()) {
+      if (++statement_count_ > kMaxStatements) {
+        source_.fail(statement->value.offset, "a program has at most {} statements",
+                     kMaxStatements);
+      }
+      add_statement(scope, *statement);
+    }
+    returned_at_ = statements.location();
+    Expression returned = statements.returned();
+    rename(scope, returned);
+    return returned;
+  }
+
+  void add_statement(Scope& scope, Assignment& statement) {
+    Expression& value = statement.value;
+    const bool one_name =
+        statement.targets.size() == 1 && statement.targets[0].kind == Expression::Kind::Name;
+    if (one_name && value.kind == Expression::Kind::Name && value.text.starts_with(kAttribute)) {
+      const auto nested = scope.graph.subgraphs.find(value.text.substr(kAttribute.size()));
+      if (nested != scope.graph.subgraphs.end()) {
+        scope.subgraphs[statement.targets[0].text] = nested->second;
+        return;
+      }
+      value.text = attribute_argument(scope, statement);
+    } else if (one_name && value.kind == Expression::Kind::Call &&
+               (value.text == "torch.ops.higher_order.wrap_with_set_grad_enabled" ||
+                value.text == "torch.ops.higher_order.invoke_subgraph")) {
+      scope.tuples[statement.targets[0].text] = read_in_place(scope, statement);
+      return;
+    } else {
+      rename(scope, value);
+    }
+    for (Expression& target : statement.targets) {
+      add_prefix(scope, target);
+    }
+    if (value.kind != Expression::Kind::None || !statement.targets.empty()) {
+      scope.builder.add_statement(statement.location, statement.targets, value);
+    }
+  }
+
+  // The text does not hold the values of a module's constants and buffers, so each becomes one
+  // more argument. Gives its name.
+  std::string attribute_argument(Scope& scope, const Assignment& statement) {
+    std::string name = statement.value.text;
+    std::ranges::replace(name, '.', '_');
+    const auto [kept, is_new] = attributes_.insert(name);
+    if (scope.depth > 0 || (is_new && !can_supply(name, statement.annotation.has_value()))) {
+      source_.fail(statement.value.offset,
+                   "the text does not say what {} is; write a torch.tensor(...) in its place, or "
+                   "if it is a graph, paste the output of print_readable()",
+                   quote(statement.value.text));
+    }
+    if (is_new) {
+      const syntax::Token token{syntax::Token::Kind::Name, *kept, statement.value.offset,
+                                statement.location};
+      add_argument(scope.builder, {token, statement.annotation});
+    }
+    return name;
+  }
+
+  bool can_supply(const std::string& name, bool annotated) const {
+    const size_t position = forward_.parameters.size();
+    if (lender_ == nullptr) {
+      return makes_inputs() ? annotated : position < module_.program.inputs().returns.size();
+    }
+    const Function& other = lender_->forward();
+    return position < other.parameters.size() &&
+           other.value_names[index_of(other.parameters[position])] == name;
+  }
+
+  // wrap_with_set_grad_enabled(enabled, graph, *arguments), invoke_subgraph(graph, id, *arguments)
+  std::vector<Expression> read_in_place(Scope& caller, Assignment& statement) {
+    std::vector<Expression>& given = statement.value.items;
+    const bool sets_mode = statement.value.text.ends_with("enabled");
+    const auto callee = given.size() >= 2 ? caller.subgraphs.find(given[sets_mode ? 1 : 0].text)
+                                          : caller.subgraphs.end();
+    if (callee == caller.subgraphs.end()) {
+      source_.fail(statement.value.offset, "this call names no graph that is nested below");
+    }
+    const Graph& graph = dump_.graphs[callee->second];
+    Scope scope{graph, caller.builder, text("block{}_", ++block_count_), deeper(caller, graph)};
+    Statements statements(source_, graph);
+    const std::vector<Placeholder>& placeholders = statements.placeholders();
+    if (placeholders.size() + 2 != given.size()) {
+      source_.fail(statement.value.offset, "the graph takes {} arguments, but {} are given",
+                   placeholders.size(), given.size() - 2);
+    }
+    for (size_t i = 0; i < placeholders.size(); ++i) {
+      const Expression name{Expression::Kind::Name, placeholders[i].name.offset,
+                            text("{}{}", scope.prefix, placeholders[i].name.text)};
+      rename(caller, given[i + 2]);
+      caller.builder.add_statement(statement.location, {&name, 1}, given[i + 2]);
+    }
+    const GradMode outer = caller.builder.mode;
+    if (sets_mode) {
+      caller.builder.mode = given[0].number.truth() ? GradMode::Enabled : GradMode::NoGrad;
+    }
+    Expression returned = read_body(scope, statements);
+    caller.builder.mode = outer;
+    return std::move(returned.items);
+  }
+
+  int deeper(const Scope& caller, const Graph& graph) const {
+    if (caller.depth == kMaxCallDepth) {
+      source_.fail(graph.offset, "graphs are nested more than {} deep", kMaxCallDepth);
+    }
+    return caller.depth + 1;
+  }
+
+  // Reads a subgraph as a branch of `cond`, once, and gives the name that calls know it by.
+  std::string branch_name(const Scope& caller, const std::string& variable, size_t position) {
+    std::string key = text("graph {}", position);
+    if (module_.definitions.find_branch(key)) {
+      return key;
+    }
+    const Graph& graph = dump_.graphs[position];
+    Function branch{.name = syntax::is_function_name(variable) ? variable : "branch"};
+    FunctionBuilder builder(source_, module_.definitions, branch);
+    Statements statements(source_, graph);
+    for (const Placeholder& each : statements.placeholders()) {
+      builder.add_parameter(each.name);
+    }
+    Scope scope{graph, builder, "", deeper(caller, graph)};
+    const Expression returned = read_body(scope, statements);
+    builder.add_return(returned_at_, returned);
+    if (std::ssize(module_.program.functions) == kMaxFunctions) {
+      source_.fail(graph.offset, "a program has at most {} functions", kMaxFunctions);
+    }
+    module_.definitions.add_branch(key, module_.program.add_function(std::move(branch)),
+                                   syntax::ReturnForm::Many);
+    return key;
+  }
+
+  // Turns the names that an expression reads into those that the builder knows.
+  void rename(const Scope& scope, Expression& expression) {
+    if (expression.kind == Expression::Kind::Subscript) {
+      const auto tuple = scope.tuples.find(expression.items[0].text);
+      const int64_t index = expression.number.integer();
+      if (tuple != scope.tuples.end() && index >= 0 && index < std::ssize(tuple->second)) {
+        expression = tuple->second[index];
+        return;
+      }
+    }
+    if (expression.kind != Expression::Kind::Name) {
+      for (Expression& item : expression.items) {
+        rename(scope, item);
+      }
+    } else if (const auto graph = scope.subgraphs.find(expression.text);
+               graph != scope.subgraphs.end()) {
+      expression.text = branch_name(scope, graph->first, graph->second);
+    } else {
+      add_prefix(scope, expression);
+    }
+  }
+
+  static void add_prefix(const Scope& scope, Expression& names) {
+    if (names.kind == Expression::Kind::Name && names.text.find('.') == std::string::npos) {
+      names.text.insert(0, scope.prefix);
+    }
+    for (Expression& item : names.items) {
+      add_prefix(scope, item);
+    }
+  }
+
+  const Dump& dump_;
+  syntax::Source source_;
+  syntax::Module module_;
+  const Program* lender_;
+  Function forward_{.name = "forward"};
+  std::set<std::string> attributes_;
+  Location returned_at_;
+  int64_t statement_count_ = 0;
+  int64_t block_count_ = 0;
+};
+
+}  // namespace
+
+Program read_graph(const Dump& dump, std::string_view file_name, const ReadOptions& options) {
+  const size_t chosen = choose_graph(dump, file_name, options.graph);
+  return GraphReader(dump, file_name, options.inputs_from).read(dump.graphs[chosen]);
+}
+
+}  // namespace viewsmith::fx
