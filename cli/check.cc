@@ -32,8 +32,12 @@ class CheckCommand : public Command {
   void declare(Options& options) override {
     options.strings("PATH", "PATH", "Programs, or folders of them", paths_).required = true;
     options.flag("--json", "Print one line of JSON for each file", json_);
+    options.flag("--capture",
+                 "RUN each file in Python, and check what `viewsmith capture` makes of it",
+                 capture_);
     declare_target(options, target_options_);
     declare_strict(options, strict_);
+    declare_graph(options, read_);
     declare_max_bytes(options);
   }
 
@@ -44,7 +48,8 @@ class CheckCommand : public Command {
     const std::vector<std::string> paths = expand_folders(paths_);
     std::vector<ProgramFile> batch;
     for (size_t i = 0; i < paths.size(); ++i) {
-      batch.push_back(open_program(paths[i]));
+      batch.push_back(capture_ ? capture_program(paths[i], target_options_)
+                               : open_program(paths[i], read_));
       if (batch.size() >= target_->batch_size() || i + 1 == paths.size()) {
         check_batch(batch);
         batch.clear();
@@ -117,7 +122,9 @@ class CheckCommand : public Command {
   }
 
   std::vector<std::string> paths_;
+  ReadOptions read_;
   bool json_ = false;
+  bool capture_ = false;
   bool strict_ = false;
   TargetOptions target_options_;
   std::shared_ptr<Target> target_;

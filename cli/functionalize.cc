@@ -63,11 +63,12 @@ class FunctionalizeCommand : public Command {
                  report_);
     options.flag("--source-lines",
                  "Mark each new statement with the line of FILE that it stands for", source_lines_);
+    declare_graph(options, read_);
     declare_max_bytes(options);
   }
 
   Exit run() override {
-    const ProgramFile file = open_program(path_);
+    const ProgramFile file = open_program(path_, read_);
     if (const auto reason = unsupported_as_opaque(file.program, file.expected)) {
       fail<InputError>("{}: {}", printable(path_), *reason);
     }
@@ -88,6 +89,7 @@ class FunctionalizeCommand : public Command {
 
  private:
   std::string path_;
+  ReadOptions read_;
   bool report_ = false;
   bool source_lines_ = false;
   std::string remove_ = "mutations";

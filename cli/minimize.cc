@@ -46,12 +46,13 @@ class MinimizeCommand : public Command {
                     256);
     declare_target(options, target_);
     declare_strict(options, strict_);
+    declare_graph(options, read_);
     declare_max_bytes(options);
   }
 
   Exit run() override {
     check_usage();
-    const ProgramFile file = open_program(path_);
+    const ProgramFile file = open_program(path_, read_);
     if (file.expected.status != Status::Ok) {
       throw InputError(file.expected.message);
     }
@@ -146,6 +147,7 @@ class MinimizeCommand : public Command {
   }
 
   std::string path_;
+  ReadOptions read_;
   std::string output_path_;
   std::optional<std::string> command_;
   size_t jobs_ = 1;

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/program/parser.h"
+#include "cli/console.h"
 #include "core/spelling.h"
 #include "oracle/listing.h"
 #include "reference/reference.h"
+#include "targets/torch/capture.h"
 
 namespace viewsmith::cli {
 namespace {
@@ -33,12 +34,11 @@ std::vector<std::string> programs_below(const std::string& folder) {
   return found;
 }
 
-}  // namespace
-
-ProgramFile open_program(const std::string& path) {
+template <class Read>
+ProgramFile open_with(const std::string& path, Read read) {
   ProgramFile file{.path = path};
   try {
-    file.program = load_program(path);
+    file.program = read();
   } catch (const InputError& error) {
     file.expected = {.status = Status::Invalid, .message = error.what()};
     return file;
@@ -48,6 +48,30 @@ ProgramFile open_program(const std::string& path) {
     file.expected.message = describe_failure(file.program, file.expected, path);
   }
   return file;
+}
+
+}  // namespace
+
+ProgramFile open_program(const std::string& path, const ReadOptions& options) {
+  return open_with(path, [&] { return load_program(path, options); });
+}
+
+std::string capture_text(const std::string& path, const std::string& python,
+                         double timeout_seconds) {
+  std::string program = pytorch::capture_file(path, python, timeout_seconds);
+  if (program.find(" # Python read ") != std::string::npos) {
+    print_error(
+        text("{}: note: the code takes values out of tensors, as item() and `if` do, and "
+             "its program keeps those of this run\n",
+             printable(path)));
+  }
+  return program;
+}
+
+ProgramFile capture_program(const std::string& path, const TargetOptions& options) {
+  return open_with(path, [&] {
+    return parse_program(capture_text(path, options.python, 0), text("the capture of {}", path));
+  });
 }
 
 std::vector<std::string> expand_folders(const std::vector<std::string>& paths) {

@@ -40,6 +40,7 @@ class RunCommand : public Command {
     options.strings("FILE", "FILE", "The programs", paths_).required = true;
     options.flag("--json", "Print one line of JSON for each file", json_);
     declare_target(options, target_options_);
+    declare_graph(options, read_);
     declare_max_bytes(options);
   }
 
@@ -51,7 +52,7 @@ class RunCommand : public Command {
     }
     Exit worst = Exit::Clean;
     for (const std::string& path : paths_) {
-      worst = std::max(worst, run_file(open_program(path)));
+      worst = std::max(worst, run_file(open_program(path, read_)));
     }
     return worst;
   }
@@ -107,6 +108,7 @@ class RunCommand : public Command {
   }
 
   std::vector<std::string> paths_;
+  ReadOptions read_;
   bool json_ = false;
   TargetOptions target_options_{.name = "reference"};
   std::shared_ptr<Target> target_;

@@ -22,6 +22,10 @@ void declare_target(Options& options, TargetOptions& target) {
                   target.timeout_seconds);
 }
 
+void declare_graph(Options& options, ReadOptions& read) {
+  options.integer("--graph", "N", "Which graph of a log to read, from 1", read.graph, 1);
+}
+
 void declare_strict(Options& options, bool& strict) {
   options.flag("--strict", "Hold the target to everything, and not only to its contract", strict);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "core/program/parser.h"
 #include "targets/registry.h"
 
 namespace viewsmith::cli {
@@ -8,6 +9,9 @@ namespace viewsmith::cli {
 // --target, --fault, --python, --device, --dynamic and --timeout. The help shows `target.name` as
 // the default.
 void declare_target(Options& options, TargetOptions& target);
+
+// --graph
+void declare_graph(Options& options, ReadOptions& read);
 
 // --strict
 void declare_strict(Options& options, bool& strict);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace viewsmith::pytorch {
@@ -10,7 +11,11 @@ struct PackageFile {
   std::string_view content;
 };
 
-// The worker's Python source, which the build copies in from python/.
+// The Python source of the worker and of capture, which the build copies in from python/.
 std::span<const PackageFile> package_files();
+
+// Writes them into a new folder of `scratch`, and gives that. `python FOLDER` calls the module's
+// main(), with the folder ahead of any installed viewsmith on the module path.
+std::string unpack_package(const std::string& scratch, std::string_view module);
 
 }  // namespace viewsmith::pytorch

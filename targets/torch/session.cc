@@ -1,8 +1,5 @@
 #include "targets/torch/session.h"
 
-#include <sys/stat.h>
-
-#include <fstream>
 #include <utility>
 
 #include "oracle/compare.h"
@@ -19,25 +16,8 @@ constexpr double kStartSeconds = 600;
 // Of one program's time, the share that each further program in a pack is given.
 constexpr double kPackShare = 0.25;
 
-void write_package_file(const std::string& folder, const PackageFile& file) {
-  const std::string path = text("{}/{}", folder, file.path);
-  for (size_t end = folder.size(); (end = path.find('/', end + 1)) != std::string::npos;) {
-    mkdir(path.substr(0, end).c_str(), S_IRWXU);
-  }
-  if (!(std::ofstream(path) << file.content << std::flush)) {
-    fail<TargetError>("cannot write {}; set TMPDIR to another place", path);
-  }
-}
-
 std::vector<std::string> prepare_command(const Settings& settings, const std::string& scratch) {
-  // Running a folder puts it first on the module path, ahead of any installed viewsmith.
-  const std::string folder = scratch + "/python";
-  mkdir(folder.c_str(), S_IRWXU);
-  write_package_file(folder, {"__main__.py", "from viewsmith.worker.main import main\nmain()\n"});
-  write_package_file(folder, {"viewsmith/__init__.py", ""});
-  for (const PackageFile& file : package_files()) {
-    write_package_file(folder, file);
-  }
+  const std::string folder = unpack_package(scratch, "viewsmith.worker.main");
   std::vector<std::string> command{settings.python,
                                    "-u",
                                    folder,

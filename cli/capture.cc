@@ -1,0 +1,67 @@
+#include <filesystem>
+#include <system_error>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/program_files.h"
+#include "core/spelling.h"
+#include "reports/files.h"
+#include "targets/registry.h"
+
+namespace viewsmith::cli {
+namespace {
+
+class CaptureCommand : public Command {
+ public:
+  CommandHelp help() const override {
+    return {"capture",
+            "Run a Python file of ordinary PyTorch code, and print what it did as a program",
+            {"viewsmith capture examples/ring_buffer.py -o ring.py",
+             "viewsmith capture --python .venv/bin/python model.py > program.py"}};
+  }
+
+  void declare(Options& options) override {
+    options
+        .string("FILE", "FILE",
+                "Defines inputs() and forward. Python RUNS it, with your rights: capture only "
+                "files that you trust",
+                path_)
+        .required = true;
+    options.string("-o,--output", "FILE", "Write the program here, and not to standard output",
+                   output_path_);
+    options.string("--python", "PATH", text("A Python that has PyTorch (default: {})", python_),
+                   python_);
+    options.seconds("--timeout", "How long the file may run (default: 10m)", timeout_seconds_);
+  }
+
+  Exit run() override {
+    if (std::error_code absent; std::filesystem::equivalent(path_, output_path_, absent)) {
+      fail<InputError>("{} is the input, which is never overwritten; choose another -o",
+                       printable(output_path_));
+    }
+    const std::string program = capture_text(path_, python_, timeout_seconds_);
+    parse_program(program, text("the capture of {}", path_));
+    if (output_path_.empty()) {
+      print(program);
+      return Exit::Clean;
+    }
+    try {
+      write_whole_file(output_path_, program);
+    } catch (const std::system_error& error) {
+      throw InputError(error.what());
+    }
+    return Exit::Clean;
+  }
+
+ private:
+  std::string path_;
+  std::string output_path_;
+  std::string python_ = TargetOptions{}.python;
+  double timeout_seconds_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_capture_command() { return std::make_unique<CaptureCommand>(); }
+
+}  // namespace viewsmith::cli

@@ -1,0 +1,128 @@
+"""Captures ordinary PyTorch code, and holds its programs to what the code itself does."""
+
+import json
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import torch
+from support import BINARY, PYTHON, CommandTest
+from viewsmith.capturing import CaptureError, capture
+
+
+def observe(program):
+    """What the reference makes of the program: each input and output, with its layout."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "program.py").write_text(program)
+        printed = subprocess.check_output([BINARY, "run", "--json", f"{folder}/program.py"])
+    record = json.loads(printed)
+    keys = ("size", "stride", "offset", "values")
+    return [[each[key] for key in keys] for each in record["inputs"] + record["outputs"]]
+
+
+def described(*tensors):
+    return [
+        [list(t.shape), list(t.stride()), t.storage_offset(), t.flatten().tolist()] for t in tensors
+    ]
+
+
+@torch.library.custom_op("capture_test::bump", mutates_args=("x",))
+def bump(x: torch.Tensor) -> None:
+    x.add_(1)
+
+
+class Counter(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.scale = torch.nn.Parameter(torch.tensor([0.1, -0.0]))
+        self.register_buffer("count", torch.zeros(2, 8))
+
+    def forward(self, batch):
+        with torch.no_grad():
+            self.count[:, 0] += batch["x"]
+        return {"scaled": 1 - batch["x"] * self.scale, "nothing": None}
+
+
+class Capture(unittest.TestCase):
+    def test_keeps_strides_offsets_and_aliasing(self):
+        def step(x, y, bits, same):
+            x[1:, ::2] += y
+            bits[0] = 7
+            bump(same[0])
+            top, bottom = x.split(2)
+            return torch.where(top > 5, top, 0.5) + torch.ones(6), bottom.t_()
+
+        pool = torch.arange(30.0)
+        x = pool[2:26].view(4, 6)
+        arguments = (x, torch.arange(9.0).view(3, 3).t(), pool.view(torch.int16)[9:12], x)
+        program = capture(step, arguments)
+        self.assertEqual(pool.tolist(), list(range(30)))
+        self.assertRegex(program, r"# capture_test.py:\d+: x\[1:, ::2\] \+= y\n    slice_1 = ")
+        self.assertIn("return (x, y, bits, x)", program)
+        self.assertNotIn("detach", program)
+        outputs = step(*arguments)
+        self.assertEqual(observe(program), described(*arguments, *outputs))
+
+    def test_a_modules_tensors_become_inputs(self):
+        module, x = Counter(), torch.tensor([2.0, 4.0])
+        program = capture(module, [{"x": x}])
+        self.assertIn("def forward(batch_x, count, scale):\n    with torch.no_grad():", program)
+        self.assertEqual(module.count.sum(), 0)
+        scaled = module({"x": x})["scaled"]
+        self.assertEqual(observe(program), described(x, module.count, module.scale, scaled))
+
+    def test_gives_a_resized_input_back(self):
+        x = torch.ones(2)
+        self.assertIn("aten.resize_.default(x, [5])", capture(lambda x: x.resize_(5).zero_(), [x]))
+        self.assertEqual((x.tolist(), x.untyped_storage().nbytes()), ([1, 1], 8))
+
+    def test_notes_a_value_that_python_reads(self):
+        program = capture(lambda x: x.neg() if x.sum() > 0 else x, [torch.ones(2)])
+        self.assertIn("# Python read True from gt_1", program)
+
+    def test_refuses_what_no_program_can_say(self):
+        def swallows_errors(x):
+            try:
+                return x.nonzero()
+            except Exception:
+                return x
+
+        for function, cause in (
+            (swallows_errors, r"know `aten.nonzero.default`.*\n  at capture_test.py:\d+: return"),
+            (torch.nn.Dropout(), "is random"),
+            (lambda x: x.numpy().fill(5), "through NumPy"),
+            (lambda x: x.to(torch.complex64), "has the dtype torch.complex64"),
+            (lambda x: object(), "returns a object"),
+        ):
+            x = torch.ones(2)
+            with self.subTest(cause), self.assertRaisesRegex(CaptureError, cause):
+                capture(function, [x])
+            self.assertEqual(x.tolist(), [1, 1])
+
+
+class CaptureCommand(CommandTest):
+    def capture(self, source, exits):
+        (self.folder / "model.py").write_text("import torch\n" + source)
+        done = self.command(BINARY, "capture", "--python", PYTHON, "model.py", exits=exits)
+        self.assertEqual(self.descendants(), [])
+        return done
+
+    def test_check_and_minimize_take_the_program(self):
+        source = (
+            "def inputs():\n    print('noise')\n    return torch.arange(12.0).view(3, 4),\n"
+            "def forward(x):\n    y = x * 2\n    x[1:, ::2] += y[:2, :2]\n    return y\n"
+        )
+        (self.folder / "program.py").write_text(self.capture(source, exits=0).stdout)
+        self.assertEqual(self.verdicts("functional", "program.py", exits=0), ["pass"])
+        keeps_write = "grep -q 'aten.add_' "
+        small = self.command(BINARY, "minimize", "--test", keeps_write, "program.py", exits=0)
+        self.assertNotIn("mul", small.stdout)
+        advice = self.command(BINARY, "check", "model.py", exits=2).stderr
+        self.assertIn("`viewsmith capture model.py`", advice)
+
+    def test_shows_where_the_file_raises(self):
+        source = "def inputs():\n    return torch.ones(2)\ndef forward(x):\n    return x[5]\n"
+        self.assertRegex(
+            self.capture(source, exits=2).stderr, r'(?s)model.py", line 5, in forward.*IndexError'
+        )

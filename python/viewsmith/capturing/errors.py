@@ -1,0 +1,5 @@
+"""What capture raises."""
+
+
+class CaptureError(ValueError):
+    """The code does something that no program can say. The message names the place."""
