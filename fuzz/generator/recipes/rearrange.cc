@@ -91,7 +91,7 @@ void draw_unfold_backward(Builder& b, Draft& draft, const Request& request) {
   const int64_t step = std::max<int64_t>(1, length + b.dice.pick({0, -1, 1}));
   Dims size(windows.size().begin(), windows.size().end() - 1);
   size[dim] = (size[dim] - 1) * step + length;
-  if (windows.numel() == 0 || numel(size) > kMostElements) {
+  if (windows.numel() == 0 || numel(size) > b.policy.most_elements) {
     draft.abandon();
   }
   draft.set_tensor("grad_in", request.subject);
