@@ -52,6 +52,21 @@ def down(x):
 def forward(x, y):
     return torch.cond(y, up, down, (x,))
 """
+PRINTS_IN_A_BRANCH = """
+def up(x):
+    aten._print("up")
+    return (aten.add(x, 1),)
+def down(x):
+    return (aten.sub(x, 1),)
+def either(x, y):
+    inner = torch.cond(y, up, down, (x,))
+    return (inner[0],)
+def neither(x, y):
+    return (aten.neg(x),)
+def forward(x, y):
+    outer = torch.cond(y, either, neither, (x, y))
+    return (outer[0],)
+"""
 INFERS = """
 def forward(x, y):
     with torch.inference_mode():
@@ -89,6 +104,12 @@ class EagerTest(ProgramsTest):
         for word in ["inference_mode", "torch.cond", "auto_functionalized_v2", "with_effects"]:
             self.assertIn(word, text)
         self.assertEqual(self.verdicts("torch-eager", "--strict", folder, exits=0), ["pass"] * 60)
+
+    def test_a_functionalized_print_runs_inside_branches(self):
+        file = self.program(PRINTS_IN_A_BRANCH)
+        file.write_text(self.command(BINARY, "functionalize", file, exits=0).stdout)
+        self.assertIn("with_effects", file.read_text())
+        self.assertEqual(self.verdicts("torch-eager", "--strict", file, exits=0), ["pass"])
 
     def test_printed_lines_come_back_as_written(self):
         stdout = self.viewsmith(

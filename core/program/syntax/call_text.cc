@@ -181,6 +181,22 @@ void append_literal(std::string& out, const Call& call) {
   out += text(", dtype=torch.{})", dtype_name(call.get<DType>("dtype")));
 }
 
+// A branch comes before its callers, so `functions` shrinks on the way down.
+bool branches_take_tokens(const Call& cond, std::span<const Function> functions) {
+  return std::ranges::any_of(cond.arguments, [&](const Argument& argument) {
+    const auto* branch = std::get_if<FunctionRef>(&argument);
+    if (branch == nullptr || branch->position >= std::ssize(functions)) {
+      return false;
+    }
+    return std::ranges::any_of(functions[branch->position].body, [&](const Statement& statement) {
+      const Call* call = statement.call();
+      return call != nullptr && (call->op == &with_effects_operator() ||
+                                 (call->op == &cond_operator() &&
+                                  branches_take_tokens(*call, functions.first(branch->position))));
+    });
+  });
+}
+
 }  // namespace
 
 void append_call(std::string& out, const Statement& statement,
@@ -190,7 +206,11 @@ void append_call(std::string& out, const Statement& statement,
     append_literal(out, call);
     return;
   }
-  out.append(spelled_name(*call.op)).append("(");
+  if (call.op == &cond_operator() && branches_take_tokens(call, functions)) {
+    out.append(kUntracedCond).append("(");
+  } else {
+    out.append(spelled_name(*call.op)).append("(");
+  }
   ArgumentPrinter printer(out, statement, names, functions);
   if (call.op == &auto_functionalized_operator()) {
     printer.print_auto_functionalized();

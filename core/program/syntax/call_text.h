@@ -9,6 +9,9 @@
 
 namespace viewsmith::syntax {
 
+// `cond` without the tracing that `torch.cond` does first, which cannot take `with_effects`.
+constexpr std::string_view kUntracedCond = "torch.ops.higher_order.cond";
+
 template <class Items, class Print>
 void append_separated(std::string& out, const Items& items, Print print) {
   std::string_view separator;

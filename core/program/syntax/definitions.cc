@@ -4,6 +4,7 @@
 
 #include "core/ops/higher_order.h"
 #include "core/program/syntax/binding.h"
+#include "core/program/syntax/call_text.h"
 #include "core/program/syntax/wrappers.h"
 #include "core/spelling.h"
 
@@ -18,6 +19,7 @@ Definitions::Definitions() {
        {&cond_operator(), &with_effects_operator(), &auto_functionalized_operator()}) {
     operators_.emplace(spelled_name(*op), op);
   }
+  operators_.emplace(kUntracedCond, &cond_operator());
 }
 
 void Definitions::add_operator(const Operator& op, const std::string& function_name) {

@@ -23,7 +23,7 @@ class Source:
         self._code = re.sub(_STRING, '""', text)
         self.defines_operators = bool(self._namespaces)
         self.prints = "aten._print." in self._code
-        self.has_cond = "torch.cond(" in self._code
+        self.has_cond = ".cond(" in self._code
         self.enters_inference_mode = "torch.inference_mode(" in self._code
 
     def find_missing_operator(self) -> str | None:
