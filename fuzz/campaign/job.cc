@@ -15,6 +15,7 @@
 #include "targets/check.h"
 #include "targets/isolation/isolate.h"
 #include "targets/isolation/wire.h"
+#include "targets/worker/process.h"
 
 namespace viewsmith {
 
@@ -171,7 +172,7 @@ void Job::start(Task task) {
       std::holds_alternative<ScanTask>(task) ? scanner_ : examiner_;
   if (!server) {
     server.emplace([this] {
-      setenv("TMPDIR", scratch_folder_.c_str(), 1);
+      setenv(kScratchVariable, scratch_folder_.c_str(), 1);
       return [child = std::make_shared<Child>(options_, *beacon_)](const std::string& request) {
         return child->answer(request);
       };

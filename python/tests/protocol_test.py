@@ -80,6 +80,10 @@ class AnswerTest(CommandTest):
         words = ["--timeout", "2s", PROGRAM, PROGRAM]
         self.assertEqual(self.verdicts(scripted("hangs_once"), *words, exits=1), ["hang", "pass"])
 
+    def test_a_busy_child_of_the_worker_uses_up_its_time(self):
+        words = ["--timeout", "1s", PROGRAM]
+        self.assertEqual(self.verdicts(scripted("spins"), *words, exits=1), ["hang"])
+
     def test_restarts_at_the_end_of_its_lifetime(self):
         self.environment["GREETING"] = '{"protocol": 1, "lifetime": 2}'
         self.verdicts(scripted("counts"), *[PROGRAM] * 5, exits=0)

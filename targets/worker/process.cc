@@ -52,7 +52,8 @@ std::pair<Descriptor, Descriptor> make_output_pipe() {
 }
 
 std::string make_scratch_folder() {
-  const char* configured = std::getenv("TMPDIR");
+  const char* configured = std::getenv(kScratchVariable);
+  configured = configured != nullptr ? configured : std::getenv("TMPDIR");
   const std::string parent = configured != nullptr && *configured != '\0' ? configured : "/tmp";
   std::string path = parent + "/viewsmith-XXXXXX";
   if (mkdtemp(path.data()) == nullptr) {
@@ -181,7 +182,7 @@ void Process::tell_guard(std::string_view lines) {
   send(lifeline_.number(), lines.data(), lines.size(), MSG_NOSIGNAL);
 }
 
-Process::Result Process::exchange(std::string_view request, std::string& line, Deadline deadline) {
+Process::Result Process::exchange(std::string_view request, std::string& line, Deadline& deadline) {
   while (!request.empty() || !take_line(line)) {
     const auto wanted = static_cast<int16_t>(request.empty() ? POLLIN : POLLIN | POLLOUT);
     std::array<pollfd, 2> watched{{{channel_.number(), wanted, 0}, {output_.number(), POLLIN, 0}}};
@@ -204,7 +205,7 @@ Process::Result Process::exchange(std::string_view request, std::string& line, D
     if (received_.size() > kMaxLineBytes) {
       fail<TargetError>("the worker's answer is longer than {} bytes", kMaxLineBytes);
     }
-    if (std::chrono::steady_clock::now() > deadline) {
+    if (deadline.has_passed(child_)) {
       return take_line(line) ? Result::Answered : Result::TimedOut;
     }
   }

@@ -2,7 +2,6 @@
 
 #include <sys/types.h>
 
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -10,7 +9,12 @@
 #include <utility>
 #include <vector>
 
+#include "targets/worker/deadline.h"
+
 namespace viewsmith {
+
+// If this variable is set, scratch folders are made there, and not in TMPDIR.
+constexpr const char* kScratchVariable = "VIEWSMITH_SCRATCH";
 
 // Owns a file descriptor.
 class Descriptor {
@@ -34,8 +38,6 @@ class Descriptor {
 // The whole group and the folder go when this object does, or when our process dies in any way.
 class Process {
  public:
-  using Deadline = std::chrono::steady_clock::time_point;
-
   // Gives the command line, and may first put files into the scratch folder.
   using Command = std::function<std::vector<std::string>(const std::string& scratch)>;
 
@@ -48,7 +50,7 @@ class Process {
   Process& operator=(const Process&) = delete;
 
   // Sends `request`, which may be empty, and waits for one line.
-  Result exchange(std::string_view request, std::string& line, Deadline deadline);
+  Result exchange(std::string_view request, std::string& line, Deadline& deadline);
 
   // The end of what the child has written to stdout and stderr since the last call.
   std::string take_output();

@@ -1,18 +1,11 @@
 #include "targets/worker/worker.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/errors.h"
 
 namespace viewsmith {
 namespace {
-
-Process::Deadline after(double seconds) {
-  constexpr double kYear = 365.0 * 24 * 3600;  // a longer wait could overflow the clock
-  return std::chrono::steady_clock::now() +
-         std::chrono::milliseconds(static_cast<int64_t>(std::min(seconds, kYear) * 1000));
-}
 
 std::string with_output(std::string message, Process& process) {
   const std::string output = process.take_output();
@@ -40,7 +33,8 @@ void Worker::start() {
   auto process = std::make_unique<Process>(command_);
   std::string line;
   std::string cause;
-  switch (process->exchange({}, line, after(start_seconds_))) {
+  Deadline deadline(start_seconds_);
+  switch (process->exchange({}, line, deadline)) {
     case Process::Result::Ended:
       cause = "it " + process->stop();
       break;
@@ -75,7 +69,7 @@ Answer Worker::ask(const Request& request, double seconds) {
 }
 
 Answer Worker::await(std::string request, double seconds) {
-  const Process::Deadline deadline = after(seconds);
+  Deadline deadline(seconds);
   std::string line;
   Process::Result result{};
   while ((result = process_->exchange(request, line, deadline)) == Process::Result::Answered) {

@@ -33,6 +33,8 @@ def answer(request):
         os.kill(os.getpid(), signal.SIGSEGV)
     elif habit == "hangs_once" and first_time():
         subprocess.run(["sleep", "1000"], check=True)
+    elif habit == "spins":
+        subprocess.run(["sh", "-c", "while :; do :; done"], check=True)
     elif habit == "counts":
         with Path("pids").open("a") as pids:
             print(os.getpid(), file=pids)

@@ -53,6 +53,7 @@ def _warm_up(layer: str) -> None:
 
 def _serve_fork(channel: Channel, settings: argparse.Namespace, caches: str, first: bool) -> None:
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = caches
+    os.environ["TMPDIR"] = caches  # for what a killed C++ compiler leaves behind
     os.environ["TRITON_CACHE_DIR"] = os.path.join(caches, "triton")
     # Imported only now, since a backend may start threads or a device.
     backend = import_backend(*settings.backend) if settings.backend else None
