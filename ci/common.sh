@@ -8,7 +8,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 readonly root
 readonly torch_version=2.14.1
 readonly build_packages=(
-  g++ cmake ninja-build libboost-graph-dev libboost-container-dev libcli11-dev libfmt-dev
+  g++ cmake ninja-build libboost-graph-dev libcli11-dev libfmt-dev
   nlohmann-json3-dev libtomlplusplus-dev libgtest-dev libgmock-dev librapidcheck-dev
   libbenchmark-dev
 )

@@ -40,13 +40,14 @@ class InternalError : public std::logic_error {
 };
 
 template <class Error = EagerError, class... Args>
-[[noreturn]] void fail(fmt::format_string<Args...> pattern, Args&&... arguments) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<Args...> pattern,
+                                                 Args&&... arguments) {
   throw Error(text(pattern, std::forward<Args>(arguments)...));
 }
 
 inline void ensure(bool invariant, const char* what) {
   if (!invariant) [[unlikely]] {
-    throw InternalError(what);
+    fail<InternalError>("{}", what);
   }
 }
 

@@ -9,20 +9,12 @@
 namespace viewsmith {
 namespace {
 
-bool is_empty(const Dims& size) { return std::find(size.begin(), size.end(), 0) != size.end(); }
+bool is_empty(const Dims& size) { return std::ranges::find(size, 0) != size.end(); }
 
 }  // namespace
 
-int64_t Layout::numel() const { return viewsmith::numel(size); }
-
-int64_t numel(const Dims& size) {
-  int64_t count = 1;
-  for (const int64_t length : size) {
-    if (__builtin_mul_overflow(count, length, &count)) {
-      fail("size calculation overflowed: {} has too many elements", to_string(size));
-    }
-  }
-  return count;
+void fail_too_many_elements(const Dims& size) {
+  fail("size calculation overflowed: {} has too many elements", to_string(size));
 }
 
 Dims contiguous_strides(const Dims& size) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -8,17 +7,9 @@
 #include <string>
 
 #include "core/dtype.h"
+#include "core/small_vector.h"
 
 namespace viewsmith {
-
-template <class T, size_t kInline>
-using SmallVector = boost::container::small_vector<T, kInline>;
-
-// std::span cannot see that a SmallVector is contiguous.
-template <class T, size_t kInline>
-std::span<const T> span_of(const SmallVector<T, kInline>& items) {
-  return {items.data(), items.size()};
-}
 
 // Sizes, strides, indices or dimension numbers.
 using Dims = SmallVector<int64_t, 5>;
@@ -37,7 +28,20 @@ struct Layout {
   bool operator==(const Layout&) const = default;
 };
 
-int64_t numel(const Dims& size);
+[[noreturn]] void fail_too_many_elements(const Dims& size);
+
+inline int64_t numel(const Dims& size) {
+  int64_t count = 1;
+  for (const int64_t length : size) {
+    if (__builtin_mul_overflow(count, length, &count)) {
+      fail_too_many_elements(size);
+    }
+  }
+  return count;
+}
+
+inline int64_t Layout::numel() const { return viewsmith::numel(size); }
+
 Dims contiguous_strides(const Dims& size);
 Layout contiguous_layout(DType dtype, const Dims& size);
 

@@ -22,20 +22,8 @@ void check_byte_limit(int64_t bytes) {
   }
 }
 
-int64_t checked_add(int64_t a, int64_t b) {
-  int64_t sum = 0;
-  if (__builtin_add_overflow(a, b, &sum)) {
-    fail("size calculation overflowed: {} + {}", a, b);
-  }
-  return sum;
-}
-
-int64_t checked_mul(int64_t a, int64_t b) {
-  int64_t product = 0;
-  if (__builtin_mul_overflow(a, b, &product)) {
-    fail("size calculation overflowed: {} * {}", a, b);
-  }
-  return product;
+void fail_size_overflow(int64_t a, char operation, int64_t b) {
+  fail("size calculation overflowed: {} {} {}", a, operation, b);
 }
 
 }  // namespace viewsmith

@@ -20,8 +20,23 @@ void set_byte_limit(int64_t bytes);
 // Throws LimitError, naming the flag that raises the limit.
 void check_byte_limit(int64_t bytes);
 
+[[noreturn]] void fail_size_overflow(int64_t a, char operation, int64_t b);
+
 // Size arithmetic. These throw EagerError on overflow, as PyTorch does.
-int64_t checked_add(int64_t a, int64_t b);
-int64_t checked_mul(int64_t a, int64_t b);
+inline int64_t checked_add(int64_t a, int64_t b) {
+  int64_t sum = 0;
+  if (__builtin_add_overflow(a, b, &sum)) {
+    fail_size_overflow(a, '+', b);
+  }
+  return sum;
+}
+
+inline int64_t checked_mul(int64_t a, int64_t b) {
+  int64_t product = 0;
+  if (__builtin_mul_overflow(a, b, &product)) {
+    fail_size_overflow(a, '*', b);
+  }
+  return product;
+}
 
 }  // namespace viewsmith

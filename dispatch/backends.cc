@@ -39,10 +39,10 @@ class PlanRunner {
 
   const Tensor& slot(Slot slot) const { return slots_[slot]; }
 
-  void operator()(steps::Allocate& step) { add(allocate(step.bytes), std::move(step.layout)); }
+  void operator()(const steps::Allocate& step) { add(allocate(step.bytes), step.layout); }
 
-  void operator()(steps::View& step) {
-    add(slot(step.base).impl().storage, std::move(step.layout));
+  void operator()(const steps::View& step) {
+    add(slot(step.base).impl().storage, step.layout);
     slots_.back().impl().origin.is_view = step.tracked;
   }
 
@@ -95,9 +95,8 @@ class PlanRunner {
     return backend_ == Key::CUDA ? make_cuda_storage(bytes) : std::make_shared<Storage>(bytes);
   }
 
-  void add(std::shared_ptr<Storage> storage, Layout layout) {
-    slots_.emplace_back(
-        std::make_shared<TensorImpl>(KeySet{backend_}, std::move(storage), std::move(layout)));
+  void add(std::shared_ptr<Storage> storage, const Layout& layout) {
+    slots_.emplace_back(std::make_shared<TensorImpl>(KeySet{backend_}, std::move(storage), layout));
   }
 
   SmallVector<Tensor, 8> slots_;

@@ -52,11 +52,11 @@ void require_bytes(const Tensor& tensor) {
 
 }  // namespace
 
-TensorImpl::TensorImpl(KeySet keys, std::shared_ptr<Storage> storage, Layout layout)
+TensorImpl::TensorImpl(KeySet keys, std::shared_ptr<Storage> storage, const Layout& layout)
     : serial(next_serial.fetch_add(1, std::memory_order_relaxed)),
       keys(keys),
       storage(std::move(storage)),
-      layout(std::move(layout)) {}
+      layout(layout) {}
 
 void Storage::resize(int64_t bytes) {
   if (bytes < 0 || (bytes != 0 && !released_ && bytes_ != 0)) {

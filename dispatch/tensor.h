@@ -69,7 +69,7 @@ struct Origin {
 // A tensor object. A layer that wraps tensors derives from it.
 class TensorImpl {
  public:
-  TensorImpl(KeySet keys, std::shared_ptr<Storage> storage, Layout layout);
+  TensorImpl(KeySet keys, std::shared_ptr<Storage> storage, const Layout& layout);
   virtual ~TensorImpl() = default;
   TensorImpl(const TensorImpl&) = delete;
   TensorImpl& operator=(const TensorImpl&) = delete;

@@ -22,9 +22,8 @@ SyncSteps& sync_steps() {
 
 }  // namespace
 
-Wrapper::Wrapper(std::shared_ptr<dispatch::Storage> storage, Layout layout, Chain chain)
-    : TensorImpl({Key::Functionalize}, std::move(storage), std::move(layout)),
-      chain(std::move(chain)) {}
+Wrapper::Wrapper(std::shared_ptr<dispatch::Storage> storage, const Layout& layout, Chain chain)
+    : TensorImpl({Key::Functionalize}, std::move(storage), layout), chain(std::move(chain)) {}
 
 std::shared_ptr<dispatch::TensorImpl> Wrapper::unwrapped() {
   const dispatch::DisableModes on_values({Key::Functionalize});

@@ -11,7 +11,7 @@ namespace viewsmith::functional {
 // are a value that is rebuilt from the storage when another alias has written.
 class Wrapper final : public dispatch::TensorImpl {
  public:
-  Wrapper(std::shared_ptr<dispatch::Storage> storage, Layout layout, Chain chain);
+  Wrapper(std::shared_ptr<dispatch::Storage> storage, const Layout& layout, Chain chain);
 
   FunctionalStorage& shared() const { return static_cast<FunctionalStorage&>(*storage); }
 

@@ -73,15 +73,15 @@ Plan plan_call(const Call& call, std::span<const TensorFacts> tensors, const Mas
     fail<InternalError>("{} has no result rule", spelled_name(*call.op));
   }
   check_numbers_for_tensors(call);
-  Planner planner(call, tensors, masks);
+  Plan plan;
+  Planner planner(call, tensors, masks, plan);
   call.op->rule(planner);
-  return planner.finish();
+  return plan;
 }
 
-Planner::Planner(const Call& call, std::span<const TensorFacts> tensors, const MaskCounter& values)
-    : call_(call), op_(call.op), arguments_(tensors), values_(values) {}
-
-Plan Planner::finish() { return std::move(plan_); }
+Planner::Planner(const Call& call, std::span<const TensorFacts> tensors, const MaskCounter& values,
+                 Plan& plan)
+    : call_(call), op_(call.op), arguments_(tensors), values_(values), plan_(plan) {}
 
 Slot Planner::tensor(std::string_view parameter) {
   const Argument& argument = call_.at(parameter);
@@ -91,13 +91,6 @@ Slot Planner::tensor(std::string_view parameter) {
     return wrapped;
   }
   return std::get<TensorSlot>(argument).slot;
-}
-
-Slot Planner::self() {
-  if (self_ == kNoSlot) {
-    self_ = tensor("self");
-  }
-  return self_;
 }
 
 std::span<const Slot> Planner::tensors(std::string_view parameter) const {
@@ -133,25 +126,17 @@ Slot Planner::written() {
   return form() == Form::InPlace ? self() : tensor("out");
 }
 
-const TensorFacts& Planner::facts(Slot slot) const {
-  const auto position = static_cast<size_t>(slot);
-  return position < arguments_.size() ? arguments_[position] : made_[position - arguments_.size()];
-}
-
-const Layout& Planner::layout(Slot slot) const {
+const Layout& Planner::changed_layout(Slot slot) const {
   const TensorFacts& tensor = facts(slot);
-  if (!restrided_.empty()) {
-    if (const auto changed = restrided_.find(tensor.object); changed != restrided_.end()) {
-      return *changed->second;
-    }
-  }
-  return *tensor.layout;
+  const auto changed = changes_->layouts.find(tensor.object);
+  return changed != changes_->layouts.end() ? *changed->second : *tensor.layout;
 }
 
 int64_t Planner::storage_bytes(Slot slot) const {
   const TensorFacts& tensor = facts(slot);
-  if (!grown_.empty()) {
-    if (const auto changed = grown_.find(tensor.storage); changed != grown_.end()) {
+  if (changes_) {
+    const auto changed = changes_->storage_bytes.find(tensor.storage);
+    if (changed != changes_->storage_bytes.end()) {
       return changed->second;
     }
   }
@@ -182,14 +167,14 @@ Slot Planner::allocate(const Layout& layout) {
   return slot;
 }
 
-Slot Planner::view(Slot base, Layout layout, bool tracked) {
+Slot Planner::view(Slot base, const Layout& layout, bool tracked) {
   const int64_t available = storage_bytes(base);
   if (const int64_t needed = checked_bytes(layout); needed > available) {
     fail("{} needs {} bytes, which is out of bounds for a storage of {}", to_string(layout), needed,
          available);
   }
   const Slot slot = add_tensor(layout, facts(base).storage, available);
-  plan_.steps.emplace_back(steps::View{base, std::move(layout), tracked});
+  plan_.steps.emplace_back(steps::View{base, layout, tracked});
   return slot;
 }
 
@@ -201,10 +186,13 @@ Slot Planner::clone_storage(Slot source) {
 
 void Planner::restride(Slot target, const Layout& layout) {
   const int64_t needed = checked_bytes(layout);
-  restrided_[facts(target).object] = keep(layout);
+  if (!changes_) {
+    changes_ = std::make_unique<Changes>();
+  }
+  changes_->layouts[facts(target).object] = keep(layout);
   if (needed > storage_bytes(target)) {
     check_byte_limit(needed);
-    grown_[facts(target).storage] = needed;
+    changes_->storage_bytes[facts(target).storage] = needed;
   }
   plan_.steps.emplace_back(steps::Restride{target, layout, needed});
 }
@@ -221,10 +209,14 @@ Layout Planner::retract_view() {
 }
 
 void Planner::compute(Slot destination, loops::Loop loop) {
-  compute(destination, std::move(loop), layout(destination).numel());
+  add_compute(destination, std::move(loop), layout(destination).numel());
 }
 
 void Planner::compute(Slot destination, loops::Loop loop, int64_t visits) {
+  add_compute(destination, std::move(loop), visits);
+}
+
+void Planner::add_compute(Slot destination, loops::Loop&& loop, int64_t visits) {
   if (visits > 0) {
     check_byte_limit(checked_mul(visits, item_size(layout(destination).dtype)));
     plan_.steps.emplace_back(steps::Compute{destination, std::move(loop)});

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <boost/container/static_vector.hpp>
 #include <cstdint>
 #include <forward_list>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -18,8 +18,8 @@ using Slots = SmallVector<Slot, 2>;
 // Every layout and every loop passes through here, so this is where the limits are enforced.
 class Planner {
  public:
-  Planner(const Call& call, std::span<const TensorFacts> tensors, const MaskCounter& values);
-  Plan finish();
+  Planner(const Call& call, std::span<const TensorFacts> tensors, const MaskCounter& values,
+          Plan& plan);
 
   // Arguments.
 
@@ -29,7 +29,7 @@ class Planner {
 
   // A Python number that stands for a tensor becomes one of rank 0.
   Slot tensor(std::string_view parameter);
-  Slot self();
+  Slot self() { return self_ != kNoSlot ? self_ : self_ = tensor("self"); }
   std::span<const Slot> tensors(std::string_view parameter) const;
   loops::Operand operand(std::string_view parameter) const;
 
@@ -50,7 +50,9 @@ class Planner {
 
   // Tensors, as they are after the steps so far. A layout stays valid, but shows no later change.
 
-  const Layout& layout(Slot slot) const;
+  const Layout& layout(Slot slot) const {
+    return changes_ ? changed_layout(slot) : *facts(slot).layout;
+  }
   int64_t storage_bytes(Slot slot) const;
   bool is_view(Slot slot) const { return facts(slot).is_view; }
   bool same_object(Slot a, Slot b) const { return facts(a).object == facts(b).object; }
@@ -60,7 +62,7 @@ class Planner {
   // Steps.
 
   Slot allocate(const Layout& layout);
-  Slot view(Slot base, Layout layout, bool tracked = false);
+  Slot view(Slot base, const Layout& layout, bool tracked = false);
   Slot clone_storage(Slot source);
   void restride(Slot target, const Layout& layout);  // grows the storage to fit
 
@@ -80,7 +82,20 @@ class Planner {
   Slots results_of(const Operator& other, Slot self = kNoSlot);
 
  private:
-  const TensorFacts& facts(Slot slot) const;
+  // What restrides changed, by object and by storage.
+  struct Changes {
+    std::unordered_map<const void*, const Layout*> layouts;
+    std::unordered_map<const void*, int64_t> storage_bytes;
+  };
+
+  const TensorFacts& facts(Slot slot) const {
+    const auto position = static_cast<size_t>(slot);
+    return position < arguments_.size() ? arguments_[position]
+                                        : made_[position - arguments_.size()];
+  }
+
+  const Layout& changed_layout(Slot slot) const;
+  void add_compute(Slot destination, loops::Loop&& loop, int64_t visits);
   const Layout* keep(const Layout& layout);
   Slot add_tensor(const Layout& layout, const void* storage, int64_t bytes);
 
@@ -89,18 +104,16 @@ class Planner {
   Slot self_ = kNoSlot;
   std::span<const TensorFacts> arguments_;
   const MaskCounter& values_;
-  Plan plan_;
+  Plan& plan_;
 
   SmallVector<TensorFacts, 4> made_;
   int64_t allocated_bytes_ = 0;
 
   // Homes for layouts that never move; the first few cost no allocation.
-  boost::container::static_vector<Layout, 4> first_layouts_;
+  SmallVector<Layout, 4> first_layouts_;
   std::forward_list<Layout> more_layouts_;
 
-  // What restrides changed, by object and by storage.
-  std::unordered_map<const void*, const Layout*> restrided_;
-  std::unordered_map<const void*, int64_t> grown_;
+  std::unique_ptr<Changes> changes_;
 };
 
 }  // namespace viewsmith

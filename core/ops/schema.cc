@@ -270,22 +270,9 @@ class SchemaParser {
 
 }  // namespace
 
-std::optional<size_t> Schema::find(std::string_view parameter) const {
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    if (parameters[i].name == parameter) {
-      return i;
-    }
-  }
-  return std::nullopt;
-}
-
 bool Schema::is_mutable() const {
   return std::any_of(parameters.begin(), parameters.end(),
                      [](const Parameter& parameter) { return parameter.alias.written; });
-}
-
-bool Schema::returns_many() const {
-  return returns.size() > 1 || (!returns.empty() && returns[0].type == ParameterType::TensorList);
 }
 
 Schema parse_schema(std::string_view source) { return SchemaParser(source).parse(); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -53,11 +54,26 @@ struct Schema {
   std::vector<Parameter> parameters;
   std::vector<Parameter> returns;
 
-  std::optional<size_t> find(std::string_view parameter) const;
+  // Rules ask several times in every call, and names are too short to pay for a call of memcmp.
+  std::optional<size_t> find(std::string_view parameter) const {
+    size_t position = 0;
+    for (const Parameter& each : parameters) {
+      if (each.name.size() == parameter.size() &&
+          std::mismatch(parameter.begin(), parameter.end(), each.name.data()).first ==
+              parameter.end()) {
+        return position;
+      }
+      ++position;
+    }
+    return std::nullopt;
+  }
+
   bool is_mutable() const;
 
   // The result is a list or a tuple, which a program takes apart with `result[i]`.
-  bool returns_many() const;
+  bool returns_many() const {
+    return returns.size() > 1 || (!returns.empty() && returns[0].type == ParameterType::TensorList);
+  }
 };
 
 // Reads PyTorch's syntax. Throws InputError with the column and the cause.

@@ -65,7 +65,8 @@ void check_written(const Planner& plan, Slot written, std::span<const loops::Ope
 // An input of another dtype has its say in the strides as the converted copy that PyTorch makes.
 Layout fresh_layout(const Planner& plan, std::span<const loops::Operand> inputs,
                     std::optional<DType> convert_to, const Dims& size) {
-  boost::container::static_vector<Layout, 3> conversions;
+  SmallVector<Layout, 3> conversions;
+  conversions.reserve(inputs.size());  // so that none moves
   SmallVector<const Layout*, 3> layouts;
   for (const loops::Operand& input : inputs) {
     const Layout& layout = layout_of(plan, input);

@@ -15,13 +15,13 @@ namespace {
 const Layout& base_layout(Planner& plan) { return plan.layout(plan.self()); }
 
 // The `unsafe` operators hide their aliasing from the schema, and so from PyTorch.
-void return_view(Planner& plan, Layout layout) {
+void return_view(Planner& plan, const Layout& layout) {
   const bool tracked = plan.op().schema.returns.front().alias.set != 0;
-  plan.returns(plan.view(plan.self(), std::move(layout), tracked));
+  plan.returns(plan.view(plan.self(), layout, tracked));
 }
 
-void return_detached(Planner& plan, Layout layout) {
-  plan.returns(plan.view(plan.self(), std::move(layout)));
+void return_detached(Planner& plan, const Layout& layout) {
+  plan.returns(plan.view(plan.self(), layout));
 }
 
 void check_piece_count(int64_t count) {
@@ -90,7 +90,7 @@ void view_dtype(Planner& plan) {
     rescale(layout, dtype);
   }
   layout.dtype = dtype;
-  return_detached(plan, std::move(layout));
+  return_detached(plan, layout);
 }
 
 void slice(Planner& plan) {
@@ -108,7 +108,7 @@ void slice(Planner& plan) {
   const int64_t end = bound(plan.integer_or("end", size), start);
   Layout layout = narrowed(self, dim, start, divide_rounding_up(end - start, step));
   layout.stride[dim] = checked_mul(layout.stride[dim], step);
-  return_view(plan, std::move(layout));
+  return_view(plan, layout);
 }
 
 void select(Planner& plan) {
@@ -159,7 +159,7 @@ void squeeze(Planner& plan) {
       layout = selected(std::move(layout), dim, 0);
     }
   }
-  return_view(plan, std::move(layout));
+  return_view(plan, layout);
 }
 
 void unsqueeze(Planner& plan) {
@@ -189,7 +189,7 @@ void diagonal(Planner& plan) {
   if (length > 0) {
     layout.offset += first_row * self.stride[rows] + first_column * self.stride[columns];
   }
-  return_view(plan, std::move(layout));
+  return_view(plan, layout);
 }
 
 void unfold(Planner& plan) {
