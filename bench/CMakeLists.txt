@@ -1,7 +1,7 @@
 find_package(benchmark REQUIRED)
 
-add_executable(minimizer_bench minimizer_bench.cc)
-target_link_libraries(minimizer_bench PRIVATE viewsmith_fuzz benchmark::benchmark)
-
-add_executable(kernels_bench kernels_bench.cc)
-target_link_libraries(kernels_bench PRIVATE viewsmith_dispatch benchmark::benchmark)
+# A benchmark that defines no main() gets the library's.
+foreach(name call kernels loop minimizer scaling)
+  add_executable(${name}_bench ${name}_bench.cc)
+  target_link_libraries(${name}_bench PRIVATE viewsmith_fuzz benchmark::benchmark_main)
+endforeach()
