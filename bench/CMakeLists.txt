@@ -4,4 +4,8 @@ find_package(benchmark REQUIRED)
 foreach(name call kernels loop minimizer scaling)
   add_executable(${name}_bench ${name}_bench.cc)
   target_link_libraries(${name}_bench PRIVATE viewsmith_fuzz benchmark::benchmark_main)
+  # scaling_bench counts allocations with an operator new of its own.
+  if(NOT name STREQUAL "scaling")
+    target_link_libraries(${name}_bench PRIVATE viewsmith_block_cache)
+  endif()
 endforeach()

@@ -1,0 +1,69 @@
+// An operator new that reuses the blocks that this thread has freed.
+//
+// A generated program makes and frees some 600 small blocks. glibc keeps 7 of each size at hand and
+// sorts the rest into bins, which took a sixth of the fuzzing loop. Every block here still comes
+// from malloc, so one whose size is not known can always go back to free().
+
+#include <array>
+#include <cstddef>
+#include <cstdlib>
+#include <new>
+
+namespace {
+
+constexpr size_t kLargestCachedBlock = 8192;
+constexpr size_t kShelfBytes = 32768;  // so a thread never holds back more than 16 MB
+
+struct FreeBlock {
+  FreeBlock* next;
+};
+
+struct Shelf {
+  FreeBlock* top;
+  size_t bytes;
+};
+
+// Blocks come in the sizes that malloc gives anyway: 8, 24, 40 and so on.
+constexpr size_t shelf_for(size_t bytes) { return (bytes + 7) / 16; }
+constexpr size_t block_bytes(size_t shelf) { return 16 * shelf + 8; }
+
+constinit thread_local std::array<Shelf, shelf_for(kLargestCachedBlock) + 1> shelves{};
+
+[[gnu::noinline]] void* new_block(size_t bytes) {
+  void* block = std::malloc(bytes);
+  if (block == nullptr) {
+    throw std::bad_alloc();
+  }
+  return block;
+}
+
+}  // namespace
+
+[[gnu::noinline]] void* operator new(size_t bytes) {
+  if (bytes > kLargestCachedBlock) {
+    return new_block(bytes);
+  }
+  const size_t position = shelf_for(bytes);
+  Shelf& shelf = shelves[position];
+  FreeBlock* block = shelf.top;
+  if (block == nullptr) {
+    return new_block(block_bytes(position));
+  }
+  shelf.top = block->next;
+  shelf.bytes -= block_bytes(position);
+  return block;
+}
+
+[[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
+
+[[gnu::noinline]] void operator delete(void* block, size_t bytes) noexcept {
+  const size_t position = shelf_for(bytes);
+  if (block == nullptr || bytes > kLargestCachedBlock ||
+      shelves[position].bytes + block_bytes(position) > kShelfBytes) {
+    std::free(block);
+    return;
+  }
+  Shelf& shelf = shelves[position];
+  shelf.top = new (block) FreeBlock{shelf.top};
+  shelf.bytes += block_bytes(position);
+}
