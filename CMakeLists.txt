@@ -17,8 +17,8 @@ endif()
 # Fused multiply-adds would make results depend on the machine.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
 
-# g++ warns of reads that cannot happen wherever a Boost small_vector is moved.
-add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-stringop-overread>)
+# g++ warns wherever a SmallVector's unused inline bytes are copied, or a variant holding one moves.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>)
 
 find_package(Boost 1.74 REQUIRED)
 find_package(fmt REQUIRED)

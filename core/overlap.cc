@@ -71,6 +71,19 @@ Runs runs_of(const Layout& layout) {
   return runs;
 }
 
+constexpr int64_t kMaskBits = 64;
+
+// Bit i stands for element i of the storage. The layout is not empty, and ends within kMaskBits.
+uint64_t element_mask(const Layout& layout) {
+  uint64_t mask = uint64_t{1} << layout.offset;
+  for (int64_t dim = 0; dim < layout.rank(); ++dim) {
+    for (int64_t index = 1; index < layout.size[dim] && layout.stride[dim] != 0; ++index) {
+      mask |= mask << layout.stride[dim];
+    }
+  }
+  return mask;
+}
+
 }  // namespace
 
 bool overlaps_itself(const Layout& layout) {
@@ -106,6 +119,9 @@ bool share_bytes(const Layout& a, const Layout& b) {
   if (end_a == 0 || end_b == 0 || end_a <= b.offset * item_size(b.dtype) ||
       end_b <= a.offset * item_size(a.dtype)) {
     return false;
+  }
+  if (a.dtype == b.dtype && std::max(end_a, end_b) <= kMaskBits * item_size(a.dtype)) {
+    return (element_mask(a) & element_mask(b)) != 0;
   }
   const Runs left = runs_of(a);
   const Runs right = runs_of(b);

@@ -95,8 +95,7 @@ class SmallVector {
   template <class... Args>
   T& emplace_back(Args&&... arguments) {
     if (size_ == capacity_) [[unlikely]] {
-      // The arguments may be items of this vector, which growing moves.
-      return grow_and_add(T(std::forward<Args>(arguments)...));
+      return grow_and_add(std::forward<Args>(arguments)...);
     }
     T* const item = ::new (static_cast<void*>(end())) T(std::forward<Args>(arguments)...);
     ++size_;
@@ -215,15 +214,18 @@ class SmallVector {
     capacity_ = static_cast<uint32_t>(capacity);
   }
 
-  [[gnu::noinline]] T& grow_and_add(T&& item) {
+  template <class... Args>
+  [[gnu::noinline]] T& grow_and_add(Args&&... arguments) {
+    // The arguments may be items of this vector, which growing moves.
+    T item(std::forward<Args>(arguments)...);
     grow(size() + 1);
     return *::new (static_cast<void*>(data_ + size_++)) T(std::move(item));
   }
 
   void append_copies(size_t count, const T& item) {
     reserve(size() + count);
-    for (; count > 0; --count) {
-      push_back(item);
+    for (; count > 0; --count, ++size_) {
+      ::new (static_cast<void*>(end())) T(item);
     }
   }
 

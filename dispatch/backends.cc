@@ -34,16 +34,19 @@ class HostStorage final : public Storage {
 
 class PlanRunner {
  public:
-  PlanRunner(TensorSpan tensors, Key backend)
-      : slots_(tensors.begin(), tensors.end()), backend_(backend) {}
+  PlanRunner(TensorSpan tensors, Key backend) : arguments_(tensors), backend_(backend) {}
 
-  const Tensor& slot(Slot slot) const { return slots_[slot]; }
+  const Tensor& slot(Slot slot) const {
+    const auto position = static_cast<size_t>(slot);
+    return position < arguments_.size() ? arguments_[position]
+                                        : made_[position - arguments_.size()];
+  }
 
   void operator()(const steps::Allocate& step) { add(allocate(step.bytes), step.layout); }
 
   void operator()(const steps::View& step) {
     add(slot(step.base).impl().storage, step.layout);
-    slots_.back().impl().origin.is_view = step.tracked;
+    made_.back().impl().origin.is_view = step.tracked;
   }
 
   void operator()(const steps::CloneStorage& step) {
@@ -77,8 +80,10 @@ class PlanRunner {
       return;
     }
     SmallVector<kernels::Buffer, 8> buffers;
-    for (const Tensor& tensor : slots_) {
-      buffers.push_back({tensor.storage().data(), &tensor.layout()});
+    for (const TensorSpan tensors : {arguments_, span_of(made_)}) {
+      for (const Tensor& tensor : tensors) {
+        buffers.push_back({tensor.storage().data(), &tensor.layout()});
+      }
     }
     if (backend_ == Key::CPU) {
       kernels::cpu::run(step, span_of(buffers));
@@ -96,14 +101,15 @@ class PlanRunner {
   }
 
   void add(std::shared_ptr<Storage> storage, const Layout& layout) {
-    slots_.emplace_back(std::make_shared<TensorImpl>(KeySet{backend_}, std::move(storage), layout));
+    made_.emplace_back(std::make_shared<TensorImpl>(KeySet{backend_}, std::move(storage), layout));
   }
 
-  SmallVector<Tensor, 8> slots_;
+  TensorSpan arguments_;
+  Tensors made_;
   Key backend_;
 };
 
-Tensors run_outside_table(Key backend, const Call& call, TensorSpan tensors) {
+[[gnu::noinline]] Tensors run_outside_table(Key backend, const Call& call, TensorSpan tensors) {
   if (call.op->family == Family::Custom) {
     return run_custom(call, tensors, backend);
   }
@@ -122,12 +128,23 @@ Tensors run_outside_table(Key backend, const Call& call, TensorSpan tensors) {
       [](const Tensor& tensor) { return tensor.layout(); });
 }
 
+Tensors take_view(const Call& call, const TensorImpl& self) {
+  Tensors view;
+  view.emplace_back(std::make_shared<TensorImpl>(
+      self.keys, self.storage, plan_view(call, self.layout, self.storage->bytes())));
+  view.front().impl().origin.is_view = true;
+  return view;
+}
+
 Tensors run_on(Key backend, const Call& call, TensorSpan tensors) {
   for (const Tensor& tensor : tensors) {
     if (tensor.keys() != KeySet{backend}) {
       fail("{} runs on {}, but was given a {} tensor", call.op->full_name, key_name(backend),
            key_name(tensor.keys().highest()));
     }
+  }
+  if (call.op->is_simple_view() && !tensors.empty()) {
+    return take_view(call, tensors.front().impl());
   }
   return call.op->in_table() ? execute(plan_for(call, tensors), tensors, backend)
                              : run_outside_table(backend, call, tensors);

@@ -16,7 +16,7 @@ namespace {
 
 class KernelTable {
  public:
-  KernelTable() : by_operator_(operators().size()) {
+  [[gnu::noinline]] KernelTable() : by_operator_(operators().size()) {
     fallback(Key::CPU) = run_on_cpu;
     fallback(Key::CUDA) = run_on_cuda;
     fallback(Key::Meta) = run_on_meta;
@@ -30,15 +30,18 @@ class KernelTable {
   }
 
   const Kernel& resolve(const Operator& op, Key key) {
-    if (!op.in_table() && !outside_table_.contains(&op)) {
-      return fallback(key);
-    }
-    const Kernel& kernel = own(op, key);
-    return kernel ? kernel : fallback(key);
+    const ByKey* kernels = op.in_table() ? &by_operator_[op.id] : find_outside_table(op);
+    const auto position = static_cast<size_t>(key);
+    return kernels != nullptr && (*kernels)[position] ? (*kernels)[position] : fallback(key);
   }
 
  private:
   using ByKey = std::array<Kernel, kKeyCount>;
+
+  [[gnu::noinline]] const ByKey* find_outside_table(const Operator& op) const {
+    const auto found = outside_table_.find(&op);
+    return found != outside_table_.end() ? &found->second : nullptr;
+  }
 
   ByKey fallbacks_;
   std::vector<ByKey> by_operator_;
@@ -50,7 +53,7 @@ KernelTable& kernel_table() {
   return table;
 }
 
-Tensors run_mode(const Call& call, TensorSpan tensors, Key key, KeySet keys) {
+[[gnu::noinline]] Tensors run_mode(const Call& call, TensorSpan tensors, Key key, KeySet keys) {
   {
     const PopMode running(key);
     if (std::optional<Tensors> results = running.mode().handle(call, tensors)) {

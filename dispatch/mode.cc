@@ -14,15 +14,15 @@ thread_local KeySet keys_with_modes;  // derived from the stacks, since every ca
 
 std::vector<Mode*>& stack_of(Key key) { return mode_stacks[static_cast<size_t>(key)]; }
 
-void note_change(Key key) {
-  keys_with_modes =
-      stack_of(key).empty() ? keys_with_modes - KeySet{key} : keys_with_modes | KeySet{key};
+void note_depth(Key key, size_t depth) {
+  keys_with_modes = depth == 0 ? keys_with_modes - KeySet{key} : keys_with_modes | KeySet{key};
 }
 
 // Also drops what was pushed inside a scope and left there, as when an exception skipped its pop.
-void cut_stack(Key key, size_t depth) {
-  stack_of(key).resize(std::min(depth, stack_of(key).size()));
-  note_change(key);
+void cut_stack(std::vector<Mode*>& stack, size_t depth) {
+  while (stack.size() > depth) {
+    stack.pop_back();
+  }
 }
 
 }  // namespace
@@ -36,16 +36,18 @@ void push_mode(Mode& mode, Key key) {
     fail<InputError>("cannot enter a {} mode: this thread has one already", key_name(key));
   }
   stack_of(key).push_back(&mode);
-  note_change(key);
+  note_depth(key, stack_of(key).size());
 }
 
 Mode& pop_mode(Key key) {
-  Mode* mode = top_mode(key);
-  if (mode == nullptr) {
+  std::vector<Mode*>& stack = stack_of(key);
+  if (stack.empty()) {
     fail<InputError>("cannot pop a mode: the {} stack is empty", key_name(key));
   }
-  cut_stack(key, stack_of(key).size() - 1);
-  return *mode;
+  Mode& mode = *stack.back();
+  stack.pop_back();
+  note_depth(key, stack.size());
+  return mode;
 }
 
 Mode* top_mode(Key key) { return stack_of(key).empty() ? nullptr : stack_of(key).back(); }
@@ -56,14 +58,19 @@ EnterMode::EnterMode(Mode& mode, Key key) : key_(key), depth_(stack_of(key).size
   push_mode(mode, key);
 }
 
-EnterMode::~EnterMode() { cut_stack(key_, depth_); }
+EnterMode::~EnterMode() {
+  std::vector<Mode*>& stack = stack_of(key_);
+  cut_stack(stack, depth_);
+  note_depth(key_, stack.size());
+}
 
 PopMode::PopMode(Key key) : key_(key), mode_(pop_mode(key)), depth_(stack_of(key).size()) {}
 
 PopMode::~PopMode() {
-  cut_stack(key_, depth_);
-  stack_of(key_).push_back(&mode_);
-  note_change(key_);
+  std::vector<Mode*>& stack = stack_of(key_);
+  cut_stack(stack, depth_);
+  stack.push_back(&mode_);
+  note_depth(key_, stack.size());
 }
 
 DisableModes::DisableModes() : DisableModes(KeySet::all()) {}
@@ -81,7 +88,7 @@ DisableModes::~DisableModes() {
   for (size_t i = 0; i < kKeyCount; ++i) {
     if (keys_.has(static_cast<Key>(i))) {
       mode_stacks[i] = std::move(stacks_[i]);
-      note_change(static_cast<Key>(i));
+      note_depth(static_cast<Key>(i), mode_stacks[i].size());
     }
   }
 }

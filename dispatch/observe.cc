@@ -40,12 +40,14 @@ Observation Observer::finish(TensorSpan outputs) const {
     return numbers.emplace(&storage, static_cast<int32_t>(numbers.size())).first->second;
   };
   const auto observe_all = [&](TensorSpan tensors, std::vector<ObservedTensor>& observed) {
+    observed.reserve(tensors.size());
     for (const Tensor& tensor : tensors) {
       observed.push_back(observe_tensor(tensor));
       observed.back().storage = number_of(tensor.storage());
     }
   };
   Observation observation;
+  observation.storages.reserve(storages_.size());
   for (const auto& [storage, bytes] : storages_) {
     number_of(*storage);
     observation.storages.emplace_back(storage->host_data(), storage->host_data() + bytes);

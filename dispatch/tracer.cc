@@ -29,7 +29,11 @@ Call literal_of(const Tensor& tensor) {
 }  // namespace
 
 Tracer::Tracer(Program& program, TracerOptions options)
-    : program_(program), options_(std::move(options)) {}
+    : program_(program), options_(std::move(options)) {
+  function_.body.reserve(options_.expected_length);
+  function_.value_names.reserve(options_.expected_length);
+  values_.reserve(options_.expected_length);
+}
 
 void Tracer::add_parameter(const Tensor& tensor, std::string name) {
   const ValueId parameter = function_.add_value(std::move(name));
@@ -118,7 +122,8 @@ FunctionRef Tracer::trace_branch(const TensorFunction& branch, TensorSpan operan
 Handles<ValueId> Tracer::values_of(TensorSpan tensors) {
   Handles<ValueId> values;
   for (const Tensor& tensor : tensors) {
-    if (!values_.contains(tensor.impl().serial)) {
+    auto found = values_.find(tensor.impl().serial);
+    if (found == values_.end()) {
       if (!options_.on_capture) {
         fail<InputError>(
             "a traced call uses a tensor that is neither a parameter nor a result ({})",
@@ -126,16 +131,17 @@ Handles<ValueId> Tracer::values_of(TensorSpan tensors) {
       }
       options_.on_capture(tensor);
       add_parameter(tensor, "captured");
+      found = values_.find(tensor.impl().serial);
     }
-    values.push_back(values_[tensor.impl().serial]);
+    values.push_back(found->second);
   }
   return values;
 }
 
-void Tracer::append(Call call, Handles<ValueId> operands, const Tensors& results) {
+void Tracer::append(const Call& call, Handles<ValueId>&& operands, const Tensors& results) {
   const Operator& op = *call.op;
   const size_t first = function_.body.size();
-  function_.body.push_back({std::move(call), std::move(operands)});
+  function_.body.emplace_back(call, std::move(operands));
   // A call of the table that writes gives back its arguments, which have names already.
   if (!results.empty() && (op.form == Form::Pure || !op.in_table())) {
     const ValueId result = function_.add_value();

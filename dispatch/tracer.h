@@ -23,6 +23,9 @@ struct TracerOptions {
   // Told of each tensor from outside, which becomes a further parameter. If unset, such a tensor is
   // an InputError.
   std::function<void(const Tensor&)> on_capture;
+
+  // A guess at the number of statements, to reserve room for.
+  size_t expected_length = 16;
 };
 
 // While it lives, it fills the Trace infra slot and records this thread's calls as a function, each
@@ -55,7 +58,7 @@ class Tracer final : public Mode {
   FunctionRef trace_branch(const TensorFunction& branch, TensorSpan operands, std::string name);
 
   Handles<ValueId> values_of(TensorSpan tensors);
-  void append(Call call, Handles<ValueId> operands, const Tensors& results);
+  void append(const Call& call, Handles<ValueId>&& operands, const Tensors& results);
   bool fold(const Call& call, TensorSpan tensors, const Tensors& results);
 
   Program& program_;

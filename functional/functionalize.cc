@@ -37,7 +37,7 @@ Program functionalize(const Program& program, Remove remove, Report* report) {
   pure.functions.assign(program.functions.begin(), program.functions.end() - 1);
   pure.functions.emplace_back().name = forward.name;
 
-  dispatch::Tracer tracer(pure);
+  dispatch::Tracer tracer(pure, {.expected_length = 2 * forward.body.size() + 8});
   for (size_t i = 0; i < arguments.size(); ++i) {
     const bool named = i < forward.parameters.size();
     tracer.add_parameter(arguments[i],

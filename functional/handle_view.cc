@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <string_view>
 #include <utility>
 
 #include "functional/handlers.h"
@@ -34,19 +35,20 @@ Dims movedim_order(const Call& call, int64_t rank) {
 // The chain for the one result of a view, or of a composite that aliases.
 Chain chain_of_view(const Call& call, const Wrapper& parent, const Layout& layout) {
   const Operator& op = *call.op;
+  const std::string_view stem = op.stem;
   const auto extended = [&](ViewStep step) {
     return extend_chain(parent.chain, std::move(step), layout);
   };
-  if (op.stem == "as_strided" || !retypes_in_place(parent.layout.dtype, layout.dtype)) {
+  if (stem == "as_strided" || !retypes_in_place(parent.layout.dtype, layout.dtype)) {
     return absolute_chain(layout);
   }
-  if (op.stem == "narrow") {
+  if (stem == "narrow") {
     const int64_t dim = wrap_dim(call.integer("dim"), layout.rank());
     const int64_t given = call.integer("start");
     const int64_t start = given < 0 ? given + parent.layout.size[dim] : given;
     return extended(make_step<"slice.Tensor">(dim, start, start + layout.size[dim]));
   }
-  if (op.stem == "movedim") {
+  if (stem == "movedim") {
     return extended(make_step<"permute.default">(movedim_order(call, layout.rank())));
   }
   if (op.family == Family::Composite || &op == &aten<"view.default">()) {
@@ -113,6 +115,15 @@ Tensors handle_view(const Call& call, TensorSpan tensors, const Plan& plan) {
   const Tensor view = wrap_alias(parent.storage, layout, chain_of_view(call, parent, layout));
   view.impl().origin.is_view = summary.is_view(result);
   return {view};
+}
+
+Tensors handle_simple_view(const Call& call, const Tensor& self) {
+  const Wrapper& parent = as_wrapper(self);
+  const Layout layout = plan_view(call, parent.layout, parent.storage->bytes());
+  Tensors view;
+  view.push_back(wrap_alias(parent.storage, layout, chain_of_view(call, parent, layout)));
+  view.front().impl().origin.is_view = true;
+  return view;
 }
 
 Tensors handle_metadata(const Call& call, TensorSpan tensors, const Plan& plan) {

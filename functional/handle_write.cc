@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <variant>
@@ -21,7 +22,8 @@ BoundCall<Tensor> pure_counterpart(const Call& call, TensorSpan tensors, DType s
   };
   for (const Parameter& parameter : call.op->pure->schema.parameters) {
     const Argument* given = call.find(parameter.name);
-    Argument argument = given != nullptr ? *given : parameter.default_value.value();
+    Argument& argument = pure.call.arguments.emplace_back(
+        given != nullptr ? *given : parameter.default_value.value());
     if (auto* tensor = std::get_if<TensorSlot>(&argument)) {
       renumber(tensor->slot);
     } else if (auto* list = std::get_if<TensorSlots>(&argument)) {
@@ -32,7 +34,6 @@ BoundCall<Tensor> pure_counterpart(const Call& call, TensorSpan tensors, DType s
       // sum, cumsum and the factories compute in the dtype that they store.
       argument = stored;
     }
-    pure.call.arguments.push_back(std::move(argument));
   }
   return pure;
 }
@@ -143,8 +144,9 @@ void store(const Plan& plan, TensorSpan tensors, const SmallVector<Slot, 4>& wri
 Tensors handle_write(const Call& call, TensorSpan tensors, const Plan& plan) {
   const Operator& op = *call.op;
   const bool in_place = op.form == Form::InPlace;
+  const std::string_view stem = op.stem;
   // These are nothing but calls of copy_, with its broadcasts and casts.
-  if (in_place ? op.stem == "copy" || op.stem == "_foreach_copy"
+  if (in_place ? stem == "copy" || stem == "_foreach_copy"
                : op.family == Family::ViewCopy && op.pure->schema.returns_many()) {
     return follow_plan(plan, tensors);
   }

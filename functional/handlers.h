@@ -11,6 +11,7 @@ Tensors handle(const Call& call, TensorSpan tensors);
 
 // Views, and composites, which are views when they can be.
 Tensors handle_view(const Call& call, TensorSpan tensors, const Plan& plan);
+Tensors handle_simple_view(const Call& call, const Tensor& self);
 
 // t_ and kin, resize_, set_.
 Tensors handle_metadata(const Call& call, TensorSpan tensors, const Plan& plan);

@@ -32,6 +32,9 @@ Tensors handle(const Call& call, TensorSpan tensors) {
   if (!op.in_table()) {
     return handle_outside_table(call, tensors);
   }
+  if (op.is_simple_view() && !tensors.empty()) {
+    return handle_simple_view(call, tensors.front());
+  }
   const Plan plan = dispatch::plan_for(call, tensors);
   if (op.family == Family::Metadata) {
     return handle_metadata(call, tensors, plan);

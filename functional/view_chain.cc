@@ -14,8 +14,10 @@ void Link::remember(const Tensor& newer, uint64_t at) {
 }
 
 Chain absolute_chain(const Layout& layout) {
-  return std::make_shared<Link>(
-      Link{.layout = layout, .source = dispatch::call_context().source, .absolute_origin = true});
+  Chain link =
+      std::make_shared<Link>(nullptr, std::nullopt, layout, dispatch::call_context().source);
+  link->absolute_origin = true;
+  return link;
 }
 
 Chain extend_chain(const Chain& parent, ViewStep step, const Layout& layout) {
@@ -23,15 +25,12 @@ Chain extend_chain(const Chain& parent, ViewStep step, const Layout& layout) {
     return absolute_chain(layout);
   }
   const bool has_inverse = inverse_of(*step.op) != nullptr;
-  return std::make_shared<Link>(Link{
-      .parent = parent,
-      .step = std::move(step),
-      .layout = layout,
-      .source = dispatch::call_context().source,
-      .depth = parent ? parent->depth + 1 : 1,
-      .absolute_origin = parent && parent->absolute_origin,
-      .invertible = has_inverse && (!parent || parent->invertible),
-  });
+  Chain link =
+      std::make_shared<Link>(parent, std::move(step), layout, dispatch::call_context().source);
+  link->depth = parent ? parent->depth + 1 : 1;
+  link->absolute_origin = parent && parent->absolute_origin;
+  link->invertible = has_inverse && (!parent || parent->invertible);
+  return link;
 }
 
 Chain copy_chain(const Chain& chain) {

@@ -1,5 +1,6 @@
 #include "oracle/purity.h"
 
+#include <string_view>
 #include <vector>
 
 #include "core/ops/higher_order.h"
@@ -9,8 +10,9 @@ namespace viewsmith {
 namespace {
 
 bool is_write_back(const Operator& op) {
-  const std::string& name = op.schema.name;
-  return name == "copy_" || name == "as_strided_" || name == "resize_" || name == "set_";
+  const std::string_view name = op.schema.name;
+  return op.form != Form::Pure &&
+         (name == "copy_" || name == "as_strided_" || name == "resize_" || name == "set_");
 }
 
 bool reaches_storage(const Operator& op) {

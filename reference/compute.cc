@@ -64,7 +64,9 @@ class Concrete {
     return reference::cast(scalar, dtype, doubts_);
   }
 
-  Number cast(const Number& number, DType dtype) { return reference::cast(number, dtype, doubts_); }
+  Number cast(const Number& number, DType dtype) {
+    return number.dtype == dtype ? number : reference::cast(number, dtype, doubts_);
+  }
 
   Number apply(Element element, DType compute, std::span<const Number> operands) {
     return reference::apply(element, compute, operands, doubts_);

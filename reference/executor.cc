@@ -79,7 +79,8 @@ std::optional<Scalar> Executor::item(Slot argument) const {
 
 void Executor::enter(const Call& call, std::span<const TensorPtr> tensors) {
   frame_.op = call.op;
-  frame_.doubts = {};
+  frame_.doubts.undefined.clear();
+  frame_.doubts.inexact = false;
   frame_.entries.clear();
   frame_.argument_count = static_cast<Slot>(tensors.size());
   for (const TensorPtr& tensor : tensors) {
@@ -100,7 +101,7 @@ void Executor::run_plan(const Call& call) {
     facts.back().is_view = facts.back().is_view && sees_views;
   }
   check_inference_writes(call, span_of(facts), surroundings_.mode);
-  plan_ = plan_call(call, span_of(facts), *this);
+  plan_call(call, span_of(facts), *this, plan_);
   for (const Step& step : plan_.steps) {
     std::visit([&](const auto& kind) { run(kind); }, step);
   }
@@ -120,13 +121,11 @@ void Executor::run(const steps::Allocate& step) {
 
 void Executor::run(const steps::View& step) {
   const Tensor& base = *frame_[step.base].tensor;
-  add_entry(std::make_shared<Tensor>(Tensor{
-                .storage = base.storage,
-                .layout = step.layout,
-                .is_view = step.tracked && base.inference == Inference::Normal,
-                .inference = inference_of_view(*frame_.op, surroundings_.mode, base.inference),
-                .use = base.use}),
-            frame_[step.base].root);
+  TensorPtr view = std::make_shared<Tensor>(base.storage, step.layout);
+  view->is_view = step.tracked && base.inference == Inference::Normal;
+  view->inference = inference_of_view(*frame_.op, surroundings_.mode, base.inference);
+  view->use = base.use;
+  add_entry(std::move(view), frame_[step.base].root);
 }
 
 void Executor::run(const steps::CloneStorage& step) {
@@ -171,7 +170,7 @@ void Executor::run(const steps::Compute& step) {
 }
 
 Storage& Executor::add_tensor_on_new_storage(const Layout& layout) {
-  add_entry(std::make_shared<Tensor>(Tensor{std::make_shared<Storage>(bytes_held_), layout}));
+  add_entry(std::make_shared<Tensor>(std::make_shared<Storage>(bytes_held_), layout));
   Tensor& tensor = *frame_.entries.back().tensor;
   tensor.inference = inference_of_new(surroundings_.mode);
   tensor.storage->origin = statement_;
@@ -180,7 +179,7 @@ Storage& Executor::add_tensor_on_new_storage(const Layout& layout) {
 
 void Executor::add_entry(TensorPtr tensor, std::optional<Slot> root) {
   const auto slot = static_cast<Slot>(frame_.entries.size());
-  frame_.entries.push_back({std::move(tensor), root.value_or(slot)});
+  frame_.entries.emplace_back(std::move(tensor), root.value_or(slot));
 }
 
 }  // namespace viewsmith::reference

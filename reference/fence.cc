@@ -32,9 +32,11 @@ Fence::Fence(std::span<const TensorPtr> arguments, const std::vector<bool>& writ
     for (const size_t i : group) {
       grant(fenced, arguments[i]->layout, writable[i] ? Right::Write : Right::Read);
     }
-    std::vector<Cell> shown = fenced.before;
-    for (size_t byte = 0; byte < shown.size(); ++byte) {
-      shown[byte] = fenced.rights[byte] == Right::None ? Cell{} : shown[byte];
+    Cells shown = fenced.before;
+    for (int64_t byte = 0; byte < shown.size(); ++byte) {
+      if (fenced.rights[byte] == Right::None) {
+        shown.store(byte, unknown_number(DType::UInt8));
+      }
     }
     fenced.storage->restore(shown);
   }
@@ -43,15 +45,15 @@ Fence::Fence(std::span<const TensorPtr> arguments, const std::vector<bool>& writ
 bool Fence::take_down() {
   bool held = true;
   for (const Fenced& fenced : storages_) {
-    std::vector<Cell> cells = fenced.storage->cells();
-    for (size_t byte = 0; byte < fenced.rights.size(); ++byte) {
-      const Cell& before = fenced.before[byte];
+    Cells cells = fenced.storage->cells();
+    for (int64_t byte = 0; byte < fenced.before.size(); ++byte) {
+      const Number before = fenced.before.load(DType::UInt8, byte);
+      const Number now = cells.load(DType::UInt8, byte);
       if (fenced.rights[byte] == Right::None) {
-        held = held && !cells[byte].initialised;
-        cells[byte] = before;
+        held = held && !now.known();
+        cells.store(byte, before);
       } else if (fenced.rights[byte] == Right::Read) {
-        held = held && cells[byte].byte == before.byte &&
-               cells[byte].initialised == before.initialised;
+        held = held && now.bits == before.bits && now.unknown == before.unknown;
       }
     }
     fenced.storage->restore(cells);

@@ -27,7 +27,7 @@ class Fence {
   struct Fenced {
     std::shared_ptr<Storage> storage;
     std::vector<Right> rights;  // by byte
-    std::vector<Cell> before;
+    Cells before;
   };
 
   static void grant(Fenced& fenced, const Layout& layout, Right right);

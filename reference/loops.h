@@ -39,17 +39,23 @@ class Loops {
   }
 
   void operator()(const loops::Fill& loop) {
-    generate([&](const Dims&) { return domain_.constant(loop.value, out_.dtype); });
+    const Value value = domain_.constant(loop.value, out_.dtype);
+    generate([&](const Dims&) { return value; });
   }
 
   void operator()(const loops::Pointwise& loop) {
     const bool chooses = loop.element == Element::Where;
     SmallVector<Value, 4> values(loop.operands.size());
+    bool first = true;
     generate([&](const Dims& position) {
       for (size_t i = 0; i < values.size(); ++i) {
+        if (!first && std::holds_alternative<Scalar>(loop.operands[i])) {
+          continue;
+        }
         const DType dtype = has_bit(loop.wide_operands, i) ? wide_type(loop.compute) : loop.compute;
         values[i] = read_as(loop.operands[i], position, chooses && i == 0 ? DType::Bool : dtype);
       }
+      first = false;
       return chooses ? domain_.select(values[0], values[1], values[2])
                      : domain_.apply(loop.element, loop.compute, span_of(values));
     });

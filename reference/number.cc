@@ -19,7 +19,7 @@ constexpr uint64_t kBFloatNan = 0x7FC0;
 
 int width_in_bits(DType dtype) { return static_cast<int>(8 * item_size(dtype)); }
 
-double decode_half(uint64_t bits) {
+[[gnu::noinline]] double decode_half(uint64_t bits) {
   const int exponent = static_cast<int>((bits & kHalfInfinity) >> 10);
   const uint64_t fraction = bits % kHalfHiddenOne;
   double magnitude = 0;
@@ -43,6 +43,26 @@ uint64_t encode_half(double real) {
   const auto significand = static_cast<uint64_t>(std::ldexp(std::abs(real), 10 - exponent));
   // A normal value's hidden one carries into the exponent field.
   return sign | ((static_cast<uint64_t>(exponent + 14) << 10) + significand);
+}
+
+[[gnu::noinline]] double round_to_16_bits(DType dtype, double real) {
+  if (real == 0 || !std::isfinite(real)) {
+    return real;
+  }
+  const FloatFormat& format = float_format(dtype);
+  const int exponent = std::ilogb(std::max(std::abs(real), format.smallest_normal));
+  const double spacing = std::ldexp(1.0, exponent + 1 - format.digits);
+  const double rounded = std::nearbyint(real / spacing) * spacing;
+  return std::abs(rounded) > format.largest ? std::copysign(kInfinity, real) : rounded;
+}
+
+[[gnu::noinline]] uint64_t encode_16_bits(DType dtype, double real) {
+  const double rounded = round_to_16_bits(dtype, real);
+  if (dtype == DType::Float16) {
+    return encode_half(rounded);
+  }
+  return std::isnan(rounded) ? kBFloatNan
+                             : std::bit_cast<uint32_t>(static_cast<float>(rounded)) >> 16;
 }
 
 Number real_to_integer(double real, DType dtype, Doubts& doubts) {
@@ -91,17 +111,10 @@ const FloatFormat& float_format(DType dtype) {
 }
 
 double round_to(DType dtype, double real) {
-  if (dtype == DType::Float64 || real == 0 || !std::isfinite(real)) {
-    return real;
-  }
   if (dtype == DType::Float32) {
     return static_cast<float>(real);
   }
-  const FloatFormat& format = float_format(dtype);
-  const int exponent = std::ilogb(std::max(std::abs(real), format.smallest_normal));
-  const double spacing = std::ldexp(1.0, exponent + 1 - format.digits);
-  const double rounded = std::nearbyint(real / spacing) * spacing;
-  return std::abs(rounded) > format.largest ? std::copysign(kInfinity, real) : rounded;
+  return dtype == DType::Float64 ? real : round_to_16_bits(dtype, real);
 }
 
 bool is_subnormal(DType dtype, double real) {
@@ -138,18 +151,11 @@ Number integer_number(DType dtype, int64_t integer) {
 }
 
 Number real_number(DType dtype, double real) {
-  const double rounded = round_to(dtype, real);
-  if (dtype == DType::Float64) {
-    return {std::bit_cast<uint64_t>(rounded), dtype};
+  if (dtype == DType::Float32) {
+    return {std::bit_cast<uint32_t>(static_cast<float>(real)), dtype};
   }
-  if (dtype == DType::Float16) {
-    return {encode_half(rounded), dtype};
-  }
-  const auto bits = std::bit_cast<uint32_t>(static_cast<float>(rounded));
-  if (dtype == DType::BFloat16) {
-    return {std::isnan(rounded) ? kBFloatNan : bits >> 16, dtype};
-  }
-  return {bits, dtype};
+  return {dtype == DType::Float64 ? std::bit_cast<uint64_t>(real) : encode_16_bits(dtype, real),
+          dtype};
 }
 
 Number unknown_number(DType dtype) {
@@ -177,7 +183,8 @@ Number cast(const Number& number, DType dtype, Doubts& doubts) {
 
 Number cast(const Scalar& scalar, DType dtype, Doubts& doubts) {
   if (!scalar.is_float()) {
-    return cast(integer_number(DType::Int64, scalar.integer()), dtype, doubts);
+    return is_float(dtype) ? integer_to_real(scalar.integer(), dtype, doubts)
+                           : integer_number(dtype, scalar.integer());
   }
   doubts.inexact |= std::isnan(scalar.real());
   return cast(real_number(DType::Float64, scalar.real()), dtype, doubts);

@@ -1,6 +1,7 @@
 #include "reference/observer.h"
 
-#include <algorithm>
+#include <bit>
+#include <cstring>
 #include <unordered_map>
 #include <utility>
 
@@ -10,6 +11,11 @@
 
 namespace viewsmith::reference {
 namespace {
+
+void put_bytes(const Number& number, std::byte* bytes) {
+  static_assert(std::endian::native == std::endian::little);
+  std::memcpy(bytes, &number.bits, static_cast<size_t>(item_size(number.dtype)));
+}
 
 // Numbers storages in order of first appearance.
 class Numbering {
@@ -37,9 +43,12 @@ class Recorder {
     if (const std::optional<int64_t> byte = storage.find_uninitialised(length)) {
       undefine(storage, text("byte {} of the inputs' storage {} is uninitialised", *byte, number));
     }
-    Bytes& bytes = observation_.storages.emplace_back(static_cast<size_t>(length));
-    std::transform(storage.cells().begin(), storage.cells().begin() + length, bytes.begin(),
-                   [](const Cell& cell) { return std::byte{cell.byte}; });
+    std::byte* bytes = observation_.storages.emplace_back(static_cast<size_t>(length)).data();
+    for (int64_t byte = 0; byte < length;) {
+      const DType unit = length - byte >= 8 ? DType::Int64 : DType::UInt8;
+      put_bytes(storage.load(unit, unit == DType::Int64 ? byte / 8 : byte), bytes + byte);
+      byte += item_size(unit);
+    }
   }
 
   void add_inputs(std::span<const TensorPtr> tensors) {
@@ -68,8 +77,8 @@ class Recorder {
     const int64_t length = check_walk(tensor.layout);
     bytes_ = checked_add(bytes_, length);
     check_byte_limit(bytes_);
-    Bytes elements;
-    elements.reserve(static_cast<size_t>(length));
+    Bytes elements(static_cast<size_t>(length));
+    std::byte* next = elements.data();
     for_each_position(tensor.layout.size, [&](const Dims& position) {
       const Number number = tensor.at(position);
       if (!number.known() && !undefined_) {
@@ -77,9 +86,8 @@ class Recorder {
                  text("element {} of {} {} is uninitialised{}", to_string(position), role, index,
                       number.dtype == DType::Bool ? ", or is neither 0 nor 1" : ""));
       }
-      for (int64_t i = 0; i < item_size(number.dtype); ++i) {
-        elements.push_back(static_cast<std::byte>(number.bits >> (8 * i)));
-      }
+      put_bytes(number, next);
+      next += item_size(number.dtype);
     });
     return elements;
   }

@@ -43,7 +43,7 @@ class Backup {
   struct Saved {
     Tensor* object = nullptr;
     Tensor state;
-    std::vector<Cell> cells;
+    Cells cells;
   };
 
   void save(Tensor& tensor) {
@@ -85,18 +85,20 @@ struct Session::State {
     const size_t printed_before = runner.printed.size();
     backup.save(call, span_of(arguments));
     runner.state = {.program = program, .surroundings = {mode}};
-    const std::optional<Handles<TensorPtr>> made = runner.try_exactly(call, span_of(arguments));
+    std::optional<Handles<TensorPtr>> made = runner.try_exactly(call, span_of(arguments));
     if (!made) {
       backup.restore();
       runner.printed.resize(printed_before);
       return std::nullopt;
     }
     Handles<TensorId> results;
-    for (const TensorPtr& result : *made) {
+    for (TensorPtr& result : *made) {
       results.push_back(result->id);
       const auto index = static_cast<size_t>(result->id);
-      tensors.resize(std::max(tensors.size(), index + 1));
-      tensors[index] = result;
+      if (index >= tensors.size()) {
+        tensors.resize(2 * index + 32);
+      }
+      tensors[index] = std::move(result);
     }
     return results;
   }

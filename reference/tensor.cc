@@ -11,53 +11,79 @@ namespace viewsmith::reference {
 namespace {
 
 constexpr int64_t kMostBytes = std::numeric_limits<int64_t>::max();
+constexpr int64_t kWordBytes = 8;
 
-bool is_bad_bool(const Cell& cell) { return cell.initialised && cell.byte > 1; }
+// Where an element lies in its word: a mask of its bits, and one with a bit for each of its bytes.
+struct Place {
+  Place(DType dtype, int64_t offset)
+      : first(static_cast<uint64_t>(offset * item_size(dtype))),
+        byte(first % kWordBytes),
+        bits(~uint64_t{0} >> (8 * (kWordBytes - item_size(dtype)))),
+        bytes((1U << item_size(dtype)) - 1) {}
+
+  uint64_t first;
+  uint64_t byte;
+  uint64_t bits;
+  unsigned bytes;
+};
+
+bool is_bad_bool(const Number& number) {
+  return number.dtype == DType::Bool && number.known() && number.bits > 1;
+}
 
 }  // namespace
+
+void Cells::grow_to(int64_t bytes) {
+  size_ = std::max(size_, bytes);
+  words_.resize(static_cast<size_t>((size_ + kWordBytes - 1) / kWordBytes));
+}
+
+Number Cells::load(DType dtype, int64_t offset) const {
+  ensure(offset >= 0 && (offset + 1) * item_size(dtype) <= size_, "a plan reads outside a storage");
+  const Place at(dtype, offset);
+  const Word& word = words_[at.first / kWordBytes];
+  return {(word.bits >> (8 * at.byte)) & at.bits, dtype,
+          static_cast<uint8_t>((word.unknown >> at.byte) & at.bytes)};
+}
+
+void Cells::store(int64_t offset, const Number& number) {
+  ensure(offset >= 0 && (offset + 1) * item_size(number.dtype) <= size_,
+         "a plan writes outside a storage");
+  const Place at(number.dtype, offset);
+  Word& word = words_[at.first / kWordBytes];
+  word.bits = (word.bits & ~(at.bits << (8 * at.byte))) | (number.bits & at.bits) << (8 * at.byte);
+  word.unknown = static_cast<uint8_t>((word.unknown & ~(at.bytes << at.byte)) |
+                                      (number.unknown & at.bytes) << at.byte);
+}
 
 void Storage::resize(int64_t bytes) {
   const int64_t elsewhere = bytes_held_ - size();
   check_byte_limit(elsewhere + std::min(bytes, kMostBytes - elsewhere));
-  cells_.resize(static_cast<size_t>(bytes));
-  bytes_held_ = elsewhere + bytes;
+  cells_.grow_to(bytes);
+  bytes_held_ = elsewhere + size();
 }
 
 void Storage::assign(const Storage& source, DType copied_as) {
   resize(source.size());
-  std::replace_copy_if(
-      source.cells_.begin(), source.cells_.end(), cells_.begin(),
-      [&](const Cell& cell) { return copied_as == DType::Bool && is_bad_bool(cell); }, Cell{});
+  cells_ = source.cells_;
   only_bools_ = copied_as == DType::Bool;
+  for (int64_t byte = 0; only_bools_ && byte < size(); ++byte) {
+    cells_.store(byte, load(DType::Bool, byte));
+  }
 }
 
-void Storage::restore(const std::vector<Cell>& cells) {
-  bytes_held_ += std::ssize(cells) - size();
+void Storage::restore(const Cells& cells) {
+  bytes_held_ += cells.size() - size();
   cells_ = cells;
 }
 
 Number Storage::load(DType dtype, int64_t offset) const {
-  const int64_t width = item_size(dtype);
-  ensure(offset >= 0 && (offset + 1) * width <= size(), "a plan reads outside a storage");
-  const Cell* cells = cells_.data() + offset * width;
-  if (dtype == DType::Bool && is_bad_bool(*cells)) {
-    return unknown_number(dtype);
-  }
-  Number number{.dtype = dtype};
-  for (int64_t i = 0; i < width; ++i) {
-    number.bits |= uint64_t{cells[i].byte} << (8 * i);
-    number.unknown |= static_cast<uint8_t>(cells[i].initialised ? 0 : 1 << i);
-  }
-  return number;
+  const Number number = cells_.load(dtype, offset);
+  return is_bad_bool(number) ? unknown_number(dtype) : number;
 }
 
 void Storage::store(int64_t offset, const Number& number) {
-  const int64_t width = item_size(number.dtype);
-  ensure(offset >= 0 && (offset + 1) * width <= size(), "a plan writes outside a storage");
-  Cell* cells = cells_.data() + offset * width;
-  for (int64_t i = 0; i < width; ++i) {
-    cells[i] = {static_cast<uint8_t>(number.bits >> (8 * i)), ((number.unknown >> i) & 1) == 0};
-  }
+  cells_.store(offset, number);
   only_bools_ = only_bools_ && number.dtype == DType::Bool;
 }
 
@@ -68,14 +94,18 @@ bool Storage::holds_bad_bool(const Layout& layout) const {
   check_walk(layout);
   bool found = false;
   for_each_position(layout.size, [&](const Dims& position) {
-    found = found || is_bad_bool(cells_.at(static_cast<size_t>(offset_of(layout, position))));
+    found = found || is_bad_bool(cells_.load(DType::Bool, offset_of(layout, position)));
   });
   return found;
 }
 
 std::optional<int64_t> Storage::find_uninitialised(int64_t end) const {
-  for (int64_t byte = 0; byte < end; ++byte) {
-    if (!cells_[static_cast<size_t>(byte)].initialised) {
+  int64_t byte = 0;
+  while (byte + kWordBytes <= end && cells_.load(DType::Int64, byte / kWordBytes).known()) {
+    byte += kWordBytes;
+  }
+  for (; byte < end; ++byte) {
+    if (!cells_.load(DType::UInt8, byte).known()) {
       return byte;
     }
   }

@@ -17,12 +17,28 @@ namespace viewsmith::reference {
 inline constexpr TensorId kUnnamedTensor{-1};
 inline constexpr StorageId kUnnamedStorage{-1};
 
-struct Cell {
-  uint8_t byte = 0;
-  bool initialised = false;
+// Bytes, each of which knows whether it was ever written. Offsets count elements.
+class Cells {
+ public:
+  int64_t size() const { return size_; }
+
+  // New bytes are uninitialised.
+  void grow_to(int64_t bytes);
+
+  Number load(DType dtype, int64_t offset) const;
+  void store(int64_t offset, const Number& number);
+
+ private:
+  // An element starts at a multiple of its width, so it lies within one word.
+  struct Word {
+    uint64_t bits = 0;
+    uint8_t unknown = 0xFF;  // as in Number
+  };
+
+  std::vector<Word> words_;
+  int64_t size_ = 0;
 };
 
-// Bytes, each of which knows whether it was ever written.
 class Storage {
  public:
   // `bytes_held` counts all storages of a run against the limit, and must outlive them.
@@ -31,15 +47,15 @@ class Storage {
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
-  int64_t size() const { return static_cast<int64_t>(cells_.size()); }
-  const std::vector<Cell>& cells() const { return cells_; }
+  int64_t size() const { return cells_.size(); }
+  const Cells& cells() const { return cells_; }
 
   // These throw LimitError. New bytes are uninitialised.
   void resize(int64_t bytes);
   void assign(const Storage& source, DType copied_as);
 
   // Takes back earlier contents, which were no longer than the present ones.
-  void restore(const std::vector<Cell>& cells);
+  void restore(const Cells& cells);
 
   // Offsets count elements. A bool other than 0 and 1 loads as uninitialised: PyTorch's loops
   // disagree on what it means, and on whether a copy keeps it.
@@ -57,7 +73,7 @@ class Storage {
 
  private:
   int64_t& bytes_held_;
-  std::vector<Cell> cells_;
+  Cells cells_;
   bool only_bools_ = true;  // nothing else was ever stored, so there is no bad bool to look for
 };
 

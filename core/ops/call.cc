@@ -4,22 +4,8 @@
 
 namespace viewsmith {
 
-const Parameter& Call::parameter(size_t position) const {
-  const std::vector<Parameter>& own = op->schema.parameters;
-  return position < own.size() ? own[position] : inner->schema.parameters[position - own.size()];
-}
-
-const Argument* Call::find(std::string_view parameter) const {
-  const std::optional<size_t> position = op->schema.find(parameter);
-  return position ? &arguments[*position] : nullptr;
-}
-
-const Argument& Call::at(std::string_view parameter) const {
-  const Argument* argument = find(parameter);
-  if (argument == nullptr) {
-    fail<InternalError>("{} has no parameter `{}`", op->full_name, parameter);
-  }
-  return *argument;
+void fail_no_parameter(const Operator& op, std::string_view parameter) {
+  fail<InternalError>("{} has no parameter `{}`", op.full_name, parameter);
 }
 
 SmallVector<Slot, 4> written_slots(const Call& call) {

@@ -11,6 +11,8 @@
 
 namespace viewsmith {
 
+[[noreturn, gnu::cold]] void fail_no_parameter(const Operator& op, std::string_view parameter);
+
 // An operator with one argument for each of its parameters, defaults filled in. Slots are numbered
 // from 0 in order of appearance, and a tensor that is passed twice takes two.
 struct Call {
@@ -21,18 +23,36 @@ struct Call {
   const Operator* inner = nullptr;
 
   // The parameter that an argument is for, be it of `op` or of `inner`.
-  const Parameter& parameter(size_t position) const;
+  const Parameter& parameter(size_t position) const {
+    const std::vector<Parameter>& own = op->schema.parameters;
+    return position < own.size() ? own[position] : inner->schema.parameters[position - own.size()];
+  }
 
   // Null if the operator has no such parameter.
-  const Argument* find(std::string_view parameter) const;
+  [[gnu::always_inline]] const Argument* find(std::string_view parameter) const {
+    const std::optional<size_t> position = op->schema.find(parameter);
+    return position ? &arguments[*position] : nullptr;
+  }
 
   // The argument, which must exist and hold a T.
   template <class T>
-  const T& get(std::string_view parameter) const {
+  [[gnu::always_inline]] const T& get(std::string_view parameter) const {
     return std::get<T>(at(parameter));
   }
-  int64_t integer(std::string_view parameter) const { return get<Scalar>(parameter).integer(); }
-  const Argument& at(std::string_view parameter) const;
+  [[gnu::always_inline]] int64_t integer(std::string_view parameter) const {
+    return get<Scalar>(parameter).integer();
+  }
+  [[gnu::always_inline]] int64_t integer_or(std::string_view parameter, int64_t otherwise) const {
+    const auto* given = std::get_if<Scalar>(find(parameter));
+    return given != nullptr ? given->integer() : otherwise;
+  }
+  [[gnu::always_inline]] const Argument& at(std::string_view parameter) const {
+    const Argument* argument = find(parameter);
+    if (argument == nullptr) {
+      fail_no_parameter(*op, parameter);
+    }
+    return *argument;
+  }
 
   bool operator==(const Call&) const = default;
 };

@@ -13,6 +13,10 @@
 namespace viewsmith {
 
 class Planner;
+struct Call;
+
+// The whole rule of a view that only gives `self` another layout.
+using ViewRule = Layout (*)(const Call& call, const Layout& self);
 
 enum class Family : uint8_t {
   View,       // always a new alias: slice, permute, split
@@ -68,6 +72,10 @@ struct Operator {
 
   // Its result rule. Call it through plan_call().
   void (*rule)(Planner&) = nullptr;
+  ViewRule view_rule = nullptr;
+
+  // Such a view needs no plan: see plan_view().
+  bool is_simple_view() const { return view_rule != nullptr && family == Family::View; }
 
   bool in_table() const { return id != kOutsideTable; }
   bool has_rule() const { return rule != nullptr; }

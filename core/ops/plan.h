@@ -90,4 +90,11 @@ struct Plan {
 // at values, overlap included, and LimitError.
 Plan plan_call(const Call& call, std::span<const TensorFacts> tensors, const MaskCounter& masks);
 
+// The same, in the place of an earlier plan.
+void plan_call(const Call& call, std::span<const TensorFacts> tensors, const MaskCounter& masks,
+               Plan& plan);
+
+// The plan of a simple view is one tracked View step. This gives its layout, with the same errors.
+Layout plan_view(const Call& call, const Layout& self, int64_t storage_bytes);
+
 }  // namespace viewsmith

@@ -36,16 +36,47 @@ void check_reach(const Layout& layout) {
   }
 }
 
+// Nearly every layout is so far below the limits that nothing can overflow.
+std::optional<int64_t> bytes_if_modest(const Layout& layout) {
+  constexpr uint64_t kModestNumber = 1 << 11;
+  constexpr int64_t kModestRank = 5;
+  auto any_bits = static_cast<uint64_t>(layout.offset);
+  uint64_t end = any_bits + 1;
+  uint64_t count = 1;
+  for (int64_t dim = 0; dim < layout.rank(); ++dim) {
+    const auto length = static_cast<uint64_t>(layout.size[dim]);
+    const auto step = static_cast<uint64_t>(layout.stride[dim]);
+    any_bits |= length | step;
+    end += (length - 1) * step;
+    count *= length;
+  }
+  if (any_bits >= kModestNumber || layout.rank() > kModestRank) {
+    return std::nullopt;
+  }
+  return count == 0 ? 0 : static_cast<int64_t>(end) * item_size(layout.dtype);
+}
+
 // The bytes that a new layout needs.
-int64_t checked_bytes(const Layout& layout) {
+int64_t checked_bytes(const Layout& layout, int64_t available = INT64_MAX) {
+  if (const std::optional<int64_t> needed = bytes_if_modest(layout); needed && *needed <= available)
+      [[likely]] {
+    return *needed;
+  }
   check_size(layout);
-  return required_bytes(layout);
+  const int64_t needed = required_bytes(layout);
+  if (needed > available) {
+    fail("{} needs {} bytes, which is out of bounds for a storage of {}", to_string(layout), needed,
+         available);
+  }
+  check_reach(layout);
+  return needed;
 }
 
 void check_numbers_for_tensors(const Call& call) {
-  for (size_t i = 0; i < call.arguments.size(); ++i) {
-    const Parameter& parameter = call.op->schema.parameters[i];
-    const auto* number = std::get_if<Scalar>(&call.arguments[i]);
+  const Parameter* next = call.op->schema.parameters.data();
+  for (const Argument& argument : call.arguments) {
+    const Parameter& parameter = *next++;
+    const auto* number = std::get_if<Scalar>(&argument);
     if (number == nullptr || parameter.type != ParameterType::Tensor) {
       continue;
     }
@@ -66,32 +97,48 @@ DType dtype_holding(const Scalar& number) {
   return number.is_float() ? DType::Float64 : DType::Int64;
 }
 
+[[gnu::noinline]] Slot tensor_holding(Planner& plan, const Scalar& number) {
+  const Slot wrapped = plan.allocate({dtype_holding(number), {}, {}, 0});
+  plan.compute(wrapped, loops::Fill{number});
+  return wrapped;
+}
+
 }  // namespace
 
 Plan plan_call(const Call& call, std::span<const TensorFacts> tensors, const MaskCounter& masks) {
+  Plan plan;
+  plan_call(call, tensors, masks, plan);
+  return plan;
+}
+
+void plan_call(const Call& call, std::span<const TensorFacts> tensors, const MaskCounter& masks,
+               Plan& plan) {
   if (!call.op->has_rule()) {
     fail<InternalError>("{} has no result rule", spelled_name(*call.op));
   }
   check_numbers_for_tensors(call);
-  Plan plan;
+  plan.steps.clear();
+  plan.results.clear();
   Planner planner(call, tensors, masks, plan);
   call.op->rule(planner);
-  return plan;
+}
+
+Layout plan_view(const Call& call, const Layout& self, int64_t storage_bytes) {
+  Layout layout = call.op->view_rule(call, self);
+  checked_bytes(layout, storage_bytes);
+  return layout;
 }
 
 Planner::Planner(const Call& call, std::span<const TensorFacts> tensors, const MaskCounter& values,
                  Plan& plan)
     : call_(call), op_(call.op), arguments_(tensors), values_(values), plan_(plan) {}
 
-Slot Planner::tensor(std::string_view parameter) {
-  const Argument& argument = call_.at(parameter);
-  if (const auto* number = std::get_if<Scalar>(&argument)) {
-    const Slot wrapped = allocate({dtype_holding(*number), {}, {}, 0});
-    compute(wrapped, loops::Fill{*number});
-    return wrapped;
-  }
-  return std::get<TensorSlot>(argument).slot;
+Slot Planner::as_tensor(const Argument& argument) {
+  const auto* given = std::get_if<TensorSlot>(&argument);
+  return given != nullptr ? given->slot : tensor_holding(*this, std::get<Scalar>(argument));
 }
+
+Slot Planner::find_self() { return self_ = tensor("self"); }
 
 std::span<const Slot> Planner::tensors(std::string_view parameter) const {
   return span_of(call_.get<TensorSlots>(parameter).slots);
@@ -103,11 +150,6 @@ loops::Operand Planner::operand(std::string_view parameter) const {
     return *number;
   }
   return std::get<TensorSlot>(argument).slot;
-}
-
-int64_t Planner::integer_or(std::string_view parameter, int64_t otherwise) const {
-  const auto* given = find<Scalar>(parameter);
-  return given != nullptr ? given->integer() : otherwise;
 }
 
 Dims Planner::dims(std::string_view parameter) const {
@@ -144,7 +186,6 @@ int64_t Planner::storage_bytes(Slot slot) const {
 }
 
 const Layout* Planner::keep(const Layout& layout) {
-  check_reach(layout);
   return first_layouts_.size() < first_layouts_.capacity() ? &first_layouts_.emplace_back(layout)
                                                            : &more_layouts_.emplace_front(layout);
 }
@@ -163,24 +204,21 @@ Slot Planner::add_tensor(const Layout& layout, const void* storage, int64_t byte
 
 Slot Planner::allocate(const Layout& layout) {
   const Slot slot = add_tensor(layout, nullptr, checked_bytes(layout));
-  plan_.steps.emplace_back(steps::Allocate{layout, made_.back().storage_bytes});
+  add_step<steps::Allocate>(layout, made_.back().storage_bytes);
   return slot;
 }
 
 Slot Planner::view(Slot base, const Layout& layout, bool tracked) {
   const int64_t available = storage_bytes(base);
-  if (const int64_t needed = checked_bytes(layout); needed > available) {
-    fail("{} needs {} bytes, which is out of bounds for a storage of {}", to_string(layout), needed,
-         available);
-  }
+  checked_bytes(layout, available);
   const Slot slot = add_tensor(layout, facts(base).storage, available);
-  plan_.steps.emplace_back(steps::View{base, layout, tracked});
+  add_step<steps::View>(base, layout, tracked);
   return slot;
 }
 
 Slot Planner::clone_storage(Slot source) {
   const Slot slot = add_tensor(layout(source), nullptr, storage_bytes(source));
-  plan_.steps.emplace_back(steps::CloneStorage{source});
+  add_step<steps::CloneStorage>(source);
   return slot;
 }
 
@@ -194,12 +232,10 @@ void Planner::restride(Slot target, const Layout& layout) {
     check_byte_limit(needed);
     changes_->storage_bytes[facts(target).storage] = needed;
   }
-  plan_.steps.emplace_back(steps::Restride{target, layout, needed});
+  add_step<steps::Restride>(target, layout, needed);
 }
 
-void Planner::rebind(Slot target, Slot source) {
-  plan_.steps.emplace_back(steps::Rebind{target, source});
-}
+void Planner::rebind(Slot target, Slot source) { add_step<steps::Rebind>(target, source); }
 
 Layout Planner::retract_view() {
   Layout layout = std::move(std::get<steps::View>(plan_.steps.back()).layout);
@@ -208,19 +244,8 @@ Layout Planner::retract_view() {
   return layout;
 }
 
-void Planner::compute(Slot destination, loops::Loop loop) {
-  add_compute(destination, std::move(loop), layout(destination).numel());
-}
-
-void Planner::compute(Slot destination, loops::Loop loop, int64_t visits) {
-  add_compute(destination, std::move(loop), visits);
-}
-
-void Planner::add_compute(Slot destination, loops::Loop&& loop, int64_t visits) {
-  if (visits > 0) {
-    check_byte_limit(checked_mul(visits, item_size(layout(destination).dtype)));
-    plan_.steps.emplace_back(steps::Compute{destination, std::move(loop)});
-  }
+void Planner::check_visits(Slot destination, int64_t visits) const {
+  check_byte_limit(checked_mul(visits, item_size(layout(destination).dtype)));
 }
 
 Slots Planner::results_of(const Operator& other, Slot self) {

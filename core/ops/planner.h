@@ -7,6 +7,8 @@
 #include <span>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
+#include <variant>
 
 #include "core/ops/plan.h"
 
@@ -28,19 +30,27 @@ class Planner {
   Form form() const { return op_->form; }
 
   // A Python number that stands for a tensor becomes one of rank 0.
-  Slot tensor(std::string_view parameter);
-  Slot self() { return self_ != kNoSlot ? self_ : self_ = tensor("self"); }
+  [[gnu::always_inline]] Slot tensor(std::string_view parameter) {
+    return as_tensor(call_.at(parameter));
+  }
+  Slot self() { return self_ != kNoSlot ? self_ : find_self(); }
   std::span<const Slot> tensors(std::string_view parameter) const;
   loops::Operand operand(std::string_view parameter) const;
 
   // Null if the operator has no such parameter, or if the argument is something else, such as None.
   template <class T>
-  const T* find(std::string_view parameter) const {
+  [[gnu::always_inline]] const T* find(std::string_view parameter) const {
     return std::get_if<T>(call_.find(parameter));
   }
-  int64_t integer(std::string_view parameter) const { return call_.integer(parameter); }
-  int64_t integer_or(std::string_view parameter, int64_t otherwise) const;
-  bool flag(std::string_view parameter) const { return integer_or(parameter, 0) != 0; }
+  [[gnu::always_inline]] int64_t integer(std::string_view parameter) const {
+    return call_.integer(parameter);
+  }
+  [[gnu::always_inline]] int64_t integer_or(std::string_view parameter, int64_t otherwise) const {
+    return call_.integer_or(parameter, otherwise);
+  }
+  [[gnu::always_inline]] bool flag(std::string_view parameter) const {
+    return integer_or(parameter, 0) != 0;
+  }
 
   // A list of integers. A lone integer is a list of one, and None or no parameter an empty list.
   Dims dims(std::string_view parameter) const;
@@ -73,8 +83,18 @@ class Planner {
   Layout retract_view();
 
   // Does nothing if the loop has no element to visit: those of the destination, unless given.
-  void compute(Slot destination, loops::Loop loop);
-  void compute(Slot destination, loops::Loop loop, int64_t visits);
+  template <class Loop>
+  void compute(Slot destination, Loop&& loop) {
+    compute(destination, std::forward<Loop>(loop), layout(destination).numel());
+  }
+
+  template <class Loop>
+  void compute(Slot destination, Loop&& loop, int64_t visits) {
+    if (visits > 0) {
+      check_visits(destination, visits);
+      add_step<steps::Compute>(destination, std::forward<Loop>(loop));
+    }
+  }
 
   void returns(Slot slot) { plan_.results.push_back(slot); }
 
@@ -94,8 +114,16 @@ class Planner {
                                         : made_[position - arguments_.size()];
   }
 
-  const Layout& changed_layout(Slot slot) const;
-  void add_compute(Slot destination, loops::Loop&& loop, int64_t visits);
+  // Builds the step where it stays: moving one goes through two variants.
+  template <class Kind, class... Members>
+  void add_step(Members&&... members) {
+    plan_.steps.emplace_back(std::in_place_type<Kind>, std::forward<Members>(members)...);
+  }
+
+  Slot as_tensor(const Argument& argument);
+  Slot find_self();
+  [[gnu::cold]] const Layout& changed_layout(Slot slot) const;
+  void check_visits(Slot destination, int64_t visits) const;
   const Layout* keep(const Layout& layout);
   Slot add_tensor(const Layout& layout, const void* storage, int64_t bytes);
 

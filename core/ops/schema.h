@@ -1,7 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -54,13 +54,13 @@ struct Schema {
   std::vector<Parameter> parameters;
   std::vector<Parameter> returns;
 
-  // Rules ask several times in every call, and names are too short to pay for a call of memcmp.
-  std::optional<size_t> find(std::string_view parameter) const {
+  // Rules ask several times in every call. Inlined where the name is a literal, it compares a
+  // length and a word or two, so the functions that pass names on to it are always inlined too.
+  [[gnu::always_inline]] std::optional<size_t> find(std::string_view parameter) const {
     size_t position = 0;
     for (const Parameter& each : parameters) {
       if (each.name.size() == parameter.size() &&
-          std::mismatch(parameter.begin(), parameter.end(), each.name.data()).first ==
-              parameter.end()) {
+          std::memcmp(each.name.data(), parameter.data(), parameter.size()) == 0) {
         return position;
       }
       ++position;

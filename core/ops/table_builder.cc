@@ -62,6 +62,12 @@ TableBuilder& TableBuilder::add(std::string_view schema, Rule rule) {
   return *this;
 }
 
+TableBuilder& TableBuilder::add(std::string_view schema, ViewRule rule) {
+  add(schema, rules::one_view);
+  operators_[row_].view_rule = rule;
+  return *this;
+}
+
 TableBuilder& TableBuilder::computes(Element element) {
   operators_[row_].element = element;
   return *this;

@@ -22,6 +22,7 @@ class TableBuilder {
 
   // `OPTIONS` in a schema stands for the four parameters that every factory has.
   TableBuilder& add(std::string_view schema, Rule rule);
+  TableBuilder& add(std::string_view schema, ViewRule rule);
 
   TableBuilder& computes(Element element);
   TableBuilder& takes_numbers();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <span>
 #include <utility>
 #include <vector>
@@ -42,9 +43,10 @@ class Bindings {
   // `execute(call, span<const Handle>)` returns the Handles that the call does.
   template <class Execute>
   void run(const Statement& statement, Execute& execute) {
-    const Handles<Handle> results = results_of(statement, execute);
+    Handles<Handle> results = results_of(statement, execute);
     if (statement.result) {
-      (*this)[*statement.result].assign(results.begin(), results.end());
+      (*this)[*statement.result].assign(std::make_move_iterator(results.begin()),
+                                        std::make_move_iterator(results.end()));
     }
   }
 
@@ -55,9 +57,15 @@ class Bindings {
     if (call == nullptr) {
       return {item((*this)[statement.operands[0]], std::get<Item>(statement.action))};
     }
+    if (statement.operands.empty()) {
+      return execute(*call, std::span<const Handle>());
+    }
     bool plain = true;
     for (const Argument& argument : call->arguments) {
-      plain = plain && !std::holds_alternative<ListSlot>(argument);
+      plain &= !std::holds_alternative<ListSlot>(argument);
+    }
+    if (plain && statement.operands.size() == 1 && !(*this)[statement.operands[0]].empty()) {
+      return execute(*call, span_of((*this)[statement.operands[0]]).first(1));
     }
     Handles<Handle> tensors;
     for (const ValueId operand : statement.operands) {
@@ -87,7 +95,7 @@ class Bindings {
   }
 
   // Puts lists, numbers and Nones in the place of their names.
-  BoundCall<Handle> expand(const Call& call, const Handles<ValueId>& operands) {
+  [[gnu::noinline]] BoundCall<Handle> expand(const Call& call, const Handles<ValueId>& operands) {
     BoundCall<Handle> expanded;
     expanded.call = call;
     for (size_t i = 0; i < call.arguments.size(); ++i) {
@@ -138,8 +146,9 @@ std::vector<Handle> interpret_bound(const Function& function, Bindings<Handle>& 
   }
   enter(function.body.size());
   std::vector<Handle> returned;
+  returned.reserve(function.returns.size());
   for (const ValueId value : function.returns) {
-    returned.insert(returned.end(), bindings[value].begin(), bindings[value].end());
+    std::copy(bindings[value].begin(), bindings[value].end(), std::back_inserter(returned));
   }
   return returned;
 }
@@ -156,7 +165,7 @@ std::vector<Handle> interpret(const Function& function, std::span<const Handle> 
   }
   Bindings<Handle> bindings(function);
   for (size_t i = 0; i < arguments.size(); ++i) {
-    bindings[function.parameters[i]] = {arguments[i]};
+    bindings[function.parameters[i]].assign(1, arguments[i]);
   }
   return interpret_bound(function, bindings, execute, enter);
 }

@@ -10,6 +10,7 @@ namespace {
 
 std::vector<Tensor> leaves_of(TensorSpan tensors) {
   std::vector<Tensor> leaves;
+  leaves.reserve(tensors.size());
   for (const Tensor& tensor : tensors) {
     append_leaves(tensor, leaves);
   }
@@ -21,6 +22,7 @@ class Counterparts {
  public:
   std::vector<Tensor> of(TensorSpan tensors, TensorSpan leaves) {
     std::vector<Tensor> made;
+    made.reserve(tensors.size());
     for (const Tensor& tensor : tensors) {
       made.push_back(build(tensor, leaves));
     }

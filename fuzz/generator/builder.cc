@@ -62,7 +62,10 @@ Builder::Builder(Choices& choices, int ops, bool with_mechanisms, int64_t most_e
   program_.inputs().body.reserve(8);
   program_.forward().body.reserve(ops + overdraft_);
   program_.forward().value_names.reserve(ops + 8);
+  program_.inputs().value_names.reserve(8);
   visible_.reserve(kMostVisible);
+  written_.reserve(kRecentWrites);
+  unread_.reserve(kRecentWrites);
 }
 
 Builder::Builder(Builder& caller, const Variables& arguments, const std::vector<bool>& writable)
@@ -153,8 +156,7 @@ Variables Builder::emit(BoundCall<Variable*> bound, int64_t most_items) {
     return {};
   }
   Variables destinations = note_accesses(bound);
-  Statement& statement =
-      function().body.emplace_back(Statement{std::move(bound.call), std::move(names)});
+  Statement& statement = function().body.emplace_back(std::move(bound.call), std::move(names));
   statement.mode = mode_;
   if (!makes_tensors) {
     if (op.schema.returns.size() == 1 && dice.chance(10)) {
@@ -282,7 +284,8 @@ void Builder::begin_forward(const Variables& arguments) {
 }
 
 std::optional<Generated> Builder::finish(const std::vector<Variable*>& outputs) {
-  std::vector<reference::TensorId> ids;
+  Handles<reference::TensorId> ids;
+  program_.forward().returns.reserve(outputs.size());
   for (const Variable* output : outputs) {
     ids.push_back(output->object->id);
     program_.forward().returns.push_back(output->name);

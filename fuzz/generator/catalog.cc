@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <vector>
 
 #include "core/ops/pointwise_table.h"
@@ -63,9 +64,41 @@ bool takes_dtype(const Operator& op, DType dtype) {
   return row.computes_in(dtype) || becomes_float;
 }
 
+// What an operator asks of the program and of its subject. Every choice of one tests dozens.
+class Demands {
+ public:
+  Demands(const Operator& op, const Recipe& recipe)
+      : least_rank_(recipe.least_rank), changes_metadata_(op.family == Family::Metadata) {
+    const auto ask_if = [&](bool applies, Liberty liberty) {
+      liberties_ |= applies ? uint32_t{1} << static_cast<int>(liberty) : 0;
+    };
+    // With out=, the forms of `empty` make no new bytes.
+    ask_if(op.family != Family::Factory || op.form != Form::Out, recipe.needs);
+    ask_if(op.form == Form::Out, Liberty::Out);
+    // resize_ and set_ have liberties of their own, and the other metadata writes share one.
+    ask_if(changes_metadata_ && op.pure != nullptr, Liberty::Metadata);
+    for (const DType dtype : kDTypes) {
+      dtypes_[static_cast<size_t>(dtype)] = takes_dtype(op, dtype);
+    }
+  }
+
+  bool are_met(const Builder& b, const Variable& subject) const {
+    return (liberties_ & ~b.policy.liberties) == 0 && subject.rank() >= least_rank_ &&
+           dtypes_[static_cast<size_t>(subject.dtype())] &&
+           (!changes_metadata_ || !subject.object->is_input || b.allows(Liberty::MetadataOnInputs));
+  }
+
+ private:
+  uint32_t liberties_ = 0;
+  int least_rank_;
+  bool changes_metadata_;
+  std::bitset<kDTypes.size()> dtypes_;
+};
+
 // The overloads of one stem in one form.
 struct Group {
   const Recipe* recipe = nullptr;
+  Demands demands;  // of the first
   std::vector<const Operator*> overloads;
   bool has_source = false;
 };
@@ -75,6 +108,7 @@ constexpr size_t kFamilies = static_cast<size_t>(Family::Factory) + 1;
 
 struct Catalog {
   std::vector<const Recipe*> recipes;  // by operator id
+  std::vector<Demands> demands;        // likewise
   std::vector<bool> reads_source;      // likewise
   std::array<std::vector<Group>, kFamilies * kForms> groups;
 
@@ -82,16 +116,17 @@ struct Catalog {
     return static_cast<size_t>(family) * kForms + static_cast<size_t>(form);
   }
 
-  Catalog() {
+  [[gnu::noinline]] Catalog() {
     for (const Operator& op : operators().first(literal_operator().id)) {
       const Recipe* recipe = recipes.emplace_back(&look_up(op));
+      demands.emplace_back(op, *recipe);
       reads_source.push_back(reads_a_source(op));
       std::vector<Group>& peers = groups[shelf(op.family, op.form)];
       auto group = std::ranges::find_if(peers, [&](const Group& each) {
         return each.recipe == recipe && each.overloads.front()->stem == op.stem;
       });
       if (group == peers.end()) {
-        group = peers.insert(group, {.recipe = recipe});
+        group = peers.insert(group, {.recipe = recipe, .demands = demands.back()});
       }
       group->overloads.push_back(&op);
       group->has_source = group->has_source || reads_source.back();
@@ -104,25 +139,12 @@ const Catalog& catalog() {
   return instance;
 }
 
-// resize_ and set_ have liberties of their own, and the other metadata writes share one.
-bool may_change_metadata(const Builder& b, const Operator& op, const Variable& subject) {
-  return (op.pure == nullptr || b.allows(Liberty::Metadata)) &&
-         (!subject.object->is_input || b.allows(Liberty::MetadataOnInputs));
-}
-
 }  // namespace
 
 const Recipe& recipe_of(const Operator& op) { return *catalog().recipes[op.id]; }
 
 bool suits(const Builder& b, const Operator& op, const Variable& subject) {
-  const Recipe& recipe = recipe_of(op);
-  // With out=, the forms of `empty` make no new bytes.
-  const bool is_granted =
-      b.allows(recipe.needs) || (op.family == Family::Factory && op.form == Form::Out);
-  return is_granted && subject.rank() >= recipe.least_rank &&
-         (op.form != Form::Out || b.allows(Liberty::Out)) &&
-         (op.family != Family::Metadata || may_change_metadata(b, op, subject)) &&
-         takes_dtype(op, subject.dtype());
+  return catalog().demands[op.id].are_met(b, subject);
 }
 
 const Operator* choose_operator(Builder& b, Family family, Form form, const Variable& subject,
@@ -130,7 +152,7 @@ const Operator* choose_operator(Builder& b, Family family, Form form, const Vari
   const Catalog& all = catalog();
   const Group* group =
       b.dice.weighted(all.groups[Catalog::shelf(family, form)], [&](const Group& each) {
-        if ((with_source && !each.has_source) || !suits(b, *each.overloads.front(), subject)) {
+        if ((with_source && !each.has_source) || !each.demands.are_met(b, subject)) {
           return 0;
         }
         return form == Form::InPlace ? each.recipe->in_place_weight : each.recipe->weight;

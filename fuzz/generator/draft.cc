@@ -45,7 +45,11 @@ void track_layouts(const Plan& plan, SmallVector<const Layout*, 8>& layouts) {
 Draft::Draft(const Operator& op) : call_{.op = &op} {
   call_.arguments.reserve(op.schema.parameters.size());
   for (const Parameter& each : op.schema.parameters) {
-    call_.arguments.push_back(each.default_value.value_or(None{}));
+    if (each.default_value) {
+      call_.arguments.push_back(*each.default_value);
+    } else {
+      call_.arguments.emplace_back();
+    }
   }
 }
 

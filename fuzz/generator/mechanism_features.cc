@@ -64,7 +64,7 @@ std::vector<Item> items_in_text(const Program& program) {
       }
     }
   }
-  return std::move(items);
+  return items;
 }
 
 std::vector<Item> items_of_call(const Call& call, std::span<const Passed> tensors) {
@@ -87,7 +87,7 @@ std::vector<Item> items_of_call(const Call& call, std::span<const Passed> tensor
       }
     }
   }
-  return std::move(items);
+  return items;
 }
 
 }  // namespace viewsmith::features

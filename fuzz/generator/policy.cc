@@ -89,7 +89,7 @@ Dims draw_large_size(Dice& dice, const Policy& policy) {
   if (rank > 1) {
     const int64_t side = near_round(dice, static_cast<int64_t>(std::sqrt(left)));
     if (dice.chance(30)) {
-      size.insert(size.end(), {side, side});
+      size.insert(size.end(), 2, side);
       return size;
     }
     size.push_back(dice.chance(35) ? std::min(side, dice.between(2, 7))

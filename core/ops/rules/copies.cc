@@ -124,7 +124,7 @@ void masked_fill(Planner& plan) {
 void view_copy(Planner& plan) {
   const Operator& view_op = *plan.op().view;
   Slot base = plan.self();
-  if (view_op.rule == view && !is_contiguous(plan.layout(base))) {
+  if (view_op.view_rule == view && !is_contiguous(plan.layout(base))) {
     // Unlike `view`, this takes any layout.
     const Layout& layout = plan.layout(base);
     base = copied(plan, base, contiguous_layout(layout.dtype, layout.size));

@@ -79,11 +79,13 @@ Layout fresh_layout(const Planner& plan, std::span<const loops::Operand> inputs,
 
 // Runs a loop into `written`, or into a new tensor if that is kNoSlot, and gives the result. Only
 // the first `input_count` operands shape it; the others are coefficients.
-Slot run_loop(Planner& plan, loops::Pointwise loop, size_t input_count, Slot written) {
+Slot run_loop(Planner& plan, loops::Pointwise&& loop, size_t input_count, Slot written) {
   const std::span<const loops::Operand> inputs = span_of(loop.operands).first(input_count);
   Dims size = layout_of(plan, inputs.front()).size;
   for (const loops::Operand& input : inputs.subspan(1)) {
-    size = broadcast_sizes(size, layout_of(plan, input).size);
+    if (const Dims& other = layout_of(plan, input).size; !other.empty() && other != size) {
+      size = broadcast_sizes(size, other);
+    }
   }
   if (written != kNoSlot) {
     check_written(plan, written, inputs, size);
@@ -215,7 +217,7 @@ Application application_of(const Planner& plan, size_t item) {
   Application call{*op.element};
   for (size_t i = 0; i < op.pure->schema.parameters.size(); ++i) {
     const Argument& argument = plan.call().arguments[i];
-    const std::string& name = op.schema.parameters[i].name;
+    const std::string_view name = op.schema.parameters[i].name;
     const auto* numbers = std::get_if<std::vector<Scalar>>(&argument);
     const Scalar* number = std::get_if<Scalar>(&argument);
     if (numbers != nullptr) {

@@ -2,6 +2,8 @@
 
 namespace viewsmith {
 class Planner;
+struct Call;
+struct Layout;
 }  // namespace viewsmith
 
 // The result rules that the operator table names. One rule serves all the overloads and forms of an
@@ -9,21 +11,22 @@ class Planner;
 namespace viewsmith::rules {
 
 // views.cc
-void alias(Planner& plan);
+void one_view(Planner& plan);  // for the rules that give a layout
+Layout alias(const Call& call, const Layout& self);
 void detach(Planner& plan);
-void view(Planner& plan);
+Layout view(const Call& call, const Layout& self);
 void view_dtype(Planner& plan);
-void slice(Planner& plan);
-void select(Planner& plan);
-void permute(Planner& plan);
-void transpose(Planner& plan);
-void t(Planner& plan);
+Layout slice(const Call& call, const Layout& self);
+Layout select(const Call& call, const Layout& self);
+Layout permute(const Call& call, const Layout& self);
+Layout transpose(const Call& call, const Layout& self);
+Layout t(const Call& call, const Layout& self);
 void squeeze(Planner& plan);
-void unsqueeze(Planner& plan);
-void expand(Planner& plan);
-void diagonal(Planner& plan);
-void unfold(Planner& plan);
-void as_strided(Planner& plan);
+Layout unsqueeze(const Call& call, const Layout& self);
+Layout expand(const Call& call, const Layout& self);
+Layout diagonal(const Call& call, const Layout& self);
+Layout unfold(const Call& call, const Layout& self);
+Layout as_strided(const Call& call, const Layout& self);
 void split(Planner& plan);
 void split_with_sizes(Planner& plan);
 void unbind(Planner& plan);

@@ -74,13 +74,16 @@ void rescale(Layout& layout, DType dtype) {
 
 }  // namespace
 
-void alias(Planner& plan) { return_view(plan, base_layout(plan)); }
+void one_view(Planner& plan) {
+  return_view(plan, plan.op().view_rule(plan.call(), base_layout(plan)));
+}
+
+Layout alias(const Call& /*call*/, const Layout& self) { return self; }
 
 void detach(Planner& plan) { return_detached(plan, base_layout(plan)); }
 
-void view(Planner& plan) {
-  const Layout& self = base_layout(plan);
-  return_view(plan, viewed(self, inferred_size(plan.call().get<Dims>("size"), self.numel())));
+Layout view(const Call& call, const Layout& self) {
+  return viewed(self, inferred_size(call.get<Dims>("size"), self.numel()));
 }
 
 void view_dtype(Planner& plan) {
@@ -93,10 +96,9 @@ void view_dtype(Planner& plan) {
   return_detached(plan, layout);
 }
 
-void slice(Planner& plan) {
-  const Layout& self = base_layout(plan);
-  const int64_t dim = existing_dim(plan.integer("dim"), self);
-  const int64_t step = plan.integer("step");
+Layout slice(const Call& call, const Layout& self) {
+  const int64_t dim = existing_dim(call.integer("dim"), self);
+  const int64_t step = call.integer("step");
   if (step <= 0) {
     fail("step {} is not positive", step);
   }
@@ -104,28 +106,26 @@ void slice(Planner& plan) {
   const auto bound = [&](int64_t given, int64_t least) {
     return std::clamp(given < 0 ? given + size : given, least, size);
   };
-  const int64_t start = bound(plan.integer_or("start", 0), 0);
-  const int64_t end = bound(plan.integer_or("end", size), start);
+  const int64_t start = bound(call.integer_or("start", 0), 0);
+  const int64_t end = bound(call.integer_or("end", size), start);
   Layout layout = narrowed(self, dim, start, divide_rounding_up(end - start, step));
   layout.stride[dim] = checked_mul(layout.stride[dim], step);
-  return_view(plan, layout);
+  return layout;
 }
 
-void select(Planner& plan) {
-  const Layout& self = base_layout(plan);
-  const int64_t dim = existing_dim(plan.integer("dim"), self);
-  const int64_t position = plan.integer("index");
+Layout select(const Call& call, const Layout& self) {
+  const int64_t dim = existing_dim(call.integer("dim"), self);
+  const int64_t position = call.integer("index");
   const int64_t size = self.size[dim];
   if (position < -size || position >= size) {
     fail("index {} is out of range for dimension {} of size {}", position, dim,
          to_string(self.size));
   }
-  return_view(plan, selected(self, dim, position < 0 ? position + size : position));
+  return selected(self, dim, position < 0 ? position + size : position);
 }
 
-void permute(Planner& plan) {
-  const Layout& self = base_layout(plan);
-  Dims order = plan.dims("dims");
+Layout permute(const Call& call, const Layout& self) {
+  Dims order = call.get<Dims>("dims");
   if (order.size() != self.size.size()) {
     fail("{} does not list the {} dimensions of the tensor", to_string(order), self.rank());
   }
@@ -133,21 +133,19 @@ void permute(Planner& plan) {
   for (int64_t& dim : order) {
     dim = wrap_dim(dim, self.rank());
   }
-  return_view(plan, permuted(self, order));
+  return permuted(self, order);
 }
 
-void transpose(Planner& plan) {
-  const Layout& self = base_layout(plan);
-  return_view(plan, transposed(self, wrap_dim(plan.integer("dim0"), self.rank()),
-                               wrap_dim(plan.integer("dim1"), self.rank())));
+Layout transpose(const Call& call, const Layout& self) {
+  return transposed(self, wrap_dim(call.integer("dim0"), self.rank()),
+                    wrap_dim(call.integer("dim1"), self.rank()));
 }
 
-void t(Planner& plan) {
-  const Layout& self = base_layout(plan);
+Layout t(const Call& /*call*/, const Layout& self) {
   if (self.rank() > 2) {
     fail("size {} has more than 2 dimensions; use transpose", to_string(self.size));
   }
-  return_view(plan, transposed(self, 0, self.rank() == 2 ? 1 : 0));
+  return transposed(self, 0, self.rank() == 2 ? 1 : 0);
 }
 
 void squeeze(Planner& plan) {
@@ -162,23 +160,21 @@ void squeeze(Planner& plan) {
   return_view(plan, layout);
 }
 
-void unsqueeze(Planner& plan) {
-  const Layout& self = base_layout(plan);
-  return_view(plan, unsqueezed(self, wrap_dim(plan.integer("dim"), self.rank() + 1)));
+Layout unsqueeze(const Call& call, const Layout& self) {
+  return unsqueezed(self, wrap_dim(call.integer("dim"), self.rank() + 1));
 }
 
-void expand(Planner& plan) {
-  return_view(plan, expanded(base_layout(plan), plan.call().get<Dims>("size")));
+Layout expand(const Call& call, const Layout& self) {
+  return expanded(self, call.get<Dims>("size"));
 }
 
-void diagonal(Planner& plan) {
-  const Layout& self = base_layout(plan);
-  const int64_t rows = wrap_dim(plan.integer("dim1"), self.rank());
-  const int64_t columns = wrap_dim(plan.integer("dim2"), self.rank());
+Layout diagonal(const Call& call, const Layout& self) {
+  const int64_t rows = wrap_dim(call.integer("dim1"), self.rank());
+  const int64_t columns = wrap_dim(call.integer("dim2"), self.rank());
   if (rows == columns) {
     fail("`dim1` and `dim2` are both dimension {}", rows);
   }
-  const int64_t offset = std::clamp(plan.integer("offset"), -self.size[rows], self.size[columns]);
+  const int64_t offset = std::clamp(call.integer("offset"), -self.size[rows], self.size[columns]);
   const int64_t first_row = std::max<int64_t>(-offset, 0);
   const int64_t first_column = std::max<int64_t>(offset, 0);
   const int64_t length = std::min(self.size[rows] - first_row, self.size[columns] - first_column);
@@ -189,19 +185,16 @@ void diagonal(Planner& plan) {
   if (length > 0) {
     layout.offset += first_row * self.stride[rows] + first_column * self.stride[columns];
   }
-  return_view(plan, layout);
+  return layout;
 }
 
-void unfold(Planner& plan) {
-  return_view(plan, unfolded(base_layout(plan), plan.integer("dimension"), plan.integer("size"),
-                             plan.integer("step")));
+Layout unfold(const Call& call, const Layout& self) {
+  return unfolded(self, call.integer("dimension"), call.integer("size"), call.integer("step"));
 }
 
-void as_strided(Planner& plan) {
-  const Layout& self = base_layout(plan);
-  return_view(plan, strided_layout(self.dtype, plan.call().get<Dims>("size"),
-                                   plan.call().get<Dims>("stride"),
-                                   plan.integer_or("storage_offset", self.offset)));
+Layout as_strided(const Call& call, const Layout& self) {
+  return strided_layout(self.dtype, call.get<Dims>("size"), call.get<Dims>("stride"),
+                        call.integer_or("storage_offset", self.offset));
 }
 
 void split(Planner& plan) {
