@@ -175,7 +175,9 @@ class Reducer {
       reduction.signature.symptom.in_lower_layer = reduction.first_form.symptom.in_lower_layer =
           &tester == lower || shows(check(*lower, reduction.program, subject_.strict), symptom_);
     }
+    // Traits do not look into callees, so a form from before inlining would lack the very cause.
     const bool traded =
+        before_trades.functions.size() <= reduction.program.functions.size() &&
         minimizer::trait_names(before_trades) != minimizer::trait_names(reduction.program);
     std::vector<std::string>& first = reduction.first_form.essentials;
     first = traded ? find_essentials(tester, before_trades, symptom_, subject_.strict)

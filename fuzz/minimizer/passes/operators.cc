@@ -68,7 +68,17 @@ void propose_masked_fill(Proposals& proposals, ValueId id, ValueId target) {
   proposals.edits.back().changes_evidence = true;
 }
 
-// One plain write for each tensor that a foreach writes.
+// Returns a copy of what the statement would have written somewhere.
+void propose_returned_copy(Proposals& proposals, ValueId id, ValueId source) {
+  proposals.add_for(id, Proposals::key("returned copy", source),
+                    [=](Statement& statement, Program& program) {
+                      replace_call(statement, Bound(aten<"clone.default">(), source));
+                      program.forward().returns = {id};
+                      return true;
+                    });
+}
+
+// One plain write for each tensor that the statement writes.
 void propose_unrolled(Proposals& proposals, const Statement& statement) {
   const SmallVector<Slot, 4> targets = written_slots(*statement.call());
   const std::vector<ValueId> sources = sources_of(statement);
@@ -193,6 +203,11 @@ void propose_views(Proposals& proposals, ValueId id, ValueId value, const Layout
       }
     }
     if (reached == element_offsets(source)) {
+      const auto single = std::ranges::find(source.size, 1);
+      if (single != source.size.end() && result.rank() + 1 == source.rank()) {
+        propose_call(proposals, id,
+                     Bound(aten<"select.int">(), value, single - source.size.begin(), 0), 1);
+      }
       propose_call(proposals, id, Bound(aten<"view.default">(), value, result.size));
     }
     propose_reordering(proposals, id, value, source, result);
@@ -225,8 +240,10 @@ void simplify_writes(Proposals& proposals) {
     }
     const Operator& op = *statement.call()->op;
     const ValueId id = id_of(statement);
-    if (op.family == Family::Foreach) {
+    if (op.family == Family::Foreach || written_slots(*statement.call()).size() > 1) {
       propose_unrolled(proposals, statement);
+    }
+    if (op.family == Family::Foreach) {
       propose_foreach_add(proposals, statement);
     }
     for (const Slot slot : written_slots(*statement.call())) {
@@ -251,6 +268,9 @@ void simplify_writes(Proposals& proposals) {
     }
     propose_form(proposals, statement, op.pure, true);
     propose_form(proposals, statement, op.pure, false);
+    for (const ValueId source : sources_of(statement)) {
+      propose_returned_copy(proposals, id, source);
+    }
   }
 }
 

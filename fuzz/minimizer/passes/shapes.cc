@@ -51,6 +51,17 @@ void reshape_input(InputPlan& plan, PlannedInput& input, const Reshape& reshape)
   }
 }
 
+// Lets a view or a reshape take any number of elements. Another pass spells the size out again.
+void loosen_size(Call& call) {
+  const std::string& stem = call.op->stem;
+  const bool keeps_count =
+      stem == "view" || stem == "view_copy" || stem == "_unsafe_view" || stem == "reshape";
+  Dims* size = keeps_count && call.op->in_table() ? std::get_if<Dims>(&call.arguments[1]) : nullptr;
+  if (size != nullptr && !size->empty() && std::ranges::min(*size) > 0) {
+    *std::ranges::max_element(*size) = -1;
+  }
+}
+
 // Reshapes one input, or with no `parameter` all of them.
 void propose_reshape(Proposals& proposals, uint64_t key, std::optional<ValueId> parameter,
                      const Reshape& reshape, const Follow& follow = {}) {
@@ -60,6 +71,7 @@ void propose_reshape(Proposals& proposals, uint64_t key, std::optional<ValueId> 
       for (size_t i = 0; follow && i < call->arguments.size(); ++i) {
         follow(call->parameter(i), call->arguments[i]);
       }
+      loosen_size(*call);
     }
     return replan_inputs(program, [&](InputPlan& plan) {
       for (PlannedInput& input : plan.inputs) {
@@ -116,6 +128,19 @@ std::set<int64_t> plainer_sizes(int64_t size) {
     return size == 2 ? std::set<int64_t>{} : std::set<int64_t>{size == 0 ? 1 : 2, 2};
   }
   return {2, std::max<int64_t>(size / 2, 2), size - 1};
+}
+
+// For a failure that hangs on a value near the end.
+Reshape keeping_the_end(int64_t from, int64_t to) {
+  return [=](Layout& layout) {
+    for (size_t dim = 0; dim < layout.size.size(); ++dim) {
+      if (layout.size[dim] == from) {
+        layout.offset += (from - to) * layout.stride[dim];
+        layout.size[dim] = to;
+      }
+    }
+    return true;
+  };
 }
 
 bool flatten(Layout& layout) {
@@ -176,6 +201,10 @@ void shrink_sizes(Proposals& proposals) {
         propose_reshape(proposals, key, std::nullopt, everywhere, follow_size(from, to));
         propose_reshape(proposals, Proposals::key("dim", dim, to), proposals.forward.parameters[i],
                         here);
+        if (to < from) {
+          propose_reshape(proposals, Proposals::key("end", from, to), std::nullopt,
+                          keeping_the_end(from, to), follow_size(from, to));
+        }
       }
     }
   }

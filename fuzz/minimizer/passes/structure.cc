@@ -72,6 +72,15 @@ bool drop_unused_keeping_names(Program& program) {
   return true;
 }
 
+// Later statements may know a written tensor by its first name.
+void rename_after(Statement& statement, Function& forward, ValueId from, ValueId to) {
+  for (Statement* later = &statement + 1; later != forward.body.data() + forward.body.size();
+       ++later) {
+    std::ranges::replace(later->operands, from, to);
+  }
+  std::ranges::replace(forward.returns, from, to);
+}
+
 }  // namespace
 
 void slice_to_focus(Proposals& proposals) {
@@ -195,11 +204,15 @@ void bypass_statements(Proposals& proposals) {
         continue;
       }
       const ValueId operand = source.operands[slot];
-      proposals.add_for(id, Proposals::key("bypass", operand), [=](Statement&, Program& program) {
-        replace_uses(program.forward(), id, operand);
-        remove_statements(program.forward(), {id}, {});
-        return true;
-      });
+      proposals.add_for(
+          id, Proposals::key("bypass", operand), [=](Statement& bypassed, Program& program) {
+            if (is_table_write(bypassed) && bypassed.call()->op->family == Family::Metadata) {
+              rename_after(bypassed, program.forward(), bypassed.operands[0], id);
+            }
+            replace_uses(program.forward(), id, operand);
+            remove_statements(program.forward(), {id}, {});
+            return true;
+          });
     }
     if (is_table_write(statement)) {
       const ValueId target = statement.operands[written_slots(*statement.call()).front()];
@@ -230,13 +243,7 @@ void lift_statements(Proposals& proposals) {
       }
       proposals.add_for(id, Proposals::key("lift", keep_layout),
                         [=](Statement& lifted, Program& program) {
-                          // Later statements may know a written tensor by its first name.
-                          Function& forward = program.forward();
-                          for (Statement* later = &lifted + 1;
-                               later != forward.body.data() + forward.body.size(); ++later) {
-                            std::ranges::replace(later->operands, name, id);
-                          }
-                          std::ranges::replace(forward.returns, name, id);
+                          rename_after(lifted, program.forward(), name, id);
                           return lift_to_input(program, id, keep_layout);
                         });
     }
