@@ -1,0 +1,169 @@
+#include "fuzz/campaign/campaign.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/program/printer.h"
+#include "core/program/test_programs.h"
+#include "fuzz/campaign/causes.h"
+#include "fuzz/minimizer/command_predicate.h"
+#include "reports/campaign_json.h"
+#include "reports/known_file.h"
+#include "targets/registry.h"
+
+namespace viewsmith {
+namespace {
+
+constexpr const char* kSliceFault = "slice-inverse-drops-step";
+constexpr const char* kDropoutFault = "eval-dropout-copies";
+
+class Campaign : public testing::Test {
+ protected:
+  Summary fuzz(const std::vector<std::string>& faults) {
+    options_.make_target = [faults] { return make_target({.faults = faults}); };
+    return run_campaign(options_);
+  }
+
+  // As "kind: essentials", for each finding.
+  static std::vector<std::string> causes(const Summary& summary) {
+    std::vector<std::string> lines;
+    for (const Finding& finding : summary.findings) {
+      lines.push_back(text("{}{}: {}", finding.known ? "known " : "",
+                           kind_name(finding.signature().symptom.kind),
+                           testing::PrintToString(finding.signature().essentials)));
+    }
+    return lines;
+  }
+
+  static auto cause(const char* start, const char* essential) {
+    return testing::AllOf(testing::StartsWith(start), testing::HasSubstr(essential));
+  }
+
+  TemporaryFolder folder_;
+  CampaignOptions options_{.seed = 3, .runs = 250, .jobs = 1, .folder = folder_.path() + "/out"};
+};
+
+TEST_F(Campaign, TwoFaultsGiveTwoFindingsOnAnyNumberOfJobs) {
+  const Summary alone = fuzz({kSliceFault, kDropoutFault});
+  ASSERT_THAT(causes(alone),
+              testing::UnorderedElementsAre(cause("", "step="), cause("", "dropout")));
+  EXPECT_EQ(alone.findings[0].count + alone.findings[1].count, alone.tally.failed);
+  options_.jobs = 3;
+  EXPECT_EQ(render_known_file(fuzz({kSliceFault, kDropoutFault})), render_known_file(alone));
+}
+
+TEST_F(Campaign, AKnownEntryHidesOnlyItsOwnFaultAndOnlyWhileItReproduces) {
+  options_.known = parse_known_file(render_known_file(fuzz({kDropoutFault})), "k.toml", {});
+  const Summary both = fuzz({kSliceFault, kDropoutFault});
+  EXPECT_THAT(causes(both), testing::ElementsAre(cause("", "step="), cause("known", "dropout")));
+  EXPECT_EQ(both.new_findings(), 1);
+  EXPECT_GT(both.tally.skipped, 0);
+
+  options_.runs = 10;
+  const Summary fixed = fuzz({});
+  EXPECT_EQ(fixed.stale.size(), 1);
+  EXPECT_EQ(fixed.tally.skipped, 0);
+}
+
+TEST_F(Campaign, AKnownEntryMayBeOnlyAProgram) {
+  const Program program =
+      parse_program(on_two_matrices("aten.neg_(y); d = aten.dropout(x, 0.5, False); return d"));
+  options_.known = {{.id = "mine", .program = program}};
+  EXPECT_THAT(causes(fuzz({kDropoutFault})), testing::ElementsAre(cause("known", "dropout")));
+  options_.known[0].targets = {"torch-*"};
+  EXPECT_EQ(fuzz({kDropoutFault}).new_findings(), 1);
+}
+
+TEST_F(Campaign, AFindingBecomesKnownOnResuming) {
+  const Summary before = fuzz({kDropoutFault});
+  options_.known = parse_known_file(render_known_file(before), "k.toml", {});
+  options_.if_taken = IfTaken::Resume;
+  const Summary after = fuzz({kDropoutFault});
+  ASSERT_THAT(causes(after), testing::ElementsAre(cause("known", "dropout")));
+  EXPECT_EQ(after.findings[0].count, before.findings[0].count);
+  options_.known.clear();
+  EXPECT_EQ(fuzz({kDropoutFault}).new_findings(), 1);
+}
+
+// Dies on `flip`, and hangs on `roll`.
+class FragileTarget : public Target {
+ public:
+  std::string name() const override { return "fragile"; }
+
+  Outcome run(const Program& program) override {
+    const std::string source = print_program(program);
+    if (source.find("aten.flip.") != std::string::npos) {
+      std::abort();
+    }
+    if (source.find("aten.roll.") != std::string::npos) {
+      pause();
+    }
+    return inner_->run(program);
+  }
+
+ private:
+  std::unique_ptr<Target> inner_ = make_target({.faults = {kDropoutFault}});
+};
+
+TEST_F(Campaign, GoesOnAfterCrashesAndHangs) {
+  options_.make_target = [] { return std::make_unique<FragileTarget>(); };
+  options_.ops = 16;
+  options_.mechanisms = 0;
+  options_.timeout_seconds = 0.1;
+  run_campaign(options_);
+  const Summary stored = load_campaign(options_.folder);
+  EXPECT_THAT(causes(stored), testing::IsSupersetOf({cause("crash", "flip"), cause("hang", "roll"),
+                                                     cause("", "dropout")}));
+  EXPECT_EQ(stored.tally.programs() + stored.tally.skipped, 250);
+  for (const Finding& finding : stored.findings) {
+    EXPECT_TRUE(finding.minimized);
+    EXPECT_LE(finding.program.forward().body.size(), 6);
+    EXPECT_EQ(print_program(finding.original),
+              print_program(generate(3, finding.index, options_.generator()).program));
+  }
+}
+
+Finding found(MismatchKind kind, std::vector<std::string> essentials, uint64_t index) {
+  Signature signature{{kind}, std::move(essentials)};
+  return {.id = campaign::name_of(signature),
+          .signatures = {signature},
+          .count = 10,
+          .program = parse_program(on_two_matrices("pass")),
+          .verdict = {Verdict::Kind::Mismatch},
+          .minimized = true,
+          .index = index};
+}
+
+TEST(Causes, JoinASpecialCaseInEitherOrder) {
+  for (const bool general_first : {true, false}) {
+    std::array findings{found(MismatchKind::Input, {"unfold", "write"}, 9),
+                        found(MismatchKind::Value, {"int8", "unfold", "write"}, 4)};
+    campaign::Causes causes(false);
+    causes.adopt(findings[general_first ? 0 : 1], true);
+    causes.adopt(found(MismatchKind::Input, {"expand", "write"}, 1), true);
+    causes.adopt(findings[general_first ? 1 : 0], true);
+    ASSERT_EQ(causes.findings().size(), 2);
+    EXPECT_EQ(causes.findings()[1].id, "input-unfold");
+    EXPECT_EQ(causes.findings()[1].count, 20);
+    EXPECT_EQ(causes.findings()[1].index, 4);
+  }
+}
+
+TEST(Causes, AKnownLayoutBugHidesNoWrongValue) {
+  campaign::Causes causes(false);
+  Finding layout = found(MismatchKind::Layout, {"flip"}, 0);
+  layout.known = true;
+  causes.adopt(layout, true);
+  EXPECT_FALSE(causes[causes.adopt(found(MismatchKind::Value, {"flip"}, 1), true)].known);
+}
+
+}  // namespace
+}  // namespace viewsmith
