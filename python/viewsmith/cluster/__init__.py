@@ -1,0 +1,1 @@
+"""Runs a campaign's shards on Dask: `python -m viewsmith.cluster --help`."""
