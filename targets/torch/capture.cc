@@ -1,7 +1,5 @@
 #include "targets/torch/capture.h"
 
-#include <algorithm>
-#include <chrono>
 #include <fstream>
 #include <sstream>
 #include <vector>
@@ -51,11 +49,10 @@ std::string capture_file(const std::string& path, const std::string& python,
     return std::vector<std::string>{
         python, "-u", unpack_package(scratch, "viewsmith.capturing.command"), scratch, path};
   });
-  const double seconds = timeout_seconds > 0 ? std::min(timeout_seconds, 1e7) : kCaptureSeconds;
-  const std::chrono::milliseconds wait(static_cast<int64_t>(seconds * 1000));
+  const double seconds = timeout_seconds > 0 ? timeout_seconds : kCaptureSeconds;
+  Deadline deadline(seconds);
   std::string verdict;
-  const Process::Result ending =
-      process.exchange({}, verdict, std::chrono::steady_clock::now() + wait);
+  const Process::Result ending = process.exchange({}, verdict, deadline);
   if (ending == Process::Result::TimedOut) {
     fail<InputError>("{}: the file still ran after {} s; --timeout gives it longer",
                      printable(path), seconds);
