@@ -11,8 +11,10 @@
 #include "cli/shared_options.h"
 #include "core/spelling.h"
 #include "reports/json.h"
+#include "reports/proof_text.h"
 #include "reports/verdict_text.h"
 #include "targets/isolation/isolate.h"
+#include "targets/prove.h"
 
 namespace viewsmith::cli {
 namespace {
@@ -35,6 +37,8 @@ class CheckCommand : public Command {
     options.flag("--capture",
                  "RUN each file in Python, and check what `viewsmith capture` makes of it",
                  capture_);
+    options.flag("--prove", "Also prove the target's graph, for all input values", proves_);
+    declare_max_visits(options, proof_options_.max_visits);
     declare_target(options, target_options_);
     declare_strict(options, strict_);
     declare_graph(options, read_);
@@ -45,6 +49,9 @@ class CheckCommand : public Command {
     const bool patient = target_options_.timeout_seconds == 0 && target_options_.faults.empty();
     target_ = isolate(make_target(target_options_),
                       patient ? kPatientSeconds : target_options_.timeout_seconds);
+    if (proves_) {
+      require_graphs(*target_);
+    }
     const std::vector<std::string> paths = expand_folders(paths_);
     std::vector<ProgramFile> batch;
     for (size_t i = 0; i < paths.size(); ++i) {
@@ -83,7 +90,29 @@ class CheckCommand : public Command {
       if (!verdict || verdict->kind != Verdict::Kind::Pass) {
         verdict = check(*target_, file.program, file.expected, strict_);
       }
-      report(file, *verdict);
+      if (proves_ && is_worth_proving(file.program, file.expected, *verdict)) {
+        report_proof(file, *verdict);
+      } else {
+        report(file, *verdict);
+      }
+    }
+  }
+
+  // A graph may be right where its run is not, as when a kernel is wrong. Then both are shown.
+  void report_proof(const ProgramFile& file, const Verdict& verdict) {
+    const Proof proof = prove_graph(*target_, file.program, file.expected, strict_, proof_options_);
+    const bool refuted = proof.kind == Proof::Kind::Refuted;
+    const bool only_run_fails = verdict.kind == Verdict::Kind::Mismatch && !refuted;
+    ++counts_[only_run_fails ? verdict_name(verdict) : proof_name(proof.kind)];
+    const std::string path = printable(file.path);
+    if (json_) {
+      print(refuted ? verdict_json(file.path, proof.counterexample, verdict_of(proof), &proof)
+                    : verdict_json(file.path, file.program, verdict, &proof));
+    } else if (only_run_fails) {
+      print(text("{}: {}Its graph is {}", path, render_verdict(file.program, verdict),
+                 render_proof(proof)));
+    } else {
+      print(text("{}: {}", path, render_proof(proof)));
     }
   }
 
@@ -108,13 +137,16 @@ class CheckCommand : public Command {
   }
 
   Exit exit_code() const {
-    if (counts_.contains("mismatch")) {
+    if (counts_.contains("mismatch") || counts_.contains("refuted")) {
       return Exit::Finding;
     }
     if (counts_.contains("invalid")) {
       return Exit::BadInput;
     }
-    if (!counts_.contains("pass")) {
+    if (counts_.contains("unknown")) {
+      return Exit::Unknown;
+    }
+    if (!counts_.contains("pass") && !counts_.contains("proved")) {
       print_error("viewsmith: no program could be compared\n");
       return Exit::BadInput;
     }
@@ -126,9 +158,11 @@ class CheckCommand : public Command {
   bool json_ = false;
   bool capture_ = false;
   bool strict_ = false;
+  bool proves_ = false;
+  ProofOptions proof_options_{.evidence = ProofOptions::Evidence::Tolerance};
   TargetOptions target_options_;
   std::shared_ptr<Target> target_;
-  std::map<std::string_view, int64_t> counts_;  // by verdict_name()
+  std::map<std::string_view, int64_t> counts_;  // by verdict_name() or proof_name()
 };
 
 }  // namespace

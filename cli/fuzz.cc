@@ -10,6 +10,7 @@
 #include "fuzz/minimizer/traits.h"
 #include "reports/campaign_report.h"
 #include "reports/known_file.h"
+#include "targets/prove.h"
 
 namespace viewsmith::cli {
 namespace {
@@ -76,6 +77,8 @@ class FuzzCommand : public Command {
                  "Move a campaign in that folder to DIR.1 first (the default without --out)",
                  moves_aside_);
     options.flag("--stats", "Count the features and operators of the programs", wants_statistics_);
+    options.flag("--prove", "Also prove the target's graph of each program that passes",
+                 campaign_.prove);
     declare_target(options, target_);
     declare_strict(options, campaign_.strict);
   }
@@ -121,6 +124,10 @@ class FuzzCommand : public Command {
     CampaignOptions campaign = campaign_;
     campaign.make_target = [this] { return make_target(target_); };
     campaign.target_flags = flags_for(target_, campaign.strict);
+    if (campaign.prove) {
+      require_graphs(*make_target(target_));
+      campaign.target_flags.emplace_back("--prove");
+    }
     campaign.timeout_seconds = target_.timeout_seconds;
     campaign.is_interrupted = is_interrupted;
     campaign.on_news = [&](const std::string& line) {

@@ -21,6 +21,7 @@ std::vector<std::unique_ptr<Command>> make_commands() {
   commands.push_back(make_minimize_command());
   commands.push_back(make_merge_command());
   commands.push_back(make_capture_command());
+  commands.push_back(make_prove_command());
   commands.push_back(make_list_command());
   commands.push_back(make_bandwidth_command());
   return commands;

@@ -8,7 +8,9 @@ namespace viewsmith::cli {
 
 void declare_target(Options& options, TargetOptions& target) {
   options.string("--target", "T",
-                 text("One of `viewsmith list targets` (default: {})", target.name), target.name);
+                 "One of `viewsmith list targets`" +
+                     (target.name.empty() ? "" : text(" (default: {})", target.name)),
+                 target.name);
   options.strings("--fault", "NAME", "Plant one of `viewsmith list faults`; may be repeated",
                   target.faults);
   options.string("--python", "PATH",
@@ -36,6 +38,12 @@ void declare_max_elements(Options& options, int64_t& max_elements) {
                        "(default: {}, all small)",
                        kUsualMaxElements),
                   max_elements, kUsualMaxElements, kLargestMaxElements);
+}
+
+void declare_max_visits(Options& options, int64_t& max_visits) {
+  options.integer("--max-visits", "N",
+                  text("The elements that one proof may visit (default: {})", max_visits),
+                  max_visits, 1);
 }
 
 void declare_max_bytes(Options& options) {

@@ -17,6 +17,8 @@ void declare_graph(Options& options, ReadOptions& read);
 void declare_strict(Options& options, bool& strict);
 
 void declare_max_elements(Options& options, int64_t& max_elements);
+// --max-visits
+void declare_max_visits(Options& options, int64_t& max_visits);
 
 // --max-bytes, which sets the process's byte limit.
 void declare_max_bytes(Options& options);

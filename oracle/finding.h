@@ -100,6 +100,8 @@ struct Tally {
   int64_t unsupported = 0;
   int64_t skipped = 0;      // they have the essentials of a finding
   int64_t unconfirmed = 0;  // of those that failed: only in a pack, and not alone
+  int64_t proved = 0;       // of those that passed, with --prove
+  int64_t unknown = 0;      // likewise
 
   int64_t compared() const { return passed + failed; }
   int64_t programs() const { return compared() + refused + unsupported; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,9 @@ struct Verdict {
   std::vector<Mismatch> mismatches;  // worst first
   std::string message;               // why it was refused, unsupported or not ok
   bool with_tolerance = false;       // the program is inexact
+
+  // For a pass, if the prover was asked: whether it holds for all input values.
+  std::optional<bool> proved;
 };
 
 // "pass", "mismatch", "refused", "unsupported", or the status.

@@ -184,9 +184,8 @@ void compute(Frame& frame, const steps::Compute& step) {
   }
   const Frame::Entry& out = frame[step.destination];
   if (frame.hazards) {
-    frame.hazards->begin_step(
-        out.root, writes ? out.tensor->storage.get() : nullptr,
-        is_one_of<loops::Copy, loops::Pointwise, loops::Cumsum, loops::Triangle>(step.loop));
+    frame.hazards->begin_step(out.root, writes ? out.tensor->storage.get() : nullptr,
+                              may_read_what_it_replaces(step.loop));
   }
   Concrete domain(frame, step.destination);
   std::visit(Loops<Concrete>(domain, step.destination), step.loop);

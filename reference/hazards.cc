@@ -12,7 +12,7 @@ constexpr const char* kOverwritten = "the same call overwrites";
 
 }  // namespace
 
-void Hazards::begin_step(Slot argument, const Storage* destination, bool elementwise) {
+void Hazards::begin_step(Slot argument, const void* destination, bool elementwise) {
   argument_ = argument;
   destination_ = destination;
   elementwise_ = elementwise;

@@ -6,19 +6,25 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/ops/argument.h"
+#include "core/ops/loops.h"
 
 namespace viewsmith::reference {
-
-class Storage;
 
 // One element's bytes, reached through an argument of the call.
 struct Access {
   Slot argument = kNoSlot;
-  const Storage* storage = nullptr;
+  const void* storage = nullptr;  // only compared
   int64_t first_byte = 0;
   int64_t width = 0;
 };
+
+// Whether each element that the loop stores may come from the bytes that it replaces.
+inline bool may_read_what_it_replaces(const loops::Loop& loop) {
+  return std::holds_alternative<loops::Copy>(loop) ||
+         std::holds_alternative<loops::Pointwise>(loop) ||
+         std::holds_alternative<loops::Cumsum>(loop) ||
+         std::holds_alternative<loops::Triangle>(loop);
+}
 
 // Follows a call whose arguments share a storage, and finds a byte whose fate depends on the order
 // in which eager goes about it. Its cost is that of the accesses, however long the storage.
@@ -28,7 +34,7 @@ class Hazards {
   explicit Hazards(bool sequential) : sequential_(sequential) {}
 
   // With `elementwise`, the value stored next may come from the bytes that it replaces.
-  void begin_step(Slot argument, const Storage* destination, bool elementwise);
+  void begin_step(Slot argument, const void* destination, bool elementwise);
   void read(const Access& access);
   void write(const Access& access);
   void end_step();
@@ -56,14 +62,14 @@ class Hazards {
 
   // Of the current step, in its destination's storage.
   Slot argument_ = kNoSlot;
-  const Storage* destination_ = nullptr;
+  const void* destination_ = nullptr;
   bool elementwise_ = false;
   std::vector<Block> reads_since_write_;
   ByteSet read_;
   ByteSet written_;
 
   // Of the earlier steps.
-  std::unordered_map<const Storage*, ByteSet> written_in_;
+  std::unordered_map<const void*, ByteSet> written_in_;
   std::unordered_map<Slot, ByteSet> written_through_;
 };
 

@@ -283,6 +283,8 @@ void map_summary_file(Mapper& key, Summary& summary) {
   key("unsupported", summary.tally.unsupported);
   key("skipped", summary.tally.skipped);
   key("unconfirmed", summary.tally.unconfirmed);
+  key("proved", summary.tally.proved);
+  key("unknown", summary.tally.unknown);
   key("effort", summary.effort);
   key("reasons", summary.reasons);
   key("findings", summary.findings);

@@ -104,6 +104,9 @@ std::string render_tally(const Summary& summary) {
   const Tally& tally = summary.tally;
   std::string lines = text("  {} passed, {} failed, {} refused, {} unsupported", tally.passed,
                            tally.failed, tally.refused, tally.unsupported);
+  if (tally.proved + tally.unknown > 0) {
+    lines += text("; of the passes, {} proved and {} unknown", tally.proved, tally.unknown);
+  }
   if (tally.skipped > 0) {
     lines += text("; {} more skipped as likely repeats", tally.skipped);
   }

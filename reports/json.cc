@@ -5,7 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "core/program/printer.h"
 #include "oracle/explain.h"
+#include "reports/proof_text.h"
 #include "reports/verdict_text.h"
 
 namespace viewsmith {
@@ -81,6 +83,21 @@ Record mismatch_records(const Program& program, const Verdict& verdict) {
   return records;
 }
 
+Record proof_record(const Proof& proof) {
+  Record record;
+  record["verdict"] = proof_name(proof.kind);
+  record["notes"] = proof.notes;
+  if (proof.kind == Proof::Kind::Proved) {
+    record["fixed_inputs"] = proof.fixed_inputs;
+    record["fixed_count"] = proof.fixed_a_count;
+  } else if (proof.kind == Proof::Kind::Refuted) {
+    record["kinds"] = kind_names(verdict_of(proof));
+    record["mismatches"] = mismatch_records(proof.counterexample, verdict_of(proof));
+    record["counterexample"] = print_program(proof.counterexample);
+  }
+  return record;
+}
+
 }  // namespace
 
 std::string observation_json(const Observation& observation) {
@@ -111,7 +128,8 @@ std::string failure_json(std::string_view status, std::string_view message) {
   return as_line(record);
 }
 
-std::string verdict_json(std::string_view file, const Program& program, const Verdict& verdict) {
+std::string verdict_json(std::string_view file, const Program& program, const Verdict& verdict,
+                         const Proof* proof) {
   Record record;
   record["file"] = file;
   record["verdict"] = verdict_name(verdict);
@@ -125,7 +143,12 @@ std::string verdict_json(std::string_view file, const Program& program, const Ve
   if (!verdict.mismatches.empty()) {
     record["mismatches"] = mismatch_records(program, verdict);
   }
+  if (proof != nullptr) {
+    record["proof"] = proof_record(*proof);
+  }
   return as_line(record);
 }
+
+std::string proof_json(const Proof& proof) { return as_line(proof_record(proof)); }
 
 }  // namespace viewsmith

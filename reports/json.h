@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/observation.h"
+#include "oracle/prover/prover.h"
 #include "oracle/verdict.h"
 
 // Each function gives one line of ASCII, with its newline.
@@ -14,6 +15,10 @@ std::string observation_json(const Observation& observation);
 // In place of an observation: `{"status": ..., "message": ...}`.
 std::string failure_json(std::string_view status, std::string_view message);
 
-std::string verdict_json(std::string_view file, const Program& program, const Verdict& verdict);
+// With a proof of the target's graph, the record has the keys of proof_json() under "proof".
+std::string verdict_json(std::string_view file, const Program& program, const Verdict& verdict,
+                         const Proof* proof = nullptr);
+
+std::string proof_json(const Proof& proof);
 
 }  // namespace viewsmith

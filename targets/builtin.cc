@@ -39,14 +39,20 @@ Outcome run_eagerly(const Program& program, const Faults& /*faults*/) {
   return {.observation = dispatch::run_program(program)};
 }
 
-template <Remove kRemove, Observation (*kRun)(const Program&) = dispatch::run_program>
-Outcome run_functionalized(const Program& program, const Faults& faults) {
+template <Remove kRemove>
+Program functionalized(const Program& program, const Faults& faults) {
   Program pure = functional::functionalize(program, kRemove);
   for (const faults::Fault* fault : faults) {
     if (fault->rewrite != nullptr) {
       fault->rewrite(pure);
     }
   }
+  return pure;
+}
+
+template <Remove kRemove, Observation (*kRun)(const Program&) = dispatch::run_program>
+Outcome run_functionalized(const Program& program, const Faults& faults) {
+  const Program pure = functionalized<kRemove>(program, faults);
   return {.observation = kRun(pure),
           .impurity = find_impurity(pure, kRemove == Remove::Mutations).value_or("")};
 }
@@ -78,6 +84,7 @@ struct DispatcherSetup {
   std::string_view name;
   Outcome (*run)(const Program&, const Faults&);
   std::string_view description;
+  Program (*graph)(const Program&, const Faults&) = nullptr;
 
   bool can_show(const faults::Fault& fault) const {
     return (fault.target == "cpu" && !name.starts_with("cuda")) || name.starts_with(fault.target);
@@ -86,9 +93,9 @@ struct DispatcherSetup {
 
 constexpr std::array<DispatcherSetup, 6> kDispatcherSetups{{
     {"functional", run_functionalized<Remove::Mutations>,
-     "our pass, removing mutations, then our CPU kernels"},
+     "our pass, removing mutations, then our CPU kernels", functionalized<Remove::Mutations>},
     {"functional-copy", run_functionalized<Remove::MutationsAndViews>,
-     "the same, removing views too"},
+     "the same, removing views too", functionalized<Remove::MutationsAndViews>},
     {"cpu", run_eagerly, "our dispatcher and CPU kernels, eagerly"},
     {"cuda", run_functionalized<Remove::Mutations, run_on_gpu>,
      "our pass, then our CUDA kernels on a GPU"},
@@ -117,11 +124,7 @@ class DispatcherTarget final : public Target {
   // Whatever the system under test throws is its answer, a broken invariant included.
   Outcome run(const Program& program) override {
     faults::Planted planted;
-    for (const faults::Fault* fault : faults_) {
-      if (fault->plant != nullptr) {
-        fault->plant(planted);
-      }
-    }
+    plant(planted);
     try {
       return setup_.run(program, faults_);
     } catch (const TargetError&) {
@@ -133,7 +136,27 @@ class DispatcherTarget final : public Target {
     }
   }
 
+  bool yields_graphs() const override { return setup_.graph != nullptr; }
+
+  Graph graph(const Program& program) override {
+    faults::Planted planted;
+    plant(planted);
+    try {
+      return {setup_.graph(program, faults_)};
+    } catch (const std::exception& error) {
+      return {.failure = error.what()};
+    }
+  }
+
  private:
+  void plant(faults::Planted& planted) const {
+    for (const faults::Fault* fault : faults_) {
+      if (fault->plant != nullptr) {
+        fault->plant(planted);
+      }
+    }
+  }
+
   const DispatcherSetup& setup_;
   Contract contract_;
   Faults faults_;

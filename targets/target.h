@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -33,6 +34,12 @@ struct Outcome {
   std::vector<Mismatch> second_call;
 };
 
+// What a target makes of a program, as another program with the same `inputs()`.
+struct Graph {
+  std::optional<Program> program;
+  std::string failure;  // if there is none
+};
+
 // A system under test.
 class Target {
  public:
@@ -53,6 +60,10 @@ class Target {
   // A much cheaper target that this one is built on, as Inductor is on aot_eager; or null. A
   // program that fails there in the same way is best minimized there, and then confirmed here.
   virtual Target* lower_layer() { return nullptr; }
+
+  // For the prover. Ask only for the graph of a program on which run() neither crashes nor hangs.
+  virtual bool yields_graphs() const { return false; }
+  virtual Graph graph(const Program& /*program*/) { return {}; }
 
   virtual Diagnosis diagnose(const Program& program, MismatchKind kind, bool strict);
 };

@@ -245,6 +245,8 @@ class Supervisor {
 
   void take(const Assignment& /*scan*/, ScanResult result) {
     summary_.tally.passed += result.passed;
+    summary_.tally.proved += result.proved;
+    summary_.tally.unknown += options_.prove ? result.passed - result.proved : 0;
     summary_.tally.skipped += result.skipped;
     add_coverage(summary_.coverage, result.coverage);
     if (options_.statistics != nullptr) {
@@ -294,6 +296,9 @@ class Supervisor {
              std::optional<bool> in_lower_layer = {}) {
     if (verdict.kind == Verdict::Kind::Pass) {
       ++summary_.tally.passed;
+      if (verdict.proved) {
+        ++(*verdict.proved ? summary_.tally.proved : summary_.tally.unknown);
+      }
     } else if (verdict.kind != Verdict::Kind::Mismatch) {
       scheduler_.count_uncompared(verdict);
     } else {

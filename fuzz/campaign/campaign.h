@@ -26,6 +26,7 @@ struct CampaignOptions {
   std::function<std::unique_ptr<Target>()> make_target;
   std::vector<std::string> target_flags;  // for replay commands
   bool strict = false;
+  bool prove = false;          // the graph of each program that passes
   double timeout_seconds = 0;  // for one program on a built-in target; 0 takes the default
 
   // These choose the programs. With 0, the target decides: slow ones get small and novel programs.

@@ -15,12 +15,14 @@
 #include "targets/check.h"
 #include "targets/isolation/isolate.h"
 #include "targets/isolation/wire.h"
+#include "targets/prove.h"
 #include "targets/worker/process.h"
 
 namespace viewsmith {
 
 void transfer(Wire& wire, Verdict& verdict) {
-  wire(verdict.kind, verdict.status, verdict.mismatches, verdict.message, verdict.with_tolerance);
+  wire(verdict.kind, verdict.status, verdict.mismatches, verdict.message, verdict.with_tolerance,
+       verdict.proved);
 }
 
 void transfer(Wire& wire, Symptom& symptom) {
@@ -50,8 +52,8 @@ namespace campaign {
 void transfer(Wire& wire, ScanTask& task) { wire(task.first, task.end, task.step, task.avoided); }
 
 void transfer(Wire& wire, ScanResult& result) {
-  wire(result.passed, result.skipped, result.indices, result.verdicts, result.statistics,
-       result.coverage);
+  wire(result.passed, result.proved, result.skipped, result.indices, result.verdicts,
+       result.statistics, result.coverage);
 }
 
 void transfer(Wire& wire, CheckTask& task) { wire(task.programs); }
@@ -108,9 +110,14 @@ class Job::Child {
       beacon_.in_target = true;
       Verdict verdict =
           check(*subject_.target, generated.program, generated.expected, options_.strict);
+      if (options_.prove) {
+        try_other_values(*subject_.target, generated.program, generated.expected, options_.strict,
+                         verdict);
+      }
       beacon_.in_target = false;
       if (verdict.kind == Verdict::Kind::Pass) {
         ++result.passed;
+        result.proved += verdict.proved == true ? 1 : 0;
       } else {
         result.indices.push_back(index);
         result.verdicts.push_back(std::move(verdict));
@@ -128,7 +135,14 @@ class Job::Child {
     for (const Program& program : task.programs) {
       candidates.push_back({program, reference::run(program)});
     }
-    return examine_all(*isolated_, candidates, options_.strict);
+    std::vector<Examined> examined = examine_all(*isolated_, candidates, options_.strict);
+    for (size_t i = 0; options_.prove && i < examined.size(); ++i) {
+      if (try_other_values(*isolated_, candidates[i].program, candidates[i].expected,
+                           options_.strict, examined[i].verdict)) {
+        examined[i].symptom = symptom_of(examined[i].verdict);
+      }
+    }
+    return examined;
   }
 
   std::optional<Reduction> perform(const MinimizeTask& task) {
@@ -140,8 +154,14 @@ class Job::Child {
     const auto keep_going = [&](const Program&, int64_t) {
       return monotonic_seconds() < task.deadline;
     };
+    std::optional<Program> refuted;
+    if (options_.prove) {
+      const Observation expected = reference::run(task.program);
+      Verdict verdict = check(*isolated_, task.program, expected, options_.strict);
+      refuted = try_other_values(*isolated_, task.program, expected, options_.strict, verdict);
+    }
     return reduce_failure(
-        subject_, task.program,
+        subject_, refuted ? *refuted : task.program,
         {.max_tests = task.max_tests, .keep_going = keep_going, .is_other_cause = is_other_cause});
   }
 

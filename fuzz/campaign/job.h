@@ -26,6 +26,7 @@ struct ScanTask {
 
 struct ScanResult {
   int64_t passed = 0;
+  int64_t proved = 0;
   int64_t skipped = 0;
   std::vector<uint64_t> indices;  // of all other programs
   std::vector<Verdict> verdicts;  // likewise

@@ -88,7 +88,7 @@ void add_entries(std::vector<KnownEntry>& entries, const std::vector<KnownEntry>
 
 void add_totals(Summary& total, const Summary& part) {
   for (const auto count : {&Tally::passed, &Tally::failed, &Tally::refused, &Tally::unsupported,
-                           &Tally::skipped, &Tally::unconfirmed}) {
+                           &Tally::skipped, &Tally::unconfirmed, &Tally::proved, &Tally::unknown}) {
     total.tally.*count += part.tally.*count;
   }
   for (const auto seconds : {&Effort::checking, &Effort::minimizing, &Effort::diagnosing}) {

@@ -21,6 +21,8 @@ class IsolatedTarget : public Target {
 
   std::string name() const override { return inner_->name(); }
   const Contract& contract() const override { return inner_->contract(); }
+  bool yields_graphs() const override { return inner_->yields_graphs(); }
+  Graph graph(const Program& program) override { return inner_->graph(program); }
 
   Diagnosis diagnose(const Program& program, MismatchKind kind, bool strict) override {
     return inner_->diagnose(program, kind, strict);

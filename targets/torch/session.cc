@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/program/parser.h"
 #include "oracle/compare.h"
 #include "targets/torch/fresh_values.h"
 #include "targets/torch/package.h"
@@ -86,6 +87,21 @@ Session::PackResult Session::run_pack(std::span<const Program* const> programs, 
     }
   }
   return result;
+}
+
+Graph Session::trace(const Program& program, Layer layer) {
+  const Request request{.programs = {print_source(program, nullptr, "cpu")},
+                        .layer = std::string(layer_name(layer)),
+                        .wants_graph = true};
+  const Answer answer = worker_.ask(request, settings_.timeout_seconds);
+  if (answer.kind != Outcome::Kind::Finished) {
+    return {.failure = answer.message};
+  }
+  try {
+    return {parse_program(answer.graph, "<graph>")};
+  } catch (const InputError& error) {
+    return {.failure = error.what()};
+  }
 }
 
 void Session::refresh() {

@@ -29,6 +29,9 @@ class Session {
   PackResult run_pack(std::span<const Program* const> programs, Layer layer,
                       Calls calls = Calls::Both);
 
+  // What the layer makes of the program, as make_fx traces it.
+  Graph trace(const Program& program, Layer layer);
+
   // The next program runs in a new process with empty caches.
   void refresh();
 

@@ -37,6 +37,12 @@ class TorchTarget final : public Target {
                              : Target::run_batch(programs);
   }
 
+  bool yields_graphs() const override {
+    return layer_ == Layer::Functionalize || layer_ == Layer::FunctionalizeCopy ||
+           layer_ == Layer::Export;
+  }
+  Graph graph(const Program& program) override { return session_->trace(program, layer_); }
+
   Diagnosis diagnose(const Program& program, MismatchKind kind, bool strict) override {
     return diagnose_finding(*session_, layer_, program, kind, strict);
   }

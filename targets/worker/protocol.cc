@@ -167,6 +167,8 @@ Answer read_answer(const Json& message) {
   }
   if (answer.kind != Outcome::Kind::Finished) {
     answer.message = field(message, "message");
+  } else if (message.contains("graph")) {
+    answer.graph = field(message, "graph");
   } else if (!message.contains("calls")) {
     answer.calls.push_back({read_observation(message)});
   } else {
@@ -245,6 +247,7 @@ std::string request_line(int64_t id, const Request& request) {
   } else {
     message["layer"] = request.layer;
     message["programs"] = request.programs;
+    message["graph"] = request.wants_graph;
   }
   return message.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
 }

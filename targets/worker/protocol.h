@@ -27,6 +27,7 @@ struct Request {
   // For the PyTorch worker. Any other takes exactly one program.
   std::string layer;
   bool retire = false;
+  bool wants_graph = false;  // of its one program, in place of a run
 };
 
 struct Answer {
@@ -35,6 +36,7 @@ struct Answer {
   std::string message;
   std::vector<std::vector<Observation>> calls;  // if Finished: by call, then by program
   std::optional<size_t> blamed;                 // the program that a traceback names
+  std::string graph;                            // if it was wanted: a program's text
 };
 
 Hello parse_hello(std::string_view line);

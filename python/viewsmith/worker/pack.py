@@ -28,7 +28,9 @@ _MAX_MESSAGE = 2000
 _loads = itertools.count()
 
 
-def run_pack(layers: Layers, layer: str, programs: Sequence[Source]) -> Message:
+def run_pack(
+    layers: Layers, layer: str, programs: Sequence[Source], wants_graph: bool = False
+) -> Message:
     """Observes each program's calls. An exception is the answer for the whole pack."""
     if any(program.has_cond for program in programs):
         # Even in eager, every cond compiles one and the same function, which has a limit.
@@ -45,6 +47,8 @@ def run_pack(layers: Layers, layer: str, programs: Sequence[Source]) -> Message:
             except ValueError as error:  # older releases know fewer annotations
                 return _unsupported(f"cannot define an operator: {error}", i)
         try:
+            if wants_graph:
+                return {"status": "ok", "graph": _trace(layers, layer, modules[0], source)}
             return {"status": "ok", "calls": _call_pack(layers, layer, modules, loaded, prints)}
         except NothingCompiledError as fallback:
             return {"status": "unsupported", "message": str(fallback)}
@@ -55,6 +59,17 @@ def run_pack(layers: Layers, layer: str, programs: Sequence[Source]) -> Message:
 def _unsupported(lack: str, program: int) -> Message:
     message = with_given_namespaces(f"torch {torch.__version__} {lack}")
     return {"status": "unsupported", "message": message[:_MAX_MESSAGE], "blamed": program}
+
+
+def _trace(layers: Layers, layer: str, module: types.ModuleType, source: str) -> str:
+    from viewsmith.worker.graph import trace_to_program  # make_fx is slow to import
+
+    def make_inputs() -> Sequence[torch.Tensor]:
+        return flatten(module.inputs())
+
+    with printed_lines():
+        function = layers.wrap(layer, module.forward, make_inputs)
+        return with_given_namespaces(trace_to_program(source, function, make_inputs))
 
 
 def _call_pack(

@@ -68,11 +68,12 @@ def _serve_fork(channel: Channel, settings: argparse.Namespace, caches: str, fir
             channel.send({"id": request["id"], "status": "ok", "calls": []})
             return
         layer, programs = request["layer"], [Source(text) for text in request["programs"]]
-        answer = run_pack(layers, layer, programs)
+        wants_graph = request.get("graph", False)
+        answer = run_pack(layers, layer, programs, wants_graph)
         channel.send({"id": request["id"], **answer})
         if answer["status"] == "error" and any(each.enters_inference_mode for each in programs):
             return  # A compile that fails inside the block can leave the mode on for good.
-        traced += sum(
+        traced += wants_graph + sum(
             is_traced(layer) or each.has_cond or each.defines_operators for each in programs
         )
 

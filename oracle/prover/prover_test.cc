@@ -1,0 +1,300 @@
+#include "oracle/prover/prover.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <string>
+
+#include "core/program/test_programs.h"
+#include "reference/reference.h"
+
+namespace viewsmith {
+namespace {
+
+using ::testing::Contains;
+using ::testing::HasSubstr;
+using Evidence = ProofOptions::Evidence;
+
+constexpr std::string_view kFloats =
+    "x = torch.tensor([[1.0, 2.0], [3.0, 4.0]]); y = torch.tensor([[5.0, 6.0], [7.0, 8.0]]); "
+    "return x, y";
+constexpr std::string_view kIntegers =
+    "x = torch.tensor([4, 6]); y = torch.tensor([1, 0]); return x, y";
+constexpr std::string_view kDivisors =
+    "x = torch.tensor([4, 6]); y = torch.tensor([1, 1]); return x, y";
+constexpr std::string_view kIndexed =
+    "x = torch.tensor([1.0, 2.0, 3.0]); y = torch.tensor([1, 2]); return x, y";
+
+// `definitions` stand before `inputs`.
+Program program_on(std::string_view inputs, std::string_view forward,
+                   std::string_view definitions = "") {
+  std::string source = program_text(inputs, "x, y", forward);
+  return parse_program(source.insert(source.find("def inputs"), definitions));
+}
+
+Proof proof_of(std::string_view first, std::string_view second, std::string_view inputs = kFloats,
+               std::string_view definitions = "") {
+  return prove(program_on(inputs, first, definitions), program_on(inputs, second, definitions));
+}
+
+std::string_view outcome_of(std::string_view first, std::string_view second,
+                            std::string_view inputs = kFloats, std::string_view definitions = "") {
+  return proof_name(proof_of(first, second, inputs, definitions).kind);
+}
+
+Scalar first_input_of(const Proof& proof, int64_t position) {
+  Program inputs_only = proof.counterexample;
+  inputs_only.forward().body.clear();
+  inputs_only.forward().returns.clear();
+  return reference::run(inputs_only).inputs.front().value(position);
+}
+
+TEST(Prover, ProvesAWriteThroughAViewAgainstItsScatter) {
+  EXPECT_EQ(outcome_of("r = aten.select(x, 0, 1); aten.add_(r, 3); return x",
+                       "r = aten.select(x, 0, 1); s = aten.add(r, 3); "
+                       "t = aten.select_scatter(x, s, 0, 1); aten.copy_(x, t); return x"),
+            "proved");
+}
+
+TEST(Prover, RefutesWhatTheGivenValuesHide) {
+  const Proof proof = proof_of("return aten.clone(x)", "return aten.clamp(x, -1000, 1000)");
+  ASSERT_EQ(proof.kind, Proof::Kind::Refuted);
+  EXPECT_FALSE(proof.on_given_inputs);
+  EXPECT_EQ(proof.mismatches.front().kind, MismatchKind::Value);
+  EXPECT_GT(std::abs(first_input_of(proof, *proof.mismatches.front().position).real()), 1000);
+}
+
+TEST(Prover, RefutesAnInverseThatComputes) {
+  const Proof proof = prove(program_on(kFloats, "aten.copy_(x, y); return ()"),
+                            program_on(kFloats, "d = aten.sub(y, x); aten.add_(x, d); return ()"),
+                            {.evidence = Evidence::Exact});
+  ASSERT_EQ(proof.kind, Proof::Kind::Refuted);
+  EXPECT_EQ(proof.mismatches.front().actual, "nan");
+}
+
+TEST(Prover, SeesAllThatACallerCan) {
+  const auto kind_between = [](std::string_view first, std::string_view second,
+                               std::string_view inputs = kFloats) {
+    const Proof proof = proof_of(first, second, inputs);
+    return proof.mismatches.empty() ? "none" : kind_name(proof.mismatches.front().kind);
+  };
+  EXPECT_EQ(kind_between("return aten.alias(x)", "return aten.clone(x)"), "alias");
+  EXPECT_EQ(kind_between("return x", "return x, y"), "shape");
+  EXPECT_EQ(kind_between("aten.neg_(x); return ()", "return ()"), "input");
+  EXPECT_EQ(kind_between("t = aten.t(x); return aten.clone(t)", "return aten.t_copy(x)"), "layout");
+  EXPECT_EQ(kind_between("aten._print(\"a\"); return ()", "return ()"), "effects");
+  EXPECT_EQ(kind_between("return ()", "aten.view(x, [3]); return ()"), "exception");
+  EXPECT_EQ(
+      kind_between("return ()", "h = aten.as_strided(x, [1], [1], 1); aten.abs_(h); return ()",
+                   "p = torch.tensor([1, 2]); x = aten.slice(p, 0, 0, 1); return x, x"),
+      "storage");
+}
+
+TEST(Prover, UsesOnlyExactRules) {
+  EXPECT_EQ(outcome_of("return aten.add(x, y)", "return aten.add(y, x)"), "proved");
+  EXPECT_EQ(outcome_of("return aten.gt(x, y)", "return aten.lt(y, x)"), "proved");
+  EXPECT_EQ(outcome_of("return aten.mul(x, 1)", "return aten.clone(x)"), "proved");
+  EXPECT_EQ(outcome_of("return aten.sub(x, 0)", "return aten.clone(x)"), "proved");
+  EXPECT_EQ(outcome_of("return aten.add(x, 0)", "return aten.clone(x)", kIntegers), "proved");
+  EXPECT_EQ(outcome_of("return aten.mul(x, 0)", "return aten.zeros_like(x)", kIntegers), "proved");
+  EXPECT_EQ(outcome_of("return aten.mul(x, 0)", "return aten.zeros_like(x)"), "refuted");
+  EXPECT_EQ(outcome_of("return aten.sub(x, x)", "return aten.zeros_like(x)"), "refuted");
+  EXPECT_EQ(outcome_of("return aten.add(x, y, alpha=2)", "return aten.add(y, x, alpha=2)"),
+            "refuted");
+  EXPECT_EQ(outcome_of("g = aten.ge(x, y); return aten.bitwise_not(g)", "return aten.lt(x, y)"),
+            "refuted");
+  EXPECT_EQ(outcome_of("h = aten._to_copy(x, dtype=torch.float16); "
+                       "return aten._to_copy(h, dtype=torch.float32)",
+                       "return aten.clone(x)"),
+            "refuted");
+  const Proof zero = proof_of("return aten.add(x, 0)", "return aten.clone(x)");
+  EXPECT_EQ(zero.kind, Proof::Kind::Refuted);
+  EXPECT_EQ(zero.evidence, Evidence::Bits);
+}
+
+TEST(Prover, KeepsOperandsInOrderWhereAPayloadCanShow) {
+  EXPECT_NE(outcome_of("s = aten.add(x, y); return aten.view.dtype(s, torch.int32)",
+                       "s = aten.add(y, x); return aten.view.dtype(s, torch.int32)"),
+            "proved");
+}
+
+TEST(Prover, ShowsTheTermsThatItCannotTellApart) {
+  const Proof proof = proof_of("return aten.add(x, x)", "return aten.mul(x, 2)");
+  ASSERT_EQ(proof.kind, Proof::Kind::Unknown);
+  EXPECT_EQ(proof.notes.front(),
+            "value: output 0[0,0]\n  first:  add(x[0,0], x[0,0])\n  second: mul(x[0,0], 2.0)");
+}
+
+TEST(Prover, FollowsBytesThroughDtypeViews) {
+  const std::string_view through_bytes =
+      "s = aten.neg(x); b = aten.view.dtype(s, torch.uint8); c = aten.clone(b); ";
+  EXPECT_EQ(outcome_of("return aten.neg(x)",
+                       text("{}return aten.view.dtype(c, torch.float32)", through_bytes)),
+            "proved");
+  EXPECT_EQ(outcome_of("return aten.neg(x)",
+                       text("{}r = aten.roll(c, [1]); return aten.view.dtype(r, torch.float32)",
+                            through_bytes)),
+            "refuted");
+}
+
+TEST(Prover, MasksHoldForAllValues) {
+  const std::string_view filled = "m = aten.gt(x, 9); return aten.masked_fill(y, m, 0)";
+  EXPECT_EQ(
+      outcome_of(filled, "m = aten.gt(x, 9); z = aten.zeros_like(y); return aten.where(m, z, y)"),
+      "proved");
+  EXPECT_EQ(outcome_of(filled, "m = aten.ge(x, 9); return aten.masked_fill(y, m, 0)"), "refuted");
+}
+
+TEST(Prover, FixesIndicesFromInputsAndSaysSo) {
+  const Proof proof =
+      proof_of("return aten.index_select(x, 0, y)", "return aten.slice_copy(x, 0, 1)", kIndexed);
+  ASSERT_EQ(proof.kind, Proof::Kind::Proved);
+  EXPECT_EQ(proof.fixed_inputs, std::vector<int32_t>{1});
+  EXPECT_THAT(proof.notes, Contains(HasSubstr("`y` are fixed")));
+}
+
+TEST(Prover, DoesNotFixIndicesComputedFromData) {
+  const std::string_view largest = "i = aten.argmax(x, 0, True); return aten.gather(x, 0, i)";
+  const Proof same = proof_of(largest, largest, kIndexed);
+  EXPECT_EQ(same.kind, Proof::Kind::Proved);
+  EXPECT_TRUE(same.fixed_inputs.empty());
+  EXPECT_EQ(outcome_of(largest, "return aten.slice_copy(x, 0, 2)", kIndexed), "refuted");
+
+  const std::string_view positive = "m = aten.gt(x, 0); return aten.index(x, [m])";
+  EXPECT_TRUE(proof_of(positive, positive, kIndexed).fixed_a_count);
+  EXPECT_EQ(outcome_of(positive, "return aten.clone(x)", kIndexed), "refuted");
+}
+
+TEST(Prover, TheSecondProgramMayNotFailMoreOften) {
+  const std::string_view divides = "aten.floor_divide(x, y); return x";
+  EXPECT_EQ(outcome_of(divides, "return x", kDivisors), "proved");
+  const Proof proof = proof_of("return x", divides, kDivisors);
+  ASSERT_EQ(proof.kind, Proof::Kind::Refuted);
+  EXPECT_THAT(proof.mismatches.front().actual, HasSubstr("division by zero"));
+  EXPECT_EQ(outcome_of("return x", "aten._to_copy(x, dtype=torch.int8); return x"), "refuted");
+  EXPECT_EQ(outcome_of("return aten.clone(x)",
+                       "m = aten.gt(x, 0); e = aten.empty([2, 2]); return aten.where(m, x, e)"),
+            "refuted");
+}
+
+TEST(Prover, ProvesNothingAboutAProgramThatIsNotOk) {
+  for (const std::string_view forward :
+       {"return aten.floor_divide(x, y)", "return aten.empty([2])", "return aten.view(x, [3])"}) {
+    EXPECT_EQ(outcome_of(forward, forward, kIntegers), "not ok") << forward;
+  }
+}
+
+constexpr std::string_view kBranches = R"(
+def negate(a):
+    return (aten.neg(a),)
+def keep(a):
+    return (aten.clone(a),)
+def double(a):
+    return (aten.mul(a, 2),)
+def shift(a):
+    c = aten.clone(a)
+    w = aten.as_strided(c, [2, 2], [1, 1])
+    aten.add_(w, 0)
+    return (aten.clone(a),)
+)";
+
+std::string branching(std::string_view otherwise) {
+  return text(
+      "s = aten.sum(y); p = aten.gt(s, 0); r = torch.cond(p, negate, {}, (x,)); return r[0]",
+      otherwise);
+}
+
+TEST(Prover, FollowsTheBranchThatIsNotTaken) {
+  const auto against_keep = [](std::string_view second) {
+    return proof_of(branching("keep"), second, kFloats, kBranches);
+  };
+  EXPECT_EQ(against_keep(branching("keep")).paths, 2);
+  EXPECT_EQ(against_keep(branching("double")).kind, Proof::Kind::Refuted);
+  EXPECT_EQ(against_keep("return aten.neg(x)").kind, Proof::Kind::Refuted);
+  EXPECT_EQ(against_keep("s = aten.sum(y); p = aten.gt(s, 0); n = aten.neg(x); "
+                         "return aten.where(p, n, x)")
+                .kind,
+            Proof::Kind::Proved);
+  const Proof undefined = against_keep(branching("shift"));
+  ASSERT_EQ(undefined.kind, Proof::Kind::Refuted);
+  EXPECT_THAT(undefined.mismatches.front().actual, HasSubstr("overlap"));
+}
+
+TEST(Prover, GivesUpOnTooManyPaths) {
+  std::string forward;
+  for (int i = 0; i < 11; ++i) {
+    forward +=
+        text("s = aten.sum(y); p = aten.gt(s, {}); r = torch.cond(p, keep, keep, (x,)); ", i);
+  }
+  forward += "return x";
+  const Proof proof = proof_of(forward, "return x", kFloats, kBranches);
+  EXPECT_EQ(proof.kind, Proof::Kind::Unknown);
+  EXPECT_THAT(proof.notes, Contains(HasSubstr("more than 1024 paths")));
+}
+
+TEST(Prover, RunsTheBodiesOfCustomOperators) {
+  constexpr std::string_view kOperators = R"(
+@torch.library.custom_op("lib::bump_", mutates_args=("a",))
+def bump(a: torch.Tensor) -> None:
+    aten.add_(a, 1)
+@torch.library.custom_op("lib::sneak_", mutates_args=())
+def sneak(a: torch.Tensor) -> None:
+    aten.add_(a, 1)
+)";
+  const auto against = [&](std::string_view call) {
+    return outcome_of("r = aten.select(x, 1, 0); aten.add_(r, 1); return ()",
+                      text("r = aten.select(x, 1, 0); {}; return ()", call), kFloats, kOperators);
+  };
+  EXPECT_EQ(against("torch.ops.lib.bump_(r)"), "proved");
+  EXPECT_EQ(against("torch.ops.lib.bump_(x)"), "refuted");
+  EXPECT_EQ(against("torch.ops.lib.sneak_(r)"), "refuted");
+}
+
+TEST(Prover, OpaqueOperatorsAreUninterpreted) {
+  const Proof proof =
+      proof_of("r = aten.select(x, 0, 0); aten.sigmoid_(r); return aten._softmax(x, 1, False)",
+               "r = aten.select(x, 0, 0); s = aten.sigmoid(r); "
+               "t = aten.select_scatter(x, s, 0, 0); aten.copy_(x, t); "
+               "return aten._softmax(t, 1, False)");
+  EXPECT_EQ(proof.kind, Proof::Kind::Proved);
+  EXPECT_THAT(proof.notes, Contains(HasSubstr("sigmoid")));
+  EXPECT_EQ(outcome_of("return aten._softmax(x, 1, False)", "return aten._softmax(x, 0, False)"),
+            "unknown");
+  EXPECT_EQ(outcome_of("return aten.sigmoid(x)", "return aten.sigmoid(y)"), "unknown");
+}
+
+constexpr std::string_view kMatrices =
+    "a = aten.arange(1600, dtype=torch.float32); x = aten.view(a, [40, 40]); y = aten.ones([40, "
+    "40]); "
+    "return x, y";
+
+TEST(Prover, AMatrixProductCostsItsOperandsAndItsResult) {
+  const Proof proof =
+      proof_of("return aten.mm(x, y)",
+               "a = aten.t(x); b = aten.t(y); c = aten.mm(b, a); return aten.t_copy(c)", kMatrices);
+  EXPECT_EQ(proof.kind, Proof::Kind::Proved);
+  EXPECT_LT(proof.terms, 5 * 1600);
+  EXPECT_EQ(outcome_of("return aten.mm(x, y)", "return aten.mm(y, x)", kMatrices), "refuted");
+}
+
+TEST(Prover, UntouchedElementsMakeNoTerms) {
+  const std::string_view forward = "r = aten.select(x, 0, 7); aten.neg_(r); return y";
+  EXPECT_LT(proof_of(forward, forward, kMatrices).terms, 1600 / 2);
+}
+
+TEST(Prover, RefusesALargeProofBeforeItStarts) {
+  const Program huge = program_on("x = aten.ones([100000000]); return x, x", "return aten.neg(x)");
+  EXPECT_THAT([&] { prove(huge, huge); },
+              ::testing::ThrowsMessage<LimitError>(HasSubstr("--max-visits")));
+}
+
+TEST(Prover, NeedsTheSameLayoutsButNotTheSameValues) {
+  EXPECT_THROW(prove(program_on(kFloats, "return x"), program_on(kIntegers, "return x")),
+               InputError);
+  EXPECT_EQ(prove(program_on(kDivisors, "return x"), program_on(kIntegers, "return x")).kind,
+            Proof::Kind::Proved);
+}
+
+}  // namespace
+}  // namespace viewsmith
