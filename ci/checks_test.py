@@ -57,5 +57,24 @@ class RunUnittestTest(unittest.TestCase):
                 self.assertEqual(run_on("run_unittest.py", "a_test.py", source).returncode, status)
 
 
+class RunDocsTest(unittest.TestCase):
+    def test_accepts_a_true_page(self):
+        page = "```python\n# a.py\nprint('one', 2)\n```\n```console\n$ python a.py\none ...\n```\n"
+        self.assertEqual(run_on("run_docs.py", "a.md", page).returncode, 0)
+
+    def test_refuses(self):
+        for page, message in [
+            ("```console\n$ echo a; echo b\nb\na\n```\n", "did not print 'a'"),
+            ("```console\n$ viewsmith run missing.py\n```\n", "exited with 2"),
+            ("```sh\nviewsmith fuzz --run 5\n```\n", "no `viewsmith fuzz --run`"),
+            ("```sh\nviewsmith fuss\n```\n", "no `viewsmith fuss`"),
+            ("[more](b.md)", "leads nowhere"),
+        ]:
+            with self.subTest(page):
+                result = run_on("run_docs.py", "a.md", page)
+                self.assertEqual(result.returncode, 1)
+                self.assertIn(message, result.stdout)
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        job: [test, lint, sanitize, short]
+        job: [test, docs, lint, sanitize, short]
     steps:
       - uses: actions/checkout@v4
       - run: ci/${{ matrix.job }}
