@@ -20,13 +20,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
 # g++ warns wherever a SmallVector's unused inline bytes are copied, or a variant holding one moves.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>)
 
-find_package(Boost 1.74 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
+include(cmake/dependencies.cmake)
 if(VIEWSMITH_TESTS)
-  find_package(GTest REQUIRED)
-  find_package(rapidcheck REQUIRED)
   enable_testing()
 endif()
 
@@ -41,3 +36,4 @@ if(VIEWSMITH_TESTS)
   add_subdirectory(bench)
   add_subdirectory(examples)
 endif()
+include(cmake/install.cmake)

@@ -6,4 +6,3 @@ set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0 COMPI
 add_executable(viewsmith main.cc)
 target_link_libraries(viewsmith PRIVATE viewsmith_cli viewsmith_block_cache)
 set_target_properties(viewsmith PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
-install(TARGETS viewsmith)

@@ -6,7 +6,7 @@
 namespace viewsmith::cli {
 
 Exit conclude_campaign(const Summary& summary) {
-  print(render_summary(summary));
+  print(render_summary(summary, output_palette()));
   if (summary.new_findings() > 0) {
     return Exit::Finding;
   }

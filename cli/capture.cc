@@ -1,11 +1,6 @@
-#include <filesystem>
-#include <system_error>
-
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/program_files.h"
-#include "core/spelling.h"
-#include "reports/files.h"
 #include "targets/registry.h"
 
 namespace viewsmith::cli {
@@ -35,21 +30,10 @@ class CaptureCommand : public Command {
   }
 
   Exit run() override {
-    if (std::error_code absent; std::filesystem::equivalent(path_, output_path_, absent)) {
-      fail<InputError>("{} is the input, which is never overwritten; choose another -o",
-                       printable(output_path_));
-    }
+    refuse_to_overwrite(path_, output_path_);
     const std::string program = capture_text(path_, python_, timeout_seconds_);
     parse_program(program, text("the capture of {}", path_));
-    if (output_path_.empty()) {
-      print(program);
-      return Exit::Clean;
-    }
-    try {
-      write_whole_file(output_path_, program);
-    } catch (const std::system_error& error) {
-      throw InputError(error.what());
-    }
+    output_path_.empty() ? print(program) : write_output(output_path_, program);
     return Exit::Clean;
   }
 

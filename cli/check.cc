@@ -10,6 +10,7 @@
 #include "cli/program_files.h"
 #include "cli/shared_options.h"
 #include "core/spelling.h"
+#include "fuzz/campaign/known_matcher.h"
 #include "reports/json.h"
 #include "reports/proof_text.h"
 #include "reports/verdict_text.h"
@@ -39,6 +40,7 @@ class CheckCommand : public Command {
                  capture_);
     options.flag("--prove", "Also prove the target's graph, for all input values", proves_);
     declare_max_visits(options, proof_options_.max_visits);
+    declare_known(options, known_entries_);
     declare_target(options, target_options_);
     declare_strict(options, strict_);
     declare_graph(options, read_);
@@ -52,6 +54,7 @@ class CheckCommand : public Command {
     if (proves_) {
       require_graphs(*target_);
     }
+    known_.emplace(std::move(known_entries_), *target_, strict_);
     const std::vector<std::string> paths = expand_folders(paths_);
     std::vector<ProgramFile> batch;
     for (size_t i = 0; i < paths.size(); ++i) {
@@ -117,14 +120,23 @@ class CheckCommand : public Command {
   }
 
   void report(const ProgramFile& file, const Verdict& verdict) {
-    ++counts_[verdict_name(verdict)];
+    const KnownEntry* known =
+        verdict.kind == Verdict::Kind::Mismatch ? known_->match(file.program, verdict) : nullptr;
+    ++counts_[known != nullptr ? "known" : verdict_name(verdict)];
+    std::optional<std::string_view> id;
+    if (known != nullptr) {
+      id = known->id.empty() ? known->place : known->id;
+    }
     if (json_) {
-      print(verdict_json(file.path, file.program, verdict));
+      print(verdict_json(file.path, file.program, verdict, nullptr, id));
     }
     if (verdict.kind == Verdict::Kind::NotOk) {
       print_error(verdict.message + "\n");
     } else if (!json_) {
-      print(text("{}: {}", printable(file.path), render_verdict(file.program, verdict)));
+      const Palette palette = output_palette();
+      print(text("{}: {}", printable(file.path),
+                 id ? palette(Tone::Caution, "known finding " + printable(*id)) + "\n"
+                    : render_verdict(file.program, verdict, palette)));
     }
   }
 
@@ -146,7 +158,7 @@ class CheckCommand : public Command {
     if (counts_.contains("unknown")) {
       return Exit::Unknown;
     }
-    if (!counts_.contains("pass") && !counts_.contains("proved")) {
+    if (!counts_.contains("pass") && !counts_.contains("proved") && !counts_.contains("known")) {
       print_error("viewsmith: no program could be compared\n");
       return Exit::BadInput;
     }
@@ -162,7 +174,9 @@ class CheckCommand : public Command {
   ProofOptions proof_options_{.evidence = ProofOptions::Evidence::Tolerance};
   TargetOptions target_options_;
   std::shared_ptr<Target> target_;
-  std::map<std::string_view, int64_t> counts_;  // by verdict_name() or proof_name()
+  std::vector<KnownEntry> known_entries_;
+  std::optional<campaign::KnownMatcher> known_;
+  std::map<std::string_view, int64_t> counts_;  // by verdict_name() or proof_name(), or "known"
 };
 
 }  // namespace

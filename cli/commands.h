@@ -15,6 +15,8 @@ std::unique_ptr<Command> make_minimize_command();
 std::unique_ptr<Command> make_merge_command();
 std::unique_ptr<Command> make_capture_command();
 std::unique_ptr<Command> make_prove_command();
+std::unique_ptr<Command> make_report_command();
+std::unique_ptr<Command> make_graph_command();
 std::unique_ptr<Command> make_list_command();
 std::unique_ptr<Command> make_bandwidth_command();
 

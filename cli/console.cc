@@ -1,10 +1,26 @@
 #include "cli/console.h"
 
+#include <unistd.h>
+
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <system_error>
 
 namespace viewsmith::cli {
+namespace {
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+Palette palette_for(int descriptor) {
+  const bool is_forced = !variable("FORCE_COLOR").empty() && variable("FORCE_COLOR") != "0";
+  return {variable("NO_COLOR").empty() && (is_forced || is_terminal(descriptor))};
+}
+
+}  // namespace
 
 void print(std::string_view message) {
   if (std::fwrite(message.data(), 1, message.size(), stdout) != message.size() ||
@@ -16,5 +32,11 @@ void print(std::string_view message) {
 void print_error(std::string_view message) {
   std::fwrite(message.data(), 1, message.size(), stderr);
 }
+
+Palette output_palette() { return palette_for(STDOUT_FILENO); }
+
+Palette error_palette() { return palette_for(STDERR_FILENO); }
+
+bool is_terminal(int descriptor) { return isatty(descriptor) == 1 && variable("TERM") != "dumb"; }
 
 }  // namespace viewsmith::cli

@@ -7,9 +7,7 @@
 #include "cli/terminal.h"
 #include "core/spelling.h"
 #include "fuzz/campaign/campaign.h"
-#include "fuzz/minimizer/traits.h"
 #include "reports/campaign_report.h"
-#include "reports/known_file.h"
 #include "targets/prove.h"
 
 namespace viewsmith::cli {
@@ -30,6 +28,7 @@ std::vector<std::string> flags_for(const TargetOptions& target, bool strict) {
   add(target.python != defaults.python, {"--python", target.python});
   add(target.device != defaults.device, {"--device", target.device});
   add(target.dynamic, {"--dynamic"});
+  add(target.skip_inherited, {"--skip-inherited"});
   add(target.timeout_seconds > 0, {"--timeout", text("{}", target.timeout_seconds)});
   add(strict, {"--strict"});
   return flags;
@@ -66,8 +65,7 @@ class FuzzCommand : public Command {
                     campaign_.candidates, 1, 4096);
     options.integer("-j,--jobs", "J", "Processes to run (default: one for each processor)",
                     campaign_.jobs, 1, 256);
-    options.strings("--known", "FILE", "Findings that do not fail the job; may be repeated",
-                    known_files_);
+    declare_known(options, campaign_.known);
     options.add("--shard", "I/N", "Check part I of N, from 0, of the campaign's programs",
                 [this](const std::string& value) { take_shard(value); });
     options.add("--out", "DIR", "A folder for the results (default: viewsmith-out)",
@@ -85,11 +83,6 @@ class FuzzCommand : public Command {
 
   Exit run() override {
     choose_folder();
-    for (const std::string& path : known_files_) {
-      for (KnownEntry& entry : load_known_file(path, minimizer::all_trait_names())) {
-        campaign_.known.push_back(std::move(entry));
-      }
-    }
     ProgramStatistics statistics;
     campaign_.statistics = wants_statistics_ ? &statistics : nullptr;
     const Summary summary = run_with_progress();
@@ -145,7 +138,6 @@ class FuzzCommand : public Command {
 
   CampaignOptions campaign_;
   TargetOptions target_;
-  std::vector<std::string> known_files_;
   std::optional<std::string> folder_;
   bool resumes_ = false;
   bool moves_aside_ = false;

@@ -22,6 +22,8 @@ std::vector<std::unique_ptr<Command>> make_commands() {
   commands.push_back(make_merge_command());
   commands.push_back(make_capture_command());
   commands.push_back(make_prove_command());
+  commands.push_back(make_report_command());
+  commands.push_back(make_graph_command());
   commands.push_back(make_list_command());
   commands.push_back(make_bandwidth_command());
   return commands;

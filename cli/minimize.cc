@@ -1,7 +1,3 @@
-#include <sys/stat.h>
-
-#include <system_error>
-
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/program_files.h"
@@ -11,18 +7,10 @@
 #include "core/spelling.h"
 #include "fuzz/minimizer/command_predicate.h"
 #include "fuzz/minimizer/reduction.h"
-#include "reports/files.h"
 #include "reports/verdict_text.h"
 
 namespace viewsmith::cli {
 namespace {
-
-bool is_same_file(const std::string& a, const std::string& b) {
-  struct stat first{};
-  struct stat second{};
-  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
 
 class MinimizeCommand : public Command {
  public:
@@ -71,10 +59,7 @@ class MinimizeCommand : public Command {
 
  private:
   void check_usage() const {
-    if (is_same_file(path_, output_path_)) {
-      fail<InputError>("{} is the input, which is never overwritten; choose another -o",
-                       printable(output_path_));
-    }
+    refuse_to_overwrite(path_, output_path_);
     if (command_ && command_->find_first_not_of(" \t\n") == std::string::npos) {
       fail<InputError>("--test needs a command");
     }
@@ -88,11 +73,7 @@ class MinimizeCommand : public Command {
     if (output_path_.empty() || source == kept_) {
       return;
     }
-    try {
-      write_whole_file(output_path_, source);
-    } catch (const std::system_error& error) {
-      throw InputError(error.what());
-    }
+    write_output(output_path_, source);
     kept_ = std::move(source);
   }
 
@@ -137,7 +118,7 @@ class MinimizeCommand : public Command {
     }
     progress.clear();
     locate_as_printed(reduction->program);
-    print_error(render_verdict(reduction->program, reduction->verdict));
+    print_error(render_verdict(reduction->program, reduction->verdict, error_palette()));
     std::string essentials;
     for (const std::string& name : reduction->signature.essentials) {
       essentials += (essentials.empty() ? "Essentials: " : ", ") + name;

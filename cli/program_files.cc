@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <system_error>
 
 #include "cli/console.h"
 #include "core/spelling.h"
 #include "oracle/listing.h"
 #include "reference/reference.h"
+#include "reports/files.h"
 #include "targets/torch/capture.h"
 
 namespace viewsmith::cli {
@@ -86,6 +88,21 @@ std::vector<std::string> expand_folders(const std::vector<std::string>& paths) {
     }
   }
   return files;
+}
+
+void refuse_to_overwrite(const std::string& input_path, const std::string& output_path) {
+  if (std::error_code missing; std::filesystem::equivalent(input_path, output_path, missing)) {
+    fail<InputError>("{} is the input, which is never overwritten; choose another -o",
+                     printable(output_path));
+  }
+}
+
+void write_output(const std::string& path, const std::string& contents) {
+  try {
+    write_whole_file(path, contents);
+  } catch (const std::system_error& error) {
+    throw InputError(error.what());
+  }
 }
 
 }  // namespace viewsmith::cli

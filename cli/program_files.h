@@ -30,4 +30,8 @@ ProgramFile capture_program(const std::string& path, const TargetOptions& option
 // and a finding's repro.py are left out. Throws InputError for a folder that has none.
 std::vector<std::string> expand_folders(const std::vector<std::string>& paths);
 
+// For a command's -o. Both throw InputError.
+void refuse_to_overwrite(const std::string& input_path, const std::string& output_path);
+void write_output(const std::string& path, const std::string& contents);
+
 }  // namespace viewsmith::cli

@@ -3,6 +3,8 @@
 #include "core/limits.h"
 #include "core/text.h"
 #include "fuzz/generator/generator.h"
+#include "fuzz/minimizer/traits.h"
+#include "reports/known_file.h"
 
 namespace viewsmith::cli {
 
@@ -20,6 +22,9 @@ void declare_target(Options& options, TargetOptions& target) {
                  text("Where torch targets put their tensors (default: {})", target.device),
                  target.device);
   options.flag("--dynamic", "Torch targets compile with dynamic shapes", target.dynamic);
+  options.flag("--skip-inherited",
+               "Count a backend's failure as unsupported if aot_eager has it too",
+               target.skip_inherited);
   options.seconds("--timeout", "How long one program may take before it counts as a hang",
                   target.timeout_seconds);
 }
@@ -50,6 +55,16 @@ void declare_max_bytes(Options& options) {
   options.add("--max-bytes", "SIZE",
               text("The memory that one run may use (default: {}G)", kDefaultByteLimit >> 30),
               [](const std::string& value) { set_byte_limit(parse_bytes(value)); });
+}
+
+void declare_known(Options& options, std::vector<KnownEntry>& entries) {
+  const auto take = [&entries](const std::string& path) {
+    for (KnownEntry& entry : load_known_file(path, minimizer::all_trait_names())) {
+      entries.push_back(std::move(entry));
+    }
+  };
+  options.add("--known", "FILE", "Findings that do not fail the job; may be repeated", take)
+      .repeatable = true;
 }
 
 }  // namespace viewsmith::cli

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <vector>
+
 #include "cli/options.h"
 #include "core/program/parser.h"
+#include "oracle/finding.h"
 #include "targets/registry.h"
 
 namespace viewsmith::cli {
@@ -22,5 +25,8 @@ void declare_max_visits(Options& options, int64_t& max_visits);
 
 // --max-bytes, which sets the process's byte limit.
 void declare_max_bytes(Options& options);
+
+// Each file is read as its option is met.
+void declare_known(Options& options, std::vector<KnownEntry>& entries);
 
 }  // namespace viewsmith::cli

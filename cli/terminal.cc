@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <cstdlib>
-#include <string_view>
 
 #include "cli/console.h"
 #include "targets/isolation/forked_server.h"
@@ -19,11 +17,6 @@ constexpr double kSecondsToFirstLine = 2;
 constexpr double kMostSecondsBetweenLines = 60;
 
 volatile std::sig_atomic_t interrupted = 0;
-
-bool is_terminal() {
-  const char* name = std::getenv("TERM");
-  return isatty(STDERR_FILENO) == 1 && (name == nullptr || std::string_view(name) != "dumb");
-}
 
 // A line that wraps cannot be redrawn.
 size_t terminal_width() {
@@ -49,7 +42,7 @@ void catch_interrupts() {
 bool is_interrupted() { return interrupted != 0; }
 
 ProgressLine::ProgressLine()
-    : on_terminal_(is_terminal()),
+    : on_terminal_(is_terminal(STDERR_FILENO)),
       started_(monotonic_seconds()),
       due_(started_ + (on_terminal_ ? kSecondsBetweenRedraws : kSecondsToFirstLine)) {}
 

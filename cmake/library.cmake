@@ -1,7 +1,8 @@
 # viewsmith_library(FOLDER [USES lib...] [TESTS_USE lib...] [EXCLUDE regex])
 #
-# Makes the library viewsmith_FOLDER from the sources in and below the current folder, and the test
-# program FOLDER_test from those named *_test.cc. EXCLUDE names sources that belong to neither.
+# Makes the library viewsmith_FOLDER, also named viewsmith::FOLDER, from the sources in and below the
+# current folder, and the test program FOLDER_test from those named *_test.cc. EXCLUDE names sources
+# that belong to neither.
 function(viewsmith_library folder)
   cmake_parse_arguments(ARG "" "EXCLUDE" "USES;TESTS_USE" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
@@ -19,7 +20,11 @@ function(viewsmith_library folder)
     add_library(viewsmith_${folder} INTERFACE)
     set(scope INTERFACE)
   endif()
-  target_include_directories(viewsmith_${folder} ${scope} "${PROJECT_SOURCE_DIR}")
+  add_library(viewsmith::${folder} ALIAS viewsmith_${folder})
+  set_target_properties(viewsmith_${folder} PROPERTIES EXPORT_NAME ${folder})
+  target_compile_features(viewsmith_${folder} ${scope} cxx_std_20)
+  target_include_directories(viewsmith_${folder} ${scope}
+                             "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
   target_link_libraries(viewsmith_${folder} ${scope} ${ARG_USES})
 
   if(VIEWSMITH_TESTS AND tests)

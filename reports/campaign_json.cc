@@ -150,6 +150,11 @@ void map_keys(Mapper& key, Place& place) {
   key("index", place.index);
 }
 
+void map_keys(Mapper& key, WrongElement& element) {
+  key("position", element.position);
+  key("actual", element.actual);
+}
+
 void map_keys(Mapper& key, Mismatch& mismatch) {
   key("kind", mismatch.kind);
   key("place", mismatch.place);
@@ -157,6 +162,8 @@ void map_keys(Mapper& key, Mismatch& mismatch) {
   key("other", mismatch.other);
   key("expected", mismatch.expected);
   key("actual", mismatch.actual);
+  key("further", mismatch.further);
+  key("on_fresh_values", mismatch.on_fresh_values);
 }
 
 void map_keys(Mapper& key, Signature& signature) {

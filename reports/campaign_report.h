@@ -4,6 +4,7 @@
 #include <string>
 
 #include "oracle/finding.h"
+#include "reports/palette.h"
 
 namespace viewsmith {
 
@@ -14,7 +15,7 @@ std::string finding_folder(const Summary& summary, const Finding& finding);
 std::string replay_command(const Summary& summary, const Finding& finding);
 
 // The mismatches of the finding's program, with the lines of its program.py.
-std::string explain_finding(const Finding& finding);
+std::string explain_finding(const Finding& finding, Palette palette = {});
 
 // One line: the id, the count and what is special about it.
 std::string finding_headline(const Finding& finding);
@@ -23,6 +24,6 @@ std::string finding_headline(const Finding& finding);
 std::string render_progress(const Summary& summary, std::optional<double> seconds_left);
 
 // Each new finding in full, with its entry for a known file, and then the totals.
-std::string render_summary(const Summary& summary);
+std::string render_summary(const Summary& summary, Palette palette = {});
 
 }  // namespace viewsmith

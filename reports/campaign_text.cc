@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <cmath>
-#include <utility>
 
 #include "core/program/printer.h"
 #include "core/spelling.h"
@@ -8,37 +6,12 @@
 #include "reports/files.h"
 #include "reports/known_file.h"
 #include "reports/verdict_text.h"
+#include "reports/wording.h"
 
 namespace viewsmith {
 namespace {
 
 constexpr size_t kReasonsShown = 5;
-
-std::string counted(int64_t count, std::string_view noun) {
-  return text("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string duration_text(double seconds) {
-  const int64_t whole = std::llround(seconds);
-  if (seconds < 60) {
-    return text("{:.1f} s", seconds);
-  }
-  return whole < 3600 ? text("{} min {} s", whole / 60, whole % 60)
-                      : text("{} h {} min", whole / 3600, whole / 60 % 60);
-}
-
-std::string rate_text(const Summary& summary) {
-  const double rate =
-      static_cast<double>(summary.tally.programs()) / std::max(summary.seconds, 1e-3);
-  return text("{:.{}f}/s", rate, rate < 100 ? 1 : 0);
-}
-
-std::string findings_text(const Summary& summary) {
-  const size_t fresh = summary.new_findings();
-  const size_t known = summary.findings.size() - fresh;
-  const std::string start = counted(static_cast<int64_t>(fresh), "new finding");
-  return known == 0 ? start : text("{}, {} known", start, known);
-}
 
 std::string indent_lines(std::string_view lines) {
   std::string shifted;
@@ -51,14 +24,14 @@ std::string indent_lines(std::string_view lines) {
   return shifted;
 }
 
-std::string render_finding(const Summary& summary, const Finding& finding) {
-  std::string block = text("== {}\n\n", finding_headline(finding));
+std::string render_finding(const Summary& summary, const Finding& finding, Palette palette) {
+  std::string block = palette(Tone::Bad, "== " + finding_headline(finding)) + "\n\n";
   if (finding.minimized) {
     for (const Function& function : finding.program.functions) {
       block += indent_lines(print_function(function, finding.program.functions) + "\n");
     }
   }
-  block += explain_finding(finding);
+  block += explain_finding(finding, palette);
   const Diagnosis& diagnosis = finding.diagnosis;
   if (diagnosis.reference_wrong) {
     block +=
@@ -77,19 +50,25 @@ std::string render_finding(const Summary& summary, const Finding& finding) {
   return block + "\n";
 }
 
-std::string render_totals(const Summary& summary) {
+std::string painted_findings(const Summary& summary, Palette palette) {
+  const Tone if_clean = caveat_text(summary).empty() ? Tone::Good : Tone::Caution;
+  return palette(summary.new_findings() > 0 ? Tone::Bad : if_clean, findings_text(summary));
+}
+
+std::string render_totals(const Summary& summary, Palette palette) {
   return text("{}{} on {} in {} ({}), seed {}{}: {}\n",
               summary.ending == Summary::Ending::Interrupted ? "Interrupted. " : "",
               counted(summary.tally.programs(), "program"), printable(summary.target),
               duration_text(summary.seconds), rate_text(summary), summary.seed,
               summary.shards > 1 ? text(", shard {}/{}", summary.shard, summary.shards) : "",
-              findings_text(summary));
+              painted_findings(summary, palette));
 }
 
-std::string render_merged_totals(const Summary& summary) {
-  std::string lines = text("{} on {}, merged from {}: {}\n",
-                           counted(summary.tally.programs(), "program"), printable(summary.target),
-                           counted(std::ssize(summary.parts), "campaign"), findings_text(summary));
+std::string render_merged_totals(const Summary& summary, Palette palette) {
+  std::string lines =
+      text("{} on {}, merged from {}: {}\n", counted(summary.tally.programs(), "program"),
+           printable(summary.target), counted(std::ssize(summary.parts), "campaign"),
+           painted_findings(summary, palette));
   if (summary.ending != Summary::Ending::Finished) {
     lines += "  Incomplete: a shard is missing or has not finished. These are here:\n";
     for (const MergedPart& part : summary.parts) {
@@ -114,14 +93,8 @@ std::string render_tally(const Summary& summary) {
     lines += text("; {} of the failures showed only in a pack", tally.unconfirmed);
   }
   lines += "\n";
-  std::vector<std::pair<int64_t, std::string>> reasons;
-  for (const auto& [reason, count] : summary.reasons) {
-    reasons.emplace_back(-count, reason);
-  }
-  std::ranges::sort(reasons);
-  reasons.resize(std::min(reasons.size(), kReasonsShown));
-  for (const auto& [negated, reason] : reasons) {
-    lines += text("  {} not compared: {}\n", -negated, reason);
+  for (const auto& [count, reason] : commonest_reasons(summary, kReasonsShown)) {
+    lines += text("  {} not compared: {}\n", count, printable(reason));
   }
   return lines;
 }
@@ -140,24 +113,20 @@ std::string replay_command(const Summary& summary, const Finding& finding) {
   return shell_command(words);
 }
 
-std::string explain_finding(const Finding& finding) {
+std::string explain_finding(const Finding& finding, Palette palette) {
   Program program = finding.program;
   locate_as_printed(program);
-  return render_verdict(program, finding.verdict);
+  return render_verdict(program, finding.verdict, palette);
 }
 
 std::string finding_headline(const Finding& finding) {
   std::string line = text("{}: {}", finding.id, counted(finding.count, "program"));
-  const auto note = [&](bool holds, std::string_view remark) {
-    line += holds ? text(", {}", remark) : "";
-  };
-  note(finding.known, "known");
-  note(!finding.link.empty(), printable(finding.link));
-  note(!finding.minimized, "not minimized");
-  note(finding.diagnosis.flaky, "flaky");
-  note(finding.diagnosis.reference_wrong, "a bug in viewsmith's reference");
-  note(!finding.diagnosis.layer.empty(), "fails first in " + printable(finding.diagnosis.layer));
-  return line;
+  for (const std::string_view remark : finding_remarks(finding)) {
+    line += text(", {}", remark);
+  }
+  line += finding.link.empty() ? "" : ", " + printable(finding.link);
+  const std::string& layer = finding.diagnosis.layer;
+  return layer.empty() ? line : text("{}, fails first in {}", line, printable(layer));
 }
 
 std::string render_progress(const Summary& summary, std::optional<double> seconds_left) {
@@ -167,12 +136,13 @@ std::string render_progress(const Summary& summary, std::optional<double> second
                       : line;
 }
 
-std::string render_summary(const Summary& summary) {
+std::string render_summary(const Summary& summary, Palette palette) {
   std::string report;
   for (const Finding& finding : summary.findings) {
-    report += finding.known ? "" : render_finding(summary, finding);
+    report += finding.known ? "" : render_finding(summary, finding, palette);
   }
-  report += summary.parts.empty() ? render_totals(summary) : render_merged_totals(summary);
+  report += summary.parts.empty() ? render_totals(summary, palette)
+                                  : render_merged_totals(summary, palette);
   report += render_tally(summary);
   for (const Finding& finding : summary.findings) {
     report += text("  {}\n", finding_headline(finding));
@@ -187,7 +157,7 @@ std::string render_summary(const Summary& summary) {
                      entry.place, quote(entry.id));
     }
   }
-  return report + text("Results are in {}\n", printable(summary.folder));
+  return report + text("Results are in {0}; open {0}/report.html\n", printable(summary.folder));
 }
 
 }  // namespace viewsmith

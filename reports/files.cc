@@ -14,6 +14,7 @@
 #include "core/errors.h"
 #include "core/spelling.h"
 #include "core/text.h"
+#include "reports/escaping.h"
 
 namespace viewsmith {
 namespace {
@@ -24,9 +25,16 @@ std::string shell_word(const std::string& word) {
   if (!word.empty() && word.find_first_not_of(kSafe) == std::string::npos) {
     return word;
   }
+  // What a terminal or a page could not show is left to printf, which would lose a line break.
   std::string quoted = "'";
-  for (const char letter : word) {
-    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  for (std::string_view rest = word; !rest.empty();) {
+    const size_t length = rest.front() == '\n' ? 1 : visible_length(rest);
+    if (length == 0) {
+      quoted += text(R"sh('"$(printf '\{:03o}')"')sh", static_cast<unsigned char>(rest.front()));
+    } else {
+      quoted += rest.front() == '\'' ? "'\\''" : rest.substr(0, length);
+    }
+    rest.remove_prefix(std::max<size_t>(length, 1));
   }
   return quoted + "'";
 }

@@ -129,11 +129,14 @@ std::string failure_json(std::string_view status, std::string_view message) {
 }
 
 std::string verdict_json(std::string_view file, const Program& program, const Verdict& verdict,
-                         const Proof* proof) {
+                         const Proof* proof, std::optional<std::string_view> known) {
   Record record;
   record["file"] = file;
   record["verdict"] = verdict_name(verdict);
   record["kinds"] = kind_names(verdict);
+  if (known) {
+    record["known"] = *known;
+  }
   if (!verdict.message.empty()) {
     record["message"] = verdict.message;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,8 +17,9 @@ std::string observation_json(const Observation& observation);
 std::string failure_json(std::string_view status, std::string_view message);
 
 // With a proof of the target's graph, the record has the keys of proof_json() under "proof".
+// `known` is the id of the known entry that accounts for a mismatch, if one does.
 std::string verdict_json(std::string_view file, const Program& program, const Verdict& verdict,
-                         const Proof* proof = nullptr);
+                         const Proof* proof = nullptr, std::optional<std::string_view> known = {});
 
 std::string proof_json(const Proof& proof);
 

@@ -64,12 +64,16 @@ std::string verdict_headline(const Verdict& verdict) {
   return headline;
 }
 
-std::string render_verdict(const Program& program, const Verdict& verdict) {
-  std::string report = verdict_headline(verdict) + "\n";
+std::string render_verdict(const Program& program, const Verdict& verdict, Palette palette) {
+  const Tone tone = verdict.kind == Verdict::Kind::Pass       ? Tone::Good
+                    : verdict.kind == Verdict::Kind::Mismatch ? Tone::Bad
+                                                              : Tone::Caution;
+  std::string report = palette(tone, verdict_headline(verdict)) + "\n";
   const std::vector<Mismatch> shown = mismatches_to_explain(verdict);
   const std::vector<std::string> explanations = explain_all(program, shown);
   for (size_t i = 0; i < shown.size(); ++i) {
-    report += text("  {}: {}\n", kind_name(shown[i].kind), hanging_lines(explanations[i]));
+    report += text("  {}: {}\n", palette(Tone::Strong, kind_name(shown[i].kind)),
+                   hanging_lines(explanations[i]));
   }
   if (shown.size() < verdict.mismatches.size()) {
     report += text("  and {} more of these kinds\n", verdict.mismatches.size() - shown.size());

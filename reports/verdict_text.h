@@ -6,6 +6,7 @@
 
 #include "core/program/program.h"
 #include "oracle/verdict.h"
+#include "reports/palette.h"
 
 namespace viewsmith {
 
@@ -13,7 +14,7 @@ namespace viewsmith {
 std::string verdict_headline(const Verdict& verdict);
 
 // The headline, and below it the worst mismatches, each explained. Every line ends with a newline.
-std::string render_verdict(const Program& program, const Verdict& verdict);
+std::string render_verdict(const Program& program, const Verdict& verdict, Palette palette = {});
 
 // The names of the verdict's kinds of mismatch, worst first, each once.
 std::vector<std::string_view> kind_names(const Verdict& verdict);

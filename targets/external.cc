@@ -92,6 +92,7 @@ std::unique_ptr<Target> make_torch(const TargetOptions& options, Layer layer) {
       .python = options.python,
       .device = options.device,
       .dynamic = options.dynamic,
+      .skip_inherited = options.skip_inherited,
       .timeout_seconds = options.timeout_seconds > 0 ? options.timeout_seconds : usual};
   if (layer == Layer::Custom) {
     read_backend(options.name, settings);

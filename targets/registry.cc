@@ -8,6 +8,10 @@
 namespace viewsmith {
 
 std::unique_ptr<Target> make_target(const TargetOptions& options) {
+  if (options.skip_inherited && options.name != "torch-inductor" &&
+      !options.name.starts_with("torch-compile:")) {
+    fail<InputError>("--skip-inherited is for torch-inductor and torch-compile:MODULE:CALLABLE");
+  }
   if (std::unique_ptr<Target> target = make_builtin_target(options)) {
     if (options.dynamic || options.device != "cpu") {
       fail<InputError>("--device and --dynamic are for the torch targets, not `{}`", options.name);

@@ -16,6 +16,7 @@ struct TargetOptions {
   std::string python = "python3";
   std::string device = "cpu";
   bool dynamic = false;
+  bool skip_inherited = false;  // a backend does not answer for what aot_eager gets wrong too
 
   double timeout_seconds = 0;  // for one program; 0 takes the target's default
 };

@@ -1,6 +1,5 @@
 #include "fuzz/campaign/campaign.h"
 
-#include <fnmatch.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 
 #include "core/spelling.h"
 #include "fuzz/campaign/coverage.h"
+#include "fuzz/campaign/known_matcher.h"
 #include "fuzz/campaign/merge.h"
 #include "fuzz/campaign/output.h"
 #include "fuzz/campaign/scheduler.h"
@@ -28,12 +28,6 @@ namespace {
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr double kSecondsBetweenSaves = 5;
 constexpr int kPollMilliseconds = 50;
-
-bool applies_to(const KnownEntry& entry, const std::string& target) {
-  return entry.targets.empty() || std::ranges::any_of(entry.targets, [&](const std::string& each) {
-           return each == target || fnmatch(each.c_str(), target.c_str(), 0) == 0;
-         });
-}
 
 // Keeps the jobs busy, and takes in what they find.
 class Supervisor {

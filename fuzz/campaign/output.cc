@@ -17,6 +17,9 @@
 #include "reports/campaign_report.h"
 #include "reports/files.h"
 #include "reports/known_file.h"
+#include "reports/report_files.h"
+#include "targets/isolation/forked_server.h"
+#include "targets/pure_form.h"
 
 namespace viewsmith::campaign {
 namespace {
@@ -26,13 +29,15 @@ namespace fs = std::filesystem;
 // A flaky target could leave any number.
 constexpr int kMostUnsorted = 1000;
 
+constexpr double kSecondsBetweenReports = 30;
+
 // The jobs of a campaign that was just killed hold its lock a moment longer.
 constexpr int kLockTriesOnResume = 40;
 constexpr useconds_t kMicrosecondsBetweenTries = 50'000;
 
 bool holds_results(const std::string& folder) {
-  constexpr std::array kOurs{"summary.json", "known.toml", "report.html",
-                             "junit.xml",    "findings",   "unsorted"};
+  constexpr std::array kOurs{"summary.json", "known.toml", "report.html", "junit.xml",
+                             "summary.md",   "findings",   "unsorted"};
   std::error_code ignored;
   return std::ranges::any_of(
       kOurs, [&](const char* name) { return fs::exists(fs::path(folder) / name, ignored); });
@@ -193,6 +198,10 @@ void Output::write(const Summary& summary) {
     }
     return is_gone;
   });
+  if (summary.ending != Summary::Ending::Running || monotonic_seconds() >= reports_due_) {
+    write_reports(summary, pure_form);
+    reports_due_ = monotonic_seconds() + kSecondsBetweenReports;
+  }
 }
 
 void Output::write_finding(const Summary& summary, const Finding& finding) {

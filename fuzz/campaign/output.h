@@ -47,6 +47,7 @@ class Output {
   int lock_ = -1;
   bool has_earlier_campaign_ = false;
   int unsorted_ = 0;
+  double reports_due_ = 0;
   std::map<std::string, std::string> written_;  // by id: what its files were made from
 };
 

@@ -45,6 +45,7 @@ class CommandTest(unittest.TestCase):
             env=self.environment,
             capture_output=True,
             text=True,
+            errors="backslashreplace",
             check=False,
         )
         self.assertEqual(done.returncode, exits, done.stdout + done.stderr)

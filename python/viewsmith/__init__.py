@@ -1,1 +1,28 @@
-"""The Python side of viewsmith, which finds bugs in how tensor systems handle aliasing."""
+"""Finds, explains and shrinks bugs in how tensor systems handle views and mutation.
+
+Only `capture` and `assert_matches_eager` import PyTorch, and only when they are called.
+"""
+
+from viewsmith.api import assert_matches_eager, capture, check, check_all, fuzz, minimize, prove
+from viewsmith.command import InputError, ToolError, ViewsmithError
+from viewsmith.results import Campaign, Finding, Mismatch, Proof, Verdict
+from viewsmith.target import Target
+
+__all__ = [
+    "Campaign",
+    "Finding",
+    "InputError",
+    "Mismatch",
+    "Proof",
+    "Target",
+    "ToolError",
+    "Verdict",
+    "ViewsmithError",
+    "assert_matches_eager",
+    "capture",
+    "check",
+    "check_all",
+    "fuzz",
+    "minimize",
+    "prove",
+]

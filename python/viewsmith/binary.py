@@ -19,7 +19,8 @@ def find_binary() -> Path:
         if found := shutil.which(named):
             return Path(found).absolute()
         raise FileNotFoundError(f"VIEWSMITH_BINARY is {named!r}, which is not an executable")
-    for place in (*_installed(), _PACKAGE.parents[1] / "build/release/viewsmith", "viewsmith"):
+    in_checkout = _PACKAGE.parents[1] / "build/release/viewsmith"
+    for place in (*_installed(), in_checkout, Path("viewsmith")):
         if found := shutil.which(place):
             return Path(found).absolute()
     raise FileNotFoundError(

@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "oracle/finding.h"
+#include "reference/reference.h"
+#include "targets/check.h"
 #include "targets/torch/contracts.h"
 #include "targets/torch/diagnose.h"
 #include "targets/torch/packing.h"
@@ -30,11 +33,19 @@ class TorchTarget final : public Target {
   Target* lower_layer() override { return lower_.get(); }
   size_t batch_size() const override { return is_traced(layer_) ? kPackSize : 1; }
 
-  Outcome run(const Program& program) override { return session_->run(program, layer_); }
+  Outcome run(const Program& program) override {
+    return unless_inherited(program, session_->run(program, layer_));
+  }
 
   std::vector<Outcome> run_batch(std::span<const Program* const> programs) override {
-    return is_traced(layer_) ? run_packed(*session_, layer_, programs)
-                             : Target::run_batch(programs);
+    if (!is_traced(layer_)) {
+      return Target::run_batch(programs);
+    }
+    std::vector<Outcome> outcomes = run_packed(*session_, layer_, programs);
+    for (size_t i = 0; i < outcomes.size(); ++i) {
+      outcomes[i] = unless_inherited(*programs[i], std::move(outcomes[i]));
+    }
+    return outcomes;
   }
 
   bool yields_graphs() const override {
@@ -48,6 +59,29 @@ class TorchTarget final : public Target {
   }
 
  private:
+  // A failure of another kind than aot_eager's, or with another message, is the backend's own.
+  Outcome unless_inherited(const Program& program, Outcome outcome) {
+    if (!session_->settings().skip_inherited || layer_ == Layer::AotEager) {
+      return outcome;
+    }
+    const Observation expected = reference::run(program);
+    const Verdict own = judge(contract_, program, expected, outcome, false);
+    if (own.kind != Verdict::Kind::Mismatch) {
+      return outcome;
+    }
+    const Verdict below =
+        judge(contract_, program, expected, session_->run(program, Layer::AotEager), false);
+    const bool is_inherited =
+        below.kind == Verdict::Kind::Mismatch &&
+        (symptom_of(below) == symptom_of(own) ||
+         (is_wrong_data(symptom_of(below).kind) && is_wrong_data(symptom_of(own).kind)));
+    if (is_inherited) {
+      return {.kind = Outcome::Kind::Unsupported,
+              .message = "aot_eager fails it in the same way, so the bug lies below the backend"};
+    }
+    return outcome;
+  }
+
   std::string name_;
   Layer layer_;
   Contract contract_;

@@ -18,6 +18,13 @@ def clones_outputs(graph, _examples):
     return lambda *args: [output.clone() for output in graph.forward(*args)]
 
 
+def adds_one_after_aot_autograd(graph, examples):
+    import torch
+
+    compiled = torch._dynamo.lookup_backend("aot_eager")(graph, examples)
+    return lambda *args: [output + 1 for output in compiled(*args)]
+
+
 def remembers_first_result(graph, _examples):
     results = []
 

@@ -61,20 +61,22 @@ class Layers:
         if layer in _REMOVES:
             functional: Function = torch.func.functionalize(function, remove=_REMOVES[layer])
             return functional
-        # Otherwise shape history leaks from one function into the next of the same name.
-        torch.compiler.reset()
         if layer in ("export-trace", "export"):
+            torch.compiler.reset()
             return _export(function, make_inputs(), decompose=layer == "export")
         backend = self._custom_backend if layer == "custom" else _BACKENDS[layer]
-        compiled = torch.compile(function, backend=backend, fullgraph=True, dynamic=self._dynamic)
-        return _require_graph(compiled)
+        return compile_whole(function, backend, self._dynamic)
 
 
-def _require_graph(compiled: Function) -> Function:
+def compile_whole(function: Function, backend: Function | str | None, dynamic: bool) -> Function:
+    """torch.compile, with no way of falling back to eager."""
+    # Otherwise shape history leaks from one function into the next of the same name.
+    torch.compiler.reset()
+    compiled = torch.compile(function, backend=backend, fullgraph=True, dynamic=dynamic)
     statistics = torch._dynamo.utils.counters["stats"]
     graphs_before = statistics["unique_graphs"]
 
-    def call(*arguments: torch.Tensor) -> object:
+    def call(*arguments: object) -> object:
         result = compiled(*arguments)
         if statistics["unique_graphs"] == graphs_before:
             raise NothingCompiledError("torch.compile gave the backend no graph, and ran eagerly")

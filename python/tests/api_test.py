@@ -1,0 +1,106 @@
+"""The Python functions that wrap the commands."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from unittest import mock
+
+import viewsmith
+from testdata import backends
+from viewsmith import Target
+from viewsmith.binary import find_binary
+
+TESTDATA = Path(__file__).resolve().parent / "testdata"
+COLUMNS = TESTDATA / "write_columns.py"
+ROW = TESTDATA / "write_row.py"
+FAULTY = Target(faults=["slice-inverse-drops-step"])
+
+
+class Api(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(folder.name)
+
+    def test_check_takes_a_path_or_text(self):
+        self.assertTrue(viewsmith.check(COLUMNS))
+        verdict = viewsmith.check(COLUMNS.read_text(), FAULTY)
+        self.assertFalse(verdict)
+        self.assertEqual(verdict.verdict, "mismatch")
+        self.assertIn("a view by", str(verdict))
+
+    def test_odd_file_names_stay_file_names(self):
+        names = ["--strict", "[a,b]", "$(x) 'y'.py"]
+        for name in names:
+            Path(name).write_text(ROW.read_text())
+        verdicts = viewsmith.check_all([*names, "missing.py"])
+        self.assertEqual([each.verdict for each in verdicts], ["pass"] * 3 + ["invalid"])
+        self.assertIn("missing.py", verdicts[3].message)
+
+    def test_failures_are_exceptions_that_say_why(self):
+        with self.assertRaisesRegex(viewsmith.InputError, "unknown target `nonsense`"):
+            viewsmith.check(ROW, "nonsense")
+        with self.assertRaisesRegex(viewsmith.InputError, "is a folder"):
+            viewsmith.check(TESTDATA)
+        with self.assertRaisesRegex(viewsmith.InputError, "does not fail"):
+            viewsmith.minimize(ROW)
+        with self.assertRaisesRegex(viewsmith.ToolError, "no-such-python"):
+            viewsmith.check(ROW, Target("torch-eager", python="./no-such-python"))
+        with (
+            mock.patch.dict(os.environ, VIEWSMITH_BINARY="/no/such/file"),
+            self.assertRaisesRegex(viewsmith.ToolError, "VIEWSMITH_BINARY"),
+        ):
+            viewsmith.check(ROW)
+
+    def test_minimize_gives_a_shorter_program_that_still_fails(self):
+        small = viewsmith.minimize(COLUMNS, FAULTY)
+        self.assertNotIn("select", small)
+        self.assertEqual(viewsmith.check(small, FAULTY).verdict, "mismatch")
+
+    def test_minimize_asks_a_shell_command(self):
+        small = viewsmith.minimize(ROW, test="grep -q select")
+        self.assertIn("select", small)
+        self.assertNotIn("add_", small)
+
+    def test_fuzz_finds_a_fault_and_then_knows_it(self):
+        first = viewsmith.fuzz(FAULTY, runs=300, mechanisms=0, jobs=1)
+        self.assertFalse(first)
+        self.assertEqual(first.programs, 300)
+        self.assertIn(first.findings[0].id, first.report.read_text())
+        self.assertEqual(viewsmith.check(first.findings[0].program, FAULTY).known, None)
+
+        known = first.folder / "known.toml"
+        second = viewsmith.fuzz(FAULTY, runs=300, mechanisms=0, jobs=1, known=known)
+        self.assertTrue(second, second)
+        self.assertNotEqual(second.folder, first.folder)
+        self.assertIn(
+            viewsmith.check(COLUMNS, FAULTY, known=known).known, [it.id for it in first.findings]
+        )
+
+    def test_a_backend_is_named_for_the_worker(self):
+        target = Target.compiled_with(backends.drops_input_mutation)
+        self.assertEqual(target.name, "torch-compile:testdata.backends:drops_input_mutation")
+        with self.assertRaisesRegex(viewsmith.InputError, "cannot import"):
+            Target.compiled_with(lambda graph, _examples: graph.forward)
+
+    def test_a_backend_can_be_held_to_its_own_bugs_alone(self):
+        target = Target.compiled_with(backends.adds_one_after_aot_autograd, skip_inherited=True)
+        own, inherited = viewsmith.check_all([ROW, TESTDATA / "buried_unfold.py"], target)
+        self.assertIn("value", own.kinds)
+        self.assertEqual(inherited.verdict, "unsupported")
+        self.assertIn("aot_eager fails it", inherited.message)
+
+    def test_the_package_runs_as_the_command_and_loads_no_torch(self):
+        def output(*words):
+            return subprocess.run(words, capture_output=True, text=True, check=True).stdout
+
+        self.assertEqual(
+            output(sys.executable, "-m", "viewsmith", "--version"),
+            output(find_binary(), "--version"),
+        )
+        probe = "import sys, viewsmith; print('torch' in sys.modules)"
+        self.assertEqual(output(sys.executable, "-c", probe), "False\n")

@@ -1,0 +1,141 @@
+"""The commands as functions.
+
+A program is a path, or its text: any string with a line break. A target is its name or a `Target`.
+Results are true when nothing is wrong, so `assert result, result` checks one and shows it.
+"""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
+
+from viewsmith import command
+from viewsmith.command import BAD_INPUT, CLEAN, FINDING, UNKNOWN, InputError, PathLike
+from viewsmith.results import Campaign, Proof, Verdict
+from viewsmith.target import Backend, Target, as_target
+
+KnownFiles = PathLike | Iterable[PathLike]
+
+
+def fuzz(
+    target: str | Target = "functional",
+    *,
+    seed: int = 0,
+    runs: int | None = None,
+    time: float | str | None = None,
+    ops: int | None = None,
+    mechanisms: int | None = None,
+    jobs: int | None = None,
+    known: KnownFiles = (),
+    shard: tuple[int, int] | None = None,
+    out: PathLike | None = None,
+) -> Campaign:
+    """Checks random programs, minimizes those that fail, and groups them by root cause.
+
+    `time` is in seconds, or text such as "10m". `out` defaults to a new folder in viewsmith-out/.
+    A campaign that compares no program raises InputError.
+    """
+    target = as_target(target)
+    if out is None:
+        Path("viewsmith-out").mkdir(exist_ok=True)
+        out = tempfile.mkdtemp(prefix="campaign-", dir="viewsmith-out")
+    flags = command.options(
+        seed=seed,
+        runs=runs,
+        time=time,
+        ops=ops,
+        mechanisms=mechanisms,
+        jobs=jobs,
+        known=command.path_list(known),
+        shard=shard and f"{shard[0]}/{shard[1]}",
+        out=command.operand(out),
+    )
+    ending = command.run(["fuzz", *target.flags(), *flags], target.environment())
+    return Campaign.from_folder(Path(out).absolute(), ending.require(CLEAN, FINDING).stdout)
+
+
+def check(
+    program: PathLike, target: str | Target = "functional", *, known: KnownFiles = ()
+) -> Verdict:
+    """Compares the target with the reference on one program, and explains any mismatch."""
+    if os.path.isdir(program):
+        raise InputError(f"{program} is a folder, which check_all takes")
+    return check_all([program], target, known=known)[0]
+
+
+def check_all(
+    programs: PathLike | Iterable[PathLike],
+    target: str | Target = "functional",
+    *,
+    known: KnownFiles = (),
+) -> list[Verdict]:
+    """The same for programs and folders of them, in order, with one start of the worker."""
+    target = as_target(target)
+    flags = [*target.flags(), *command.options(json=True, known=command.path_list(known))]
+    with command.program_files(command.as_list(programs)) as paths:
+        ending = command.run(["check", *flags, *paths], target.environment())
+    # A bad program has a verdict like any other, but a bad option gives none.
+    ending.require(CLEAN, FINDING, *([BAD_INPUT] if ending.stdout else []))
+    return [Verdict.from_json(line) for line in ending.stdout.splitlines()]
+
+
+def minimize(
+    program: PathLike, target: str | Target | None = None, *, test: str | None = None
+) -> str:
+    """The text of the plainest program that fails in the same way.
+
+    In place of a target, `test` is a shell command. It gets a candidate's path, and exits 0 while
+    that still fails. A program that does not fail raises InputError.
+    """
+    if target is not None and test is not None:
+        raise InputError("give minimize a target or a test, but not both")
+    target = as_target(target or Target())
+    flags = target.flags() if test is None else command.options(test=test)
+    with command.program_files([program]) as paths:
+        return command.run(["minimize", *flags, *paths], target.environment()).require(CLEAN).stdout
+
+
+def prove(first: PathLike, second: PathLike, *, ignore: Collection[str] = ()) -> Proof:
+    """Whether two programs agree for all input values, at the layouts of the first one's inputs.
+
+    `ignore` names kinds of mismatch that may pass, such as "layout".
+    """
+    flags = command.options(ignore=command.as_list(ignore))
+    with command.program_files([first, second]) as paths:
+        ending = command.run(["prove", *flags, *paths]).require(CLEAN, FINDING, UNKNOWN)
+    if ending.code == UNKNOWN:
+        return Proof("unknown", ending.stdout)
+    return Proof("proved" if ending.code == CLEAN else "refuted", ending.stdout)
+
+
+def capture(fn: Callable[..., object], args: Sequence[object] = ()) -> str:
+    """Runs `fn(*args)` on copies of the arguments, and gives a program that does the same."""
+    from viewsmith import capturing
+
+    return capturing.capture(fn, args)
+
+
+def assert_matches_eager(
+    fn: Callable[..., object],
+    args: Sequence[object] = (),
+    *,
+    backend: Backend = "inductor",
+    dynamic: bool = False,
+    rtol: float | None = None,
+    atol: float | None = None,
+    ignore: Collection[str] = (),
+) -> None:
+    """Raises AssertionError if a caller could tell `torch.compile(fn, backend=backend)` from `fn`.
+
+    Both run in this process, on copies of the arguments that keep their strides, offsets and
+    aliasing. A module is copied too, and its buffers count as arguments. `ignore` names kinds of
+    mismatch, such as "layout". The tolerances are those of `torch.testing.assert_close`.
+    """
+    __tracebackhide__ = True
+    from viewsmith.in_process import compare_with_eager
+
+    if differences := compare_with_eager(fn, args, backend, dynamic, rtol, atol, ignore):
+        name = getattr(backend, "__name__", backend)
+        raise AssertionError("\n  ".join([f"backend {name} differs from eager:", *differences]))

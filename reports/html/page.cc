@@ -1,0 +1,123 @@
+#include "reports/excerpt.h"
+#include "reports/files.h"
+#include "reports/html/parts.h"
+#include "reports/wording.h"
+
+namespace viewsmith::html {
+namespace {
+
+constexpr size_t kReasonsListed = 12;
+
+std::string with_separators(int64_t count) {
+  std::string digits = text("{}", count);
+  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) {
+    digits.insert(at, ",");
+  }
+  return digits;
+}
+
+Markup page_header(const Summary& summary) {
+  const std::string caveat = caveat_text(summary);
+  const std::string_view outcome =
+      summary.new_findings() > 0 ? "bad" : (caveat.empty() ? "good" : "unsure");
+  std::string origin = text("seed {}", summary.seed);
+  if (!summary.parts.empty()) {
+    origin = "merged from " + counted(std::ssize(summary.parts), "campaign");
+  } else if (summary.shards > 1) {
+    origin += text(", shard {}/{}", summary.shard, summary.shards);
+  }
+  return markup(R"(<header><p class="brand">viewsmith</p><h1><span class="{}">{}</span> on {}</h1>)"
+                R"(<p class="note">{}, {} a program, <code>{}</code></p>{}</header>)",
+                outcome, findings_text(summary), summary.target, origin,
+                counted(summary.ops, "statement"), shell_command(summary.target_flags),
+                caveat.empty() ? Markup() : markup(R"(<p class="caveat">{}</p>)", caveat));
+}
+
+Markup tally_tiles(const Summary& summary) {
+  const Tally& tally = summary.tally;
+  Markup tiles;
+  const auto add = [&](std::string_view name, const std::string& value) {
+    tiles += markup(R"(<div class="card"><dt>{}</dt><dd>{}</dd></div>)", name, value);
+  };
+  add("Programs", with_separators(tally.programs()));
+  add("Passed", with_separators(tally.passed));
+  add("Failed", with_separators(tally.failed));
+  add("Not compared", with_separators(tally.refused + tally.unsupported));
+  add("Skipped as repeats", with_separators(tally.skipped));
+  add("Time, at " + rate_text(summary), duration_text(summary.seconds));
+  return markup(R"(<dl class="tiles">{}</dl>)", tiles);
+}
+
+Markup finding_index(const Summary& summary) {
+  Markup rows;
+  for (const Finding& finding : summary.findings) {
+    rows += markup(R"(<tr><td><a href="#finding-{0}"><code>{0}</code></a></td><td>{1}</td>)"
+                   R"(<td>{2}</td><td class="number">{3}</td><td>{4}</td></tr>)",
+                   finding.id, symptom_text(finding), shortened(finding.diagnosis.layer, 100),
+                   with_separators(finding.count), status_badges(finding));
+  }
+  return markup(R"(<h2>Findings</h2><div class="card scroll"><table class="list"><thead><tr>)"
+                "<th>Root cause</th><th>Symptom</th><th>Fails first in</th>"
+                R"(<th class="number">Programs</th><th>Status</th></tr></thead>)"
+                "<tbody>{}</tbody></table></div>\n",
+                rows);
+}
+
+Markup titled_list(std::string_view title, const Markup& rows) {
+  return rows.source.empty()
+             ? Markup()
+             : markup(R"(<h2>{}</h2><div class="card scroll"><table class="list">{}</table></div>)",
+                      title, rows);
+}
+
+Markup footnotes(const Summary& summary) {
+  Markup reasons;
+  for (const auto& [count, reason] : commonest_reasons(summary, kReasonsListed)) {
+    reasons += markup(R"(<tr><td class="number">{}</td><td class="wide">{}</td></tr>)",
+                      with_separators(count), shortened(reason, 400));
+  }
+  Markup stale;
+  for (const KnownEntry& entry : summary.stale) {
+    stale += markup("<tr><td><code>{}</code></td><td>{}</td></tr>", entry.id, entry.place);
+  }
+  return markup("{}{}", titled_list("Why programs were not compared", reasons),
+                titled_list("Known entries that no longer reproduce", stale));
+}
+
+}  // namespace
+}  // namespace viewsmith::html
+
+std::string viewsmith::render_html(const Summary& summary, const Functionalizer& functionalize) {
+  Markup findings = summary.findings.empty() ? Markup() : html::finding_index(summary);
+  for (const Finding& finding : summary.findings) {
+    findings += html::finding_section(summary, finding, functionalize);
+  }
+  return markup(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>viewsmith: {} on {}</title>
+<style>
+{}</style>
+</head>
+<body>
+{}
+<main>
+{}
+<div class="charts">
+<section class="card"><h2>Findings over time</h2>{}</section>
+<section class="card"><h2>Covered <small>programs with this kind of write, through this kind of view</small></h2>{}</section>
+</div>
+{}{}
+</main>
+</body>
+</html>
+)",
+                findings_text(summary), summary.target, Markup{std::string(html::style_sheet())},
+                html::page_header(summary), html::tally_tiles(summary),
+                html::findings_over_time(summary), html::coverage_table(summary.coverage), findings,
+                html::footnotes(summary))
+      .source;
+}

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "oracle/finding.h"
+
+// The phrases that every form of a campaign's report shares.
+namespace viewsmith {
+
+std::string counted(int64_t count, std::string_view noun);  // "1 program", "2 programs"
+std::string duration_text(double seconds);
+std::string rate_text(const Summary& summary);
+std::string findings_text(const Summary& summary);  // "2 new findings, 1 known"
+
+// Why "no new finding" cannot be taken at its word, or nothing if it can.
+std::string caveat_text(const Summary& summary);
+
+// What the worst mismatch is, such as "wrong values in an output".
+std::string_view symptom_text(const Finding& finding);
+
+// What a program must do to fail so, joined by commas.
+std::string essentials_text(const Finding& finding);
+
+// Those of "known", "not minimized", "flaky" and the like that hold.
+std::vector<std::string_view> finding_remarks(const Finding& finding);
+
+// The commonest reasons for which programs were not compared, each after its count.
+std::vector<std::pair<int64_t, std::string>> commonest_reasons(const Summary& summary, size_t most);
+
+}  // namespace viewsmith
