@@ -1,9 +1,9 @@
 #include "dispatch/backends.h"
 
-#include <algorithm>
+#include <boost/container/vector.hpp>
+#include <memory>
 #include <utility>
 #include <variant>
-#include <vector>
 
 #include "core/errors.h"
 #include "core/ops/higher_order.h"
@@ -11,6 +11,7 @@
 #include "dispatch/cuda.h"
 #include "dispatch/custom.h"
 #include "dispatch/effects.h"
+#include "kernels/cpu/allocator.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cuda/cuda.h"
 
@@ -22,14 +23,20 @@ class HostStorage final : public Storage {
  public:
   explicit HostStorage(int64_t bytes) : Storage(bytes), data_(static_cast<size_t>(bytes)) {}
 
+  // A copy need not be cleared first.
+  HostStorage(const std::byte* source, int64_t bytes)
+      : Storage(bytes), data_(static_cast<size_t>(bytes), boost::container::default_init) {
+    kernels::cpu::copy_bytes(data_.data(), source, bytes);
+  }
+
   std::byte* data() override { return data_.data(); }
 
  private:
   void extend(int64_t bytes) override { data_.resize(static_cast<size_t>(bytes)); }
-  void release() override { data_ = std::vector<std::byte>(); }
+  void release() override { decltype(data_)().swap(data_); }
   void restore() override { extend(bytes()); }
 
-  std::vector<std::byte> data_;
+  boost::container::vector<std::byte, kernels::cpu::Allocator> data_;
 };
 
 class PlanRunner {
@@ -50,14 +57,7 @@ class PlanRunner {
   }
 
   void operator()(const steps::CloneStorage& step) {
-    Storage& source = slot(step.source).storage();
-    std::shared_ptr<Storage> copy = allocate(source.bytes());
-    if (backend_ == Key::CPU) {
-      std::copy_n(source.data(), source.bytes(), copy->data());
-    } else if (backend_ == Key::CUDA) {
-      kernels::cuda::copy_bytes(device_of(source), copy->data(), source.data(), source.bytes());
-    }
-    add(std::move(copy), slot(step.source).layout());
+    add(clone(slot(step.source).storage()), slot(step.source).layout());
   }
 
   void operator()(steps::Restride& step) const {
@@ -98,6 +98,17 @@ class PlanRunner {
       return std::make_shared<HostStorage>(bytes);
     }
     return backend_ == Key::CUDA ? make_cuda_storage(bytes) : std::make_shared<Storage>(bytes);
+  }
+
+  std::shared_ptr<Storage> clone(Storage& source) const {
+    if (backend_ == Key::CPU) {
+      return std::make_shared<HostStorage>(source.data(), source.bytes());
+    }
+    std::shared_ptr<Storage> copy = allocate(source.bytes());
+    if (backend_ == Key::CUDA) {
+      kernels::cuda::copy_bytes(device_of(source), copy->data(), source.data(), source.bytes());
+    }
+    return copy;
   }
 
   void add(std::shared_ptr<Storage> storage, const Layout& layout) {

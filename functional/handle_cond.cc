@@ -97,7 +97,7 @@ class CondRewriter {
   // The pure branches write nothing, so they would let a write to an inference tensor pass.
   void raise_as_the_taken_branch() const {
     const Tensor predicate = sync(tensors_[0]);
-    if (!predicate.keys().has(Key::CPU)) {
+    if (!dispatch::has_values(predicate)) {
       return;
     }
     const dispatch::DisableModes unseen;

@@ -58,7 +58,14 @@ class LoopPlan {
 
   // For loops whose order is free: follows the first tensor's memory, and merges what then adjoins.
   VIEWSMITH_HOST_DEVICE void order_by_memory() {
-    for (int next = 1; next < depth_; ++next) {
+    int sorted = 1;
+    while (sorted < depth_ && loops_[sorted - 1].step[0] <= loops_[sorted].step[0]) {
+      ++sorted;
+    }
+    if (sorted == depth_) {
+      return;
+    }
+    for (int next = sorted; next < depth_; ++next) {
       const Loop moving = loops_[next];
       int place = next;
       for (; place > 0 && loops_[place - 1].step[0] > moving.step[0]; --place) {

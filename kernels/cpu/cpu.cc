@@ -1,8 +1,10 @@
 #include "kernels/cpu/cpu.h"
 
+#include <algorithm>
 #include <variant>
 
 #include "kernels/cpu/loops.h"
+#include "kernels/cpu/threads.h"
 #include "kernels/plans.h"
 
 namespace viewsmith::kernels::cpu {
@@ -12,6 +14,15 @@ void run(const steps::Compute& step, std::span<const Buffer> tensors) {
   if (has_work(step, out)) {
     std::visit([&](const auto& loop) { run_loop(loop, out, Tensors(tensors)); }, step.loop);
   }
+}
+
+void copy_bytes(std::byte* to, const std::byte* from, int64_t bytes) {
+  // A word costs about as much as an element of other loops.
+  constexpr int64_t kWord = sizeof(uint64_t);
+  in_parallel(divide_up(bytes, kWord), 1, [=](Range words) {
+    std::copy(from + (words.begin * kWord), from + std::min(words.end * kWord, bytes),
+              to + (words.begin * kWord));
+  });
 }
 
 }  // namespace viewsmith::kernels::cpu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -13,5 +14,7 @@ namespace viewsmith::kernels::cpu {
 void run(const steps::Compute& step, std::span<const Buffer> tensors);
 
 int64_t count_nonzero(const Buffer& tensor);
+
+void copy_bytes(std::byte* to, const std::byte* from, int64_t bytes);
 
 }  // namespace viewsmith::kernels::cpu

@@ -19,17 +19,20 @@ class PointwiseRun {
   explicit PointwiseRun(const PointwisePlan& plan)
       : plan_(plan),
         rows_(find_element_rows(plan.element, plan.step)),
-        drain_(plan.result, plan.rounded, plan.out_dtype),
-        converts_(drain_.converts()) {
+        drain_(plan.result, plan.rounded, plan.out_dtype) {
     for (int i = 0; i < plan.arity; ++i) {
       feeds_[i].route(plan.operands[i].dtype, plan.operands[i].first, taken_as(i));
-      converts_ = converts_ || (feeds_[i].converts() && plan.loops.row().step[i + 1] != 0);
     }
   }
 
   void run(Range range) {
-    for_each_piece(plan_.loops, range, converts_ ? kChunkLength : INT64_MAX,
+    for_each_piece(plan_.loops, range, converts() ? kChunkLength : INT64_MAX,
                    [this](const Place& at, int64_t count) { run_piece(at, count); });
+  }
+
+  // For a loop of at most one chunk.
+  void run_short() {
+    for_each_row(plan_.loops, [this](const Place& at) { run_piece(at, plan_.loops.row().size); });
   }
 
  private:
@@ -37,6 +40,15 @@ class PointwiseRun {
 
   DType taken_as(int operand) const {
     return plan_.element == Element::Where && operand == 0 ? DType::Bool : plan_.argument;
+  }
+
+  // Whether elements pass through chunks, which limits the length of a piece.
+  bool converts() const {
+    bool any = drain_.converts();
+    for (int i = 0; i < plan_.arity; ++i) {
+      any = any || (feeds_[i].converts() && plan_.loops.row().step[i + 1] != 0);
+    }
+    return any;
   }
 
   void run_piece(const Place& at, int64_t count) {
@@ -77,7 +89,8 @@ class PointwiseRun {
     return suits;
   }
 
-  void compute_blocks(std::byte* out, OperandRows operands, int64_t blocks) const {
+  [[gnu::noinline]] void compute_blocks(std::byte* out, OperandRows operands,
+                                        int64_t blocks) const {
     alignas(kLanes) std::array<std::array<std::byte, kLanes * sizeof(Cell)>, kMaxOperands> spread;
     for (int i = 0; i < plan_.arity; ++i) {
       if (operands[i].step == 0) {
@@ -92,7 +105,6 @@ class PointwiseRun {
   const PointwisePlan& plan_;
   ElementRows rows_;
   Converter drain_;
-  bool converts_;
   std::array<Converter, kMaxOperands> feeds_;
   Chunk results_;
 };
@@ -101,7 +113,12 @@ class PointwiseRun {
 
 void run_loop(const loops::Pointwise& loop, const Strided& out, Tensors tensors) {
   const PointwisePlan plan = plan_pointwise(loop, out, tensors);
-  in_parallel(plan.loops.count(), 1, [&](Range range) { PointwiseRun(plan).run(range); });
+  const int64_t count = plan.loops.count();
+  if (count <= kChunkLength) {
+    PointwiseRun(plan).run_short();
+  } else {
+    in_parallel(count, 1, [&](Range range) { PointwiseRun(plan).run(range); });
+  }
 }
 
 }  // namespace viewsmith::kernels::cpu

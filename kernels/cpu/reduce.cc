@@ -127,6 +127,8 @@ class Reduction {
     if (reducer_ == loops::Reducer::Sum && kept_.row().size >= kLanes &&
         kept_.row().step[0] == item_size(source_.dtype())) {
       in_parallel(kept_.count(), length_, [this](Range range) { sum_columns(range); });
+    } else if (length_ * kept_.count() <= kChunkLength) {
+      fold_few();
     } else if (length_ > kSegmentLength) {
       for_each_element(kept_,
                        [this](const Offsets<2>& at) { finish(fold_segments(at[0]), at[1]); });
@@ -147,6 +149,20 @@ class Reduction {
       fold_row_(result, widen.read(row, count), count);
     });
     return result;
+  }
+
+  // With at most one chunk in all, there is nothing to cut.
+  void fold_few() const {
+    Converter widen = widener();
+    const auto& row = reduced_.row();
+    for_each_element(kept_, [&](const Offsets<2>& at) {
+      Fold result;
+      for_each_row(reduced_, [&](const Offsets<1>& within) {
+        const InRow elements{source_.data() + at[0] + within[0], row.step[0]};
+        fold_row_(result, widen.read(elements, row.size), row.size);
+      });
+      finish(result, at[1]);
+    });
   }
 
   void fold_each(Range outputs) const {

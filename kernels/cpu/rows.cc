@@ -22,21 +22,29 @@ VIEWSMITH_VECTORIZED void fill_blocks(std::byte* to, Bits value, int64_t blocks)
 }
 
 template <class Bits>
-void move_row(OutRow destination, InRow source, int64_t count) {
-  int64_t done = 0;
-  if (destination.step == sizeof(Bits)) {
-    if (source.step == sizeof(Bits)) {
-      // In an undefined program the two rows may overlap.
-      std::memmove(destination.data, source.data, count * sizeof(Bits));
-      return;
-    }
-    if (source.step == 0 && fills_vectors(count)) {
-      fill_blocks(destination.data, load<Bits>(source.data), count / kLanes);
-      done = whole_blocks(count);
-    }
+void move_elements(OutRow destination, InRow source, int64_t count) {
+  for (; count > 0; --count, destination.data += destination.step, source.data += source.step) {
+    store(destination.data, load<Bits>(source.data));
   }
-  for (int64_t i = done; i < count; ++i) {
-    store(destination.at(i), load<Bits>(source.at(i)));
+}
+
+// Out of line, like all that only long rows need, so that short ones save no registers for it.
+template <class Bits>
+[[gnu::noinline]] void fill_row(OutRow destination, InRow source, int64_t count) {
+  fill_blocks(destination.data, load<Bits>(source.data), count / kLanes);
+  move_elements<Bits>({destination.at(whole_blocks(count)), destination.step}, source,
+                      count % kLanes);
+}
+
+template <class Bits>
+void move_row(OutRow destination, InRow source, int64_t count) {
+  if (destination.step == sizeof(Bits) && source.step == sizeof(Bits)) {
+    // In an undefined program the two rows may overlap.
+    std::memmove(destination.data, source.data, count * sizeof(Bits));
+  } else if (fills_vectors(count) && destination.step == sizeof(Bits) && source.step == 0) {
+    fill_row<Bits>(destination, source, count);
+  } else {
+    move_elements<Bits>(destination, source, count);
   }
 }
 

@@ -24,6 +24,8 @@ namespace viewsmith::kernels::cpu {
 // One AVX2 register of the narrowest dtype.
 inline constexpr int64_t kLanes = 32;
 
+inline constexpr int64_t kCacheLine = 64;
+
 constexpr int64_t whole_blocks(int64_t count) { return count / kLanes * kLanes; }
 
 // Whether a dense row of this length should go to a block function.
