@@ -1,11 +1,13 @@
-// The CPU kernels on 4M elements, called through the dispatcher. comparisons/kernels.py runs the same
-// cases in PyTorch. The argument is the number of threads.
+// The CPU kernels on 4M elements, called through the dispatcher. The argument is the number of
+// threads. comparisons/kernels.py runs the same cases in PyTorch.
 
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <ctime>
 #include <functional>
-#include <string>
+#include <limits>
 #include <vector>
 
 #include "dispatch/dispatcher.h"
@@ -62,6 +64,7 @@ Work sum(const Tensor& self, const Dims& dims) {
 struct Case {
   const char* name;
   Work (*prepare)();
+  int calls = 60;  // it takes dozens to settle into the last cache
 };
 
 const std::vector<Case> kCases{
@@ -75,20 +78,34 @@ const std::vector<Case> kCases{
     {"copy_ transposed", [] { return copy(square(), invoke<"t.default">(square())); }},
     {"slice_scatter", [] { return slice_scatter(square(), ones({kSide, kSide / 2})); }},
     {"index_put_ rows", [] { return index_put(square(), square(), false); }},
-    {"index_put_ elements", [] { return index_put(ones({kElements}), ones({kElements}), false); }},
-    {"index_put_ accumulate", [] { return index_put(ones({kElements}), ones({kElements}), true); }},
+    {"index_put_ elements", [] { return index_put(ones({kElements}), ones({kElements}), false); },
+     2},
+    {"index_put_ accumulate", [] { return index_put(ones({kElements}), ones({kElements}), true); },
+     2},
     {"sum all", [] { return sum(square(), {0, 1}); }},
     {"sum rows", [] { return sum(square(), {1}); }},
     {"sum columns", [] { return sum(square(), {0}); }},
 };
 
+// Processor time for one thread, and the wall clock for more.
+double now(int threads) {
+  timespec time{};
+  clock_gettime(threads == 1 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC, &time);
+  return static_cast<double>(time.tv_sec) + (1e-9 * static_cast<double>(time.tv_nsec));
+}
+
+// The counter `best` is the fastest call in seconds, which other work on the machine affects least.
 void measure(benchmark::State& state, const Case& each) {
-  kernels::cpu::set_thread_limit(static_cast<int>(state.range(0)));
+  const auto threads = static_cast<int>(state.range(0));
+  kernels::cpu::set_thread_limit(threads);
   const Work work = each.prepare();
-  work();
+  double best = std::numeric_limits<double>::infinity();
   while (state.KeepRunning()) {
+    const double start = now(threads);
     work();
+    best = std::min(best, now(threads) - start);
   }
+  state.counters["best"] = best;
 }
 
 }  // namespace
@@ -98,6 +115,7 @@ int main(int argc, char** argv) {
   for (const viewsmith::Case& each : viewsmith::kCases) {
     benchmark::RegisterBenchmark(each.name, viewsmith::measure, each)
         ->DenseRange(1, 2)
+        ->Iterations(each.calls)
         ->UseRealTime()
         ->Unit(benchmark::kMillisecond);
   }
