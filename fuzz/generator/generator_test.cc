@@ -56,6 +56,26 @@ TEST(Choices, BytesAreSpentSparinglyAndThenGiveZero) {
               testing::ElementsAre(2, 0, 255, 258, 9, 0));
 }
 
+TEST(Generator, MaxElementsMakesEveryOtherProgramLargeAndLeavesTheRest) {
+  constexpr int64_t kLimit = 2000;
+  int large = 0;
+  int near_the_limit = 0;
+  for (uint64_t index = 0; index < 60; ++index) {
+    const Generated generated = generate(3, index, {.max_elements = kLimit});
+    expect_sound(generated, GeneratorOptions{}.ops);
+    int64_t most = 0;
+    for (const ObservedTensor& input : generated.expected.inputs) {
+      most = std::max(most, input.layout.numel());
+    }
+    EXPECT_LE(most, 2 * kLimit);
+    near_the_limit += most > kLimit / 4 ? 1 : 0;
+    large += print_program(generated.program) != print_program(generate(3, index, {}).program);
+  }
+  EXPECT_NEAR(large, 30, 12);
+  EXPECT_GE(near_the_limit, 8);
+  EXPECT_THROW(generate(3, 0, {.max_elements = 1}), InputError);
+}
+
 TEST(Generator, ProgramsAreOkExactAndAboutAsLongAsAsked) {
   for (const int ops : {1, 2, 3, 8, 16, 200}) {
     const int count = std::min(400, 6000 / ops);
