@@ -1,6 +1,7 @@
 #include "core/program/syntax/module.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <memory>
 #include <optional>
 #include <unordered_map>
@@ -103,6 +104,15 @@ class ModuleParser {
     return true;
   }
 
+  // Growing by doubling would hold room for up to three times the statements at once.
+  void reserve_for_the_rest(Function& function) const {
+    constexpr std::ptrdiff_t kMostReserved = 1 << 20;
+    const std::ptrdiff_t lines = std::ranges::count(source_.content().substr(here()), '\n');
+    const auto room = static_cast<size_t>(std::min(lines, kMostReserved));
+    function.body.reserve(room);
+    function.value_names.reserve(room);
+  }
+
   void definition() {
     const Heading heading = parse_heading(lexer_);
     claim_name(heading);
@@ -115,6 +125,7 @@ class ModuleParser {
                      "`inputs` must end with `return` and the arguments of `forward`");
       }
     } else if (heading.name.text == "forward") {
+      reserve_for_the_rest(program_.forward());
       fill(program_.forward(), heading);
     } else {
       helper(heading);
