@@ -46,7 +46,7 @@ TEST(Half, RoundsToNearestEven) {
   EXPECT_EQ(Half::nearest(65520).value(), kInfinity);
 }
 
-TEST(BFloat16, RoundsToNearestEven) { expect_rounding_to_nearest_even<BFloat16>(0x7f7f); }
+TEST(BFloat16, RoundsToNearestEven) { expect_rounding_to_nearest_even<kernels::BFloat16>(0x7f7f); }
 
 TEST(Cast, FollowsPyTorch) {
   EXPECT_EQ(cast<int32_t>(-2.9), -2);
