@@ -162,7 +162,8 @@ class SchemaParser {
       case ParameterType::Scalar:
         return scalar();
       case ParameterType::IntList:
-        return integers();
+        // `int[2] padding=0` has one number for every dimension.
+        return rest().starts_with('[') ? integers() : Dims(1, number<int64_t>());
       case ParameterType::String:
         return quoted();
       case ParameterType::MemoryFormat:

@@ -212,6 +212,54 @@ void batch_norm(Planner& plan) {
   }
 }
 
+void group_norm(Planner& plan) {
+  const Layout& input = layout_named(plan, "input");
+  require_floats(input.dtype);
+  require_rank(input, 2, kMaxRank);
+  const int64_t groups = plan.integer("group");
+  if (groups <= 0 || input.size[1] % groups != 0) {
+    fail("the channels of size {} do not form {} groups", to_string(input.size), groups);
+  }
+  require_optional_size(plan, "weight", Dims(1, input.size[1]));
+  require_optional_size(plan, "bias", Dims(1, input.size[1]));
+  plan.returns(
+      computed(plan, rules::layout_in(rules::suggested_format(input), input.dtype, input.size)));
+  const auto* weight = plan.find<TensorSlot>("weight");
+  const DType dtype = weight != nullptr ? plan.layout(weight->slot).dtype : input.dtype;
+  for (const int result : {1, 2}) {
+    plan.returns(computed(plan, contiguous_layout(dtype, {input.size[0], groups}), result));
+  }
+}
+
+// Over the last two dimensions. In `ceil_mode` a last window counts if it starts before the
+// padding.
+void pool(Planner& plan) {
+  const Layout& self = layout_named(plan, "self");
+  require_rank(self, 3, 4);
+  Dims size = self.size;
+  for (size_t dim = 0; dim < 2; ++dim) {
+    int64_t& length = size[size.size() - 2 + dim];
+    const int64_t window = spatial(plan, "kernel_size", dim, 1);
+    const int64_t step = plan.dims("stride").empty() ? window : spatial(plan, "stride", dim, 1);
+    const int64_t spread = plan.op().stem == "avg_pool2d" ? 1 : spatial(plan, "dilation", dim, 1);
+    const int64_t padding = spatial(plan, "padding", dim, 0);
+    const int64_t room =
+        checked_add(length, checked_mul(2, padding)) - checked_mul(spread, window - 1) - 1;
+    const int64_t rounded = checked_add(room, plan.flag("ceil_mode") ? step - 1 : 0);
+    if (rounded < 0 || padding > window / 2) {
+      fail("these windows do not fit size {}", to_string(self.size));
+    }
+    const int64_t last = rounded / step;
+    length = plan.flag("ceil_mode") && last * step >= length + padding ? last : last + 1;
+  }
+  Layout layout = rules::layout_in(rules::suggested_format(self), self.dtype, size);
+  plan.returns(computed(plan, layout));
+  if (plan.op().schema.returns_many()) {
+    layout.dtype = DType::Int64;
+    plan.returns(computed(plan, layout, 1));
+  }
+}
+
 void convolution(Planner& plan) {
   const Layout& input = layout_named(plan, "input");
   const Layout& weight = layout_named(plan, "weight");

@@ -1,7 +1,10 @@
 // Opaque operators that work along dimensions.
 
+#include <array>
+
 #include "core/errors.h"
 #include "core/ops/opaque/rules.h"
+#include "core/ops/rules/checks.h"
 #include "core/ops/rules/shapes.h"
 #include "core/ops/rules/strides.h"
 #include "core/ops/rules/writes.h"
@@ -71,6 +74,42 @@ void average(Planner& plan) {
   for (int result = 0; result < std::ssize(plan.op().schema.returns); ++result) {
     plan.returns(computed(plan, layout, result));
   }
+}
+
+void foreach_norm(Planner& plan) {
+  const std::string function = text("norm[ord={}]", spelled(plan.call().at("ord")));
+  for (const Slot tensor : plan.tensors("self")) {
+    const DType dtype = chosen_dtype(plan, plan.layout(tensor).dtype);
+    require_floats(dtype);
+    plan.returns(computed_by(plan, function, {tensor}, contiguous_layout(dtype, {})));
+  }
+}
+
+// With a `reduction` of 0 there is a loss for each element.
+void mse_loss(Planner& plan) {
+  const Layout& self = plan.layout(plan.self());
+  const Layout& target = plan.layout(plan.tensor("target"));
+  const DType dtype = promote_types(self.dtype, target.dtype);
+  require_floats(dtype);
+  const Dims size = rules::broadcast_sizes(self.size, target.size);
+  const std::array operands{&self, &target};
+  deliver(plan, plan.flag("reduction") ? contiguous_layout(dtype, {})
+                                       : rules::pointwise_layout(dtype, size, operands));
+}
+
+void nll_loss(Planner& plan) {
+  const Layout& self = plan.layout(plan.self());
+  require_floats(self.dtype);
+  if (self.rank() != 1 && self.rank() != 2) {
+    fail("`self` must have one or two dimensions, but has size {}", to_string(self.size));
+  }
+  const Dims batch(self.size.begin(), self.size.end() - 1);
+  if (self.rank() == 2) {
+    rules::require_size("target", plan.layout(plan.tensor("target")).size, batch);
+  }
+  plan.returns(
+      computed(plan, contiguous_layout(self.dtype, plan.flag("reduction") ? Dims() : batch)));
+  plan.returns(computed(plan, contiguous_layout(self.dtype, {}), 1));
 }
 
 void product(Planner& plan) {

@@ -82,6 +82,21 @@ void change_of_clone(Planner& plan) {
   plan.returns(plan.results_of(change, clone).front());
 }
 
+void narrow_copy(Planner& plan) {
+  const Slot part = plan.results_of(aten<"narrow.default">()).front();
+  const Layout& layout = plan.layout(part);
+  plan.returns(rules::copied(plan, part, contiguous_layout(layout.dtype, layout.size)));
+}
+
+void eye(Planner& plan) {
+  const int64_t n = plan.integer("n");
+  const DType dtype = rules::requested_dtype(plan, DType::Float32);
+  const Slot result = plan.allocate(contiguous_layout(dtype, {n, n}));
+  rules::fill_with(plan, result, 0);
+  rules::fill_with(plan, plan.view(result, {dtype, Dims(1, n), Dims(1, n + 1), 0}), 1);
+  plan.returns(result);
+}
+
 // Gathers each element of the rows that the indices name.
 void embedding(Planner& plan) {
   const Slot weight = plan.tensor("weight");

@@ -39,6 +39,8 @@ void add_opaque_unary(TableBuilder& table) {
             opaque::promoted).in_place();
   table.add("nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) "
             "-> Tensor", opaque::promoted).in_place();
+  table.add("exp2(Tensor self) -> Tensor", opaque::to_float).in_place().out("out");
+  table.add("round.decimals(Tensor self, *, int decimals) -> Tensor", opaque::of_floats).in_place();
   table.add("isnan(Tensor self) -> Tensor", opaque::to_bool);
   table.add("isinf(Tensor self) -> Tensor", opaque::to_bool);
   table.add("logical_not(Tensor self) -> Tensor", opaque::to_bool).in_place().out("out");
@@ -98,6 +100,11 @@ void add_opaque_reductions(TableBuilder& table) {
   table.add("logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor", opaque::average);
   table.add("linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, "
             "*, ScalarType? dtype=None) -> Tensor", opaque::average);
+  table.add("_foreach_norm.Scalar(Tensor[] self, Scalar ord=2, ScalarType? dtype=None) -> Tensor[]",
+            opaque::foreach_norm);
+  table.add("mse_loss(Tensor self, Tensor target, int reduction=1) -> Tensor", opaque::mse_loss);
+  table.add("nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, "
+            "SymInt ignore_index) -> (Tensor output, Tensor total_weight)", opaque::nll_loss);
   table.add("prod(Tensor self, *, ScalarType? dtype=None) -> Tensor", opaque::product);
   table.add("prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) "
             "-> Tensor", opaque::product);
@@ -143,6 +150,15 @@ void add_opaque_layers(TableBuilder& table) {
   table.add("_native_batch_norm_legit_no_training(Tensor input, Tensor? weight, Tensor? bias, "
             "Tensor running_mean, Tensor running_var, float momentum, float eps) "
             "-> (Tensor, Tensor, Tensor)", opaque::batch_norm);
+  table.add("native_group_norm(Tensor input, Tensor? weight, Tensor? bias, SymInt N, SymInt C, "
+            "SymInt HxW, int group, float eps) -> (Tensor, Tensor, Tensor)", opaque::group_norm);
+  const char* window = "Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0";
+  table.add(text("max_pool2d({}, int[2] dilation=1, bool ceil_mode=False) -> Tensor", window),
+            opaque::pool);
+  table.add(text("max_pool2d_with_indices({}, int[2] dilation=1, bool ceil_mode=False) "
+                 "-> (Tensor, Tensor)", window), opaque::pool);
+  table.add(text("avg_pool2d({}, bool ceil_mode=False, bool count_include_pad=True, "
+                 "int? divisor_override=None) -> Tensor", window), opaque::pool);
   table.add("convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, "
             "SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, "
             "SymInt groups) -> Tensor", opaque::convolution);
@@ -207,6 +223,9 @@ void add_respelled_moves(TableBuilder& table) {
             "-> Tensor", opaque::change_of_clone);
   table.add("set(Tensor self) -> Tensor", opaque::change_of_clone);
   table.add("set.source_Tensor(Tensor self, Tensor source) -> Tensor", opaque::change_of_clone);
+  table.add("narrow_copy(Tensor self, int dim, SymInt start, SymInt length) -> Tensor",
+            opaque::narrow_copy);
+  table.add("eye(SymInt n, *, OPTIONS) -> Tensor", opaque::eye);
   table.add("embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, "
             "bool scale_grad_by_freq=False, bool sparse=False) -> Tensor", opaque::embedding);
   table.add("constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor",
