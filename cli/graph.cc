@@ -26,12 +26,13 @@ class GraphCommand : public Command {
     options.choice("--format", {"dot", "svg"},
                    "SVG needs Graphviz (default: svg if -o names a .svg file, else dot)", format_);
     options.string("-o,--output", "FILE", "Write it here (default: print it)", output_path_);
+    declare_graph(options, read_);
     declare_max_bytes(options);
   }
 
   Exit run() override {
     refuse_to_overwrite(path_, output_path_);
-    const ProgramFile file = open_program(path_);
+    const ProgramFile file = open_program(path_, read_);
     if (file.expected.status != Status::Ok) {
       print_error(file.expected.message + "\n");
       return Exit::BadInput;
@@ -59,6 +60,7 @@ class GraphCommand : public Command {
   }
 
   std::string path_;
+  ReadOptions read_;
   std::string format_;
   std::string output_path_;
 };

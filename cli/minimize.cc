@@ -3,6 +3,7 @@
 #include "cli/program_files.h"
 #include "cli/shared_options.h"
 #include "cli/terminal.h"
+#include "core/program/opaque_calls.h"
 #include "core/program/printer.h"
 #include "core/spelling.h"
 #include "fuzz/minimizer/command_predicate.h"
@@ -41,6 +42,9 @@ class MinimizeCommand : public Command {
   Exit run() override {
     check_usage();
     const ProgramFile file = open_program(path_, read_);
+    if (const auto reason = unsupported_as_opaque(file.program, file.expected)) {
+      fail<InputError>("{}: {}", printable(path_), *reason);
+    }
     if (file.expected.status != Status::Ok) {
       throw InputError(file.expected.message);
     }

@@ -61,11 +61,11 @@ ProgramFile open_program(const std::string& path, const ReadOptions& options) {
 std::string capture_text(const std::string& path, const std::string& python,
                          double timeout_seconds) {
   std::string program = pytorch::capture_file(path, python, timeout_seconds);
-  if (program.find(" # Python read ") != std::string::npos) {
+  if (const size_t note = program.find("# Python read "); note != std::string::npos) {
     print_error(
-        text("{}: note: the code takes values out of tensors, as item() and `if` do, and "
-             "its program keeps those of this run\n",
-             printable(path)));
+        text("{}: warning: the code takes values out of tensors, as item() and `if` do. Its "
+             "program, and any proof of it, covers only this run's path:\n  {}\n",
+             printable(path), program.substr(note, program.find('\n', note) - note)));
   }
   return program;
 }

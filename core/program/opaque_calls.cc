@@ -29,8 +29,8 @@ std::optional<std::string> unsupported_as_opaque(const Program& program,
   const Statement& statement = program.functions[place->function].body[place->statement];
   const int32_t line = statement.location.line;
   return text(
-      "{}`{}` is outside the operator table, so no target is run on the program and it cannot be "
-      "functionalized here; `viewsmith prove` and `check --prove` can work with it",
+      "{}`{}` is outside the operator table, so only `viewsmith prove` and `check --prove` can "
+      "work with this program",
       line > 0 ? text("line {}: ", line) : "", spelled_name(*statement.call()->op));
 }
 

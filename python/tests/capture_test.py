@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 import torch
-from support import BINARY, PYTHON, CommandTest
+from support import BINARY, PYTHON, ROOT, CommandTest
 from viewsmith.capturing import CaptureError, capture
 
 
@@ -126,3 +126,12 @@ class CaptureCommand(CommandTest):
         self.assertRegex(
             self.capture(source, exits=2).stderr, r'(?s)model.py", line 5, in forward.*IndexError'
         )
+
+    def test_an_exported_program_is_proved_against_its_functional_form(self):
+        dumps = ROOT / "core/program/fx/testdata"
+        for version in ("2.7", "2.14"):
+            dump = dumps / f"export-{version}.txt"
+            self.command(BINARY, "prove", dump, dump, "--graph", 1, "--graph", 2, exits=0)
+            broken = self.folder / "broken.txt"
+            broken.write_text(dump.read_text().replace("mul.Tensor(x, 2)", "mul.Tensor(x, 3)"))
+            self.command(BINARY, "prove", dump, broken, "--graph", 1, "--graph", 2, exits=1)

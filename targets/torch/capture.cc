@@ -1,5 +1,7 @@
 #include "targets/torch/capture.h"
 
+#include <cerrno>
+#include <cstring>
 #include <fstream>
 #include <sstream>
 #include <vector>
@@ -42,6 +44,9 @@ std::string printable_lines(const std::string& lines) {
 
 std::string capture_file(const std::string& path, const std::string& python,
                          double timeout_seconds) {
+  if (!std::ifstream(path)) {
+    fail<InputError>("{}: cannot read the file: {}", printable(path), std::strerror(errno));
+  }
   std::string folder;
   Process process([&](const std::string& scratch) {
     folder = scratch;

@@ -24,6 +24,17 @@ std::string without_colours(std::string_view line) {
   return plain.append(line);
 }
 
+// Web pages and chats keep indentation with no-break spaces.
+std::string with_plain_spaces(std::string_view line) {
+  constexpr std::string_view kNoBreak = "\xc2\xa0";
+  std::string plain;
+  for (size_t at = line.find(kNoBreak); at != kNowhere; at = line.find(kNoBreak)) {
+    plain.append(line.substr(0, at)).append(" ");
+    line.remove_prefix(at + kNoBreak.size());
+  }
+  return plain.append(line);
+}
+
 size_t indent_of(std::string_view line) {
   return std::min(line.find_first_not_of(" \t"), line.size());
 }
@@ -52,7 +63,7 @@ class Scanner {
   Dump scan(std::string_view pasted) {
     while (!pasted.empty()) {
       const size_t end = std::min(pasted.find_first_of("\r\n"), pasted.size());
-      add_line(without_colours(pasted.substr(0, end)));
+      add_line(with_plain_spaces(without_colours(pasted.substr(0, end))));
       pasted.remove_prefix(end);
       pasted.remove_prefix(pasted.starts_with("\r\n") ? 2 : std::min<size_t>(1, pasted.size()));
     }

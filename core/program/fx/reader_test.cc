@@ -102,6 +102,7 @@ TEST_P(DumpsOfPyTorch, PastingChangesNothing) {
     const std::string wanted = read_fx(dump, {.graph = 1});
     for (const std::string& pasted :
          {with_each_line(dump, "", "  \r\n"), with_each_line(dump, "> ", "\n"),
+          with_each_line(dump, "", "\xc2\xa0\n"),
           with_each_line(dump, "2026-01-02T03:04:05Z [rank0]:", "\n"),
           "It's wrong:\n```python\n" + dump + "\n```\nIsn't it?",
           dump.substr(dump.find("def f"))}) {

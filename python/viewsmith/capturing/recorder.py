@@ -6,6 +6,7 @@ from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import torch
+import torch._dynamo  # else PyTorch imports it mid-capture, and that calls operators
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from viewsmith.capturing import sources, spelling
