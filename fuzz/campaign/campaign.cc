@@ -143,9 +143,12 @@ class Supervisor {
     add_totals(summary_, earlier);
     scheduler_.resume(earlier.bookmark);
     output_.take_over(earlier);
-    for (const Finding& finding : earlier.findings) {
+    // A failure counts toward the first form that explains it, so their order is kept.
+    std::vector<Finding> findings = earlier.findings;
+    std::ranges::sort(findings, {}, &Finding::index);
+    for (Finding& finding : findings) {
       announced_.insert(finding.id);
-      triage_.add_earlier(finding);
+      triage_.add_earlier(std::move(finding));
     }
     summary_.tally.failed -= std::min(std::ssize(unsorted), summary_.tally.failed);
     const bool from_pack = target_.batch_size() > 1 && examined.size() > 1;

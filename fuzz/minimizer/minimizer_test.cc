@@ -139,6 +139,15 @@ def forward(x, p):
   EXPECT_THAT(reduction.first_form.essentials, Not(Contains("cond")));
 }
 
+TEST(Essentials, TakeAScatterIntoAViewForAWriteThroughIt) {
+  const Program program = parse_program(program_text(
+      "x = torch.tensor([[1, 2], [3, 4], [5, 6]]); y = torch.tensor([8, 9]); return x, y", "x, y",
+      "s = aten.slice(x, 0, None, None, 2); return aten.select_scatter(s, y, 0, 1)"));
+  const Subject subject{make_target({.faults = {"slice-inverse-drops-step"}})};
+  EXPECT_THAT(reduce_failure(subject, program).value().signature.essentials,
+              Contains("write through slice"));
+}
+
 TEST(Essentials, CanBeTakenAway) {
   const Program program = parse_program(
       program_text("x = torch.tensor([1, 2, 3, 4]); y = aten.slice(x, 0, 1); return x, y", "x, y",

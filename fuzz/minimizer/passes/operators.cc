@@ -134,6 +134,24 @@ void propose_any_result(Proposals& proposals, ValueId id) {
   });
 }
 
+// A pure scatter into a view copies the view's whole storage, and writes through the view there.
+void propose_write_in_place(Proposals& proposals, ValueId id, ValueId view, TensorId object) {
+  ValueId base = view;
+  for (auto origin = proposals.facts.origin(object); origin;
+       origin = proposals.facts.origin(origin->source)) {
+    base = proposals.forward.body[origin->position].operands[0];
+  }
+  if (base == view) {
+    return;
+  }
+  proposals.add_for(id, Proposals::key("in place"), [=](Statement& statement, Program& program) {
+    replace_call(statement, Bound(aten<"fill_.Scalar">(), view, 0));
+    program.forward().returns = {base};
+    return true;
+  });
+  proposals.edits.back().changes_evidence = true;
+}
+
 // The one slice of `source` that has just the elements at `wanted`, if there is one.
 std::optional<Bound> slice_reaching(ValueId value, const Layout& source,
                                     const std::set<int64_t>& wanted) {
@@ -289,6 +307,11 @@ void simplify_reads(Proposals& proposals) {
     }
     if (call->op->family == Family::Foreach) {
       propose_foreach_add(proposals, statement);
+    }
+    if (call->op->stem.ends_with("_scatter")) {
+      const StatementFacts& seen =
+          proposals.facts.statements[&statement - proposals.forward.body.data()];
+      propose_write_in_place(proposals, id, statement.operands[0], seen.operands[0].object);
     }
     if (call->op->family == Family::ViewCopy) {
       propose_form(proposals, statement, call->op->view, false);
