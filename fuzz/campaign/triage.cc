@@ -268,6 +268,8 @@ void Triage::give_up() {
       continue;
     }
     if (!failure.known_cause && (failure.state == Failure::State::Suspect || failure.is_audited)) {
+      // Without its probe, a suspect may yet be another bug.
+      failure.stays_on_disk = failure.state == Failure::State::Suspect;
       settle(failure, causes_.forms()[failure.next_form].cause);
     } else {
       if (!failure.known_cause) {

@@ -56,7 +56,7 @@ class Store:
     def clear_unfinished_merger(self) -> None:
         for name in ("findings", "unsorted"):
             shutil.rmtree(self.folder / name, ignore_errors=True)
-        for name in ("known.toml", "report.html", "junit.xml"):
+        for name in ("known.toml", "report.html", "junit.xml", "summary.md"):
             (self.folder / name).unlink(missing_ok=True)
 
     def _write(self, folder: Path, files: dict[str, bytes]) -> None:
