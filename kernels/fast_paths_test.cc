@@ -133,6 +133,14 @@ TEST_F(FastPaths, ThreadsCutRowsAnywhere) {
                          {{Float32, size}, grid, patterned(Int32, size, 6, 0)});
 }
 
+TEST_F(FastPaths, SumsAtEveryDType) {
+  for (const DType dtype : kDTypes) {
+    const TestTensor grid = patterned(dtype, {3, 75}, 13, -4);
+    expect_same_when_dense(loops::Reduce{1, loops::Reducer::Sum, 1}, {{dtype, {1, 75}}, grid});
+    expect_same_when_dense(loops::Reduce{1, loops::Reducer::Sum, 2}, {{dtype, {3, 1}}, grid});
+  }
+}
+
 TEST_F(FastPaths, LongFolds) {
   constexpr int64_t kRows = 300;
   constexpr int64_t kColumns = 167;
