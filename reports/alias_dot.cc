@@ -1,6 +1,7 @@
 #include "reports/alias_dot.h"
 
 #include "reports/escaping.h"
+#include "reports/wording.h"
 
 namespace viewsmith {
 namespace {
@@ -31,9 +32,9 @@ std::string alias_dot(const AliasSketch& sketch, const std::string& title) {
     const AliasSketch::Storage& storage = sketch.storages[i];
     dot += text("  subgraph cluster_{} {{\n", i);
     dot += text(
-        "    graph [label=\"storage {}: {} bytes\", fontsize=11, style=\"rounded,filled\", "
+        "    graph [label=\"storage {}: {}\", fontsize=11, style=\"rounded,filled\", "
         "color=\"#c9cfd8\", fillcolor=\"#f3f5f8\"];\n",
-        i, storage.bytes);
+        i, counted(storage.bytes, "byte"));
     for (const AliasSketch::Tensor& tensor : storage.tensors) {
       dot += dot_node(tensor);
       if (tensor.source) {

@@ -66,6 +66,15 @@ class Api(unittest.TestCase):
         self.assertIn("select", small)
         self.assertNotIn("add_", small)
 
+    def test_prove_is_true_only_when_proved(self):
+        adds_ten = ROW.read_text()
+        self.assertTrue(viewsmith.prove(ROW, adds_ten))
+        refuted = viewsmith.prove(ROW, adds_ten.replace("row, 10", "row, 11"))
+        self.assertEqual((refuted.verdict, bool(refuted)), ("refuted", False))
+        returns_a_copy = adds_ten.replace("return (row,)", "y = aten.clone(row)\n    return (y,)")
+        self.assertFalse(viewsmith.prove(ROW, returns_a_copy))
+        self.assertTrue(viewsmith.prove(ROW, returns_a_copy, ignore=["alias", "layout"]))
+
     def test_fuzz_finds_a_fault_and_then_knows_it(self):
         first = viewsmith.fuzz(FAULTY, runs=300, mechanisms=0, jobs=1)
         self.assertFalse(first)

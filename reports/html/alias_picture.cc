@@ -2,6 +2,7 @@
 
 #include "reports/excerpt.h"
 #include "reports/html/parts.h"
+#include "reports/wording.h"
 
 // Each storage is a tree of views, drawn from the top. Its text has a fixed width, so that boxes
 // can be sized without measuring it.
@@ -170,10 +171,10 @@ Markup alias_picture(const AliasSketch& sketch, const std::vector<Mismatch>& mis
     const AliasSketch::Storage& storage = sketch.storages[i];
     if (tensors < kMostTensorsDrawn) {
       const size_t count = std::min(storage.tensors.size(), kMostTensorsDrawn - tensors);
-      storages += markup(
-          R"(<figure class="storage"><figcaption>storage {}: {} bytes</figcaption>{}</figure>)", i,
-          storage.bytes,
-          TreePicture(storage, count, mismatches).draw(text("The views of storage {}", i)));
+      storages +=
+          markup(R"(<figure class="storage"><figcaption>storage {}: {}</figcaption>{}</figure>)", i,
+                 counted(storage.bytes, "byte"),
+                 TreePicture(storage, count, mismatches).draw(text("The views of storage {}", i)));
     }
     tensors += storage.tensors.size();
   }
