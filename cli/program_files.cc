@@ -1,7 +1,10 @@
 #include "cli/program_files.h"
 
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <system_error>
 
 #include "cli/console.h"
@@ -98,6 +101,15 @@ void refuse_to_overwrite(const std::string& input_path, const std::string& outpu
 }
 
 void write_output(const std::string& path, const std::string& contents) {
+  // A rename would put a file in the place of a link, a pipe or a device such as /dev/stdout.
+  std::error_code missing;
+  const std::filesystem::file_status found = std::filesystem::symlink_status(path, missing);
+  if (std::filesystem::exists(found) && !std::filesystem::is_regular_file(found)) {
+    if (std::ofstream file(path); !(file << contents << std::flush)) {
+      fail<InputError>("cannot write {}: {}", printable(path), std::strerror(errno));
+    }
+    return;
+  }
   try {
     write_whole_file(path, contents);
   } catch (const std::system_error& error) {

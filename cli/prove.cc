@@ -12,7 +12,6 @@
 #include "core/spelling.h"
 #include "fuzz/exhaustive/exhaustive.h"
 #include "oracle/prover/prover.h"
-#include "reports/files.h"
 #include "reports/json.h"
 #include "reports/proof_text.h"
 
@@ -162,7 +161,7 @@ class ProveCommand : public Command {
 
   void save(const Program& program) const {
     if (!output_.empty()) {
-      write_whole_file(output_, print_program(program));
+      write_output(output_, print_program(program));
     }
   }
 

@@ -149,6 +149,12 @@ class Graph(CommandTest):
             ["row (output 0)", "float32[3]", "stride [1], offset 3", "written by add_ at line 13"],
         )
 
+    def test_writes_through_a_link_and_leaves_it_one(self):
+        (self.folder / "link").symlink_to("row.dot")
+        self.command(BINARY, "graph", TESTDATA / "write_row.py", "-o", "link", exits=0)
+        self.assertTrue((self.folder / "link").is_symlink())
+        self.assertIn("digraph", (self.folder / "row.dot").read_text())
+
     def test_refuses_with_the_cause(self):
         shutil.copy(TESTDATA / "write_row.py", self.folder / "p.py")
         refusal = self.command(BINARY, "graph", "p.py", "-o", "./p.py", exits=2).stderr

@@ -111,7 +111,7 @@ def prove(first: PathLike, second: PathLike, *, ignore: Collection[str] = ()) ->
 
 
 def capture(fn: Callable[..., object], args: Sequence[object] = ()) -> str:
-    """Runs `fn(*args)` on copies of the arguments, and gives a program that does the same."""
+    """Runs `fn(*args)` once, restores the arguments, and gives a program that does the same."""
     from viewsmith import capturing
 
     return capturing.capture(fn, args)
