@@ -59,7 +59,7 @@ class TorchTarget final : public Target {
   }
 
  private:
-  // A failure of another kind than aot_eager's, or with another message, is the backend's own.
+  // Messages are not compared: one cause raises differently with and without a backend above it.
   Outcome unless_inherited(const Program& program, Outcome outcome) {
     if (!session_->settings().skip_inherited || layer_ == Layer::AotEager) {
       return outcome;
@@ -71,11 +71,8 @@ class TorchTarget final : public Target {
     }
     const Verdict below =
         judge(contract_, program, expected, session_->run(program, Layer::AotEager), false);
-    const bool is_inherited =
-        below.kind == Verdict::Kind::Mismatch &&
-        (symptom_of(below) == symptom_of(own) ||
-         (is_wrong_data(symptom_of(below).kind) && is_wrong_data(symptom_of(own).kind)));
-    if (is_inherited) {
+    if (below.kind == Verdict::Kind::Mismatch &&
+        gravity(symptom_of(below).kind) == gravity(symptom_of(own).kind)) {
       return {.kind = Outcome::Kind::Unsupported,
               .message = "aot_eager fails it in the same way, so the bug lies below the backend"};
     }
