@@ -121,7 +121,7 @@ class AssertMatchesEager(unittest.TestCase):
             )
 
     def test_capture_gives_a_program_that_check_takes(self):
-        program = viewsmith.capture(bump_rows, arguments())
+        program = viewsmith.capture(lambda x: x[::2].mul_(3), (torch.arange(6.0),))
         self.assertTrue(viewsmith.check(program))
         faulty = viewsmith.Target(faults=["slice-inverse-drops-step"])
         self.assertIn("input", viewsmith.check(program, faulty).kinds)
