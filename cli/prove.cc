@@ -102,6 +102,8 @@ class ProveCommand : public Command {
   }
 
   Exit prove_pair() {
+    refuse_to_overwrite(first_, output_);
+    refuse_to_overwrite(second_, output_);
     const Program first = load_program(first_, first_read_);
     second_read_.inputs_from = &first;
     const Program second = load_program(second_, second_read_);

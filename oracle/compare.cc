@@ -266,8 +266,24 @@ class Comparison {
         report(MismatchKind::Alias, place, lost ? "shared memory" : "separate memory",
                lost ? "separate memory" : "shared memory");
         found_.back().other = lost ? should : does;
+      } else if (should == place) {
+        compare_with_callers_memory(place, want.storage, got.storage);
       }
     });
+  }
+
+  // The caller may hold other views of the storages that it passed in, so those have an identity.
+  void compare_with_callers_memory(Place place, int32_t want, int32_t got) {
+    const auto is_callers = [&](int32_t storage) {
+      return static_cast<size_t>(storage) < expected_.storages.size();
+    };
+    if (want != got && (is_callers(want) || is_callers(got))) {
+      const auto memory = [&](int32_t storage) {
+        return is_callers(storage) ? text("input storage {}", storage) : "new memory";
+      };
+      report(MismatchKind::Alias, place, memory(want), memory(got));
+      found_.back().other = Place{Part::Storage, is_callers(want) ? want : got};
+    }
   }
 
   const Observation& expected_;

@@ -59,7 +59,7 @@ class Explanation {
       return hidden_byte(*mismatch_.position);
     }
     const std::optional<Node> node = run_.node_at(place);
-    if (!node) {
+    if (!node || mismatch_.other.value_or(Place{}).part == Place::Part::Storage) {
       return plain_sentence(mismatch_);
     }
     if (const std::optional<Node> other = run_.node_at(mismatch_.other.value_or(Place{}))) {

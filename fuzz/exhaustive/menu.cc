@@ -36,7 +36,7 @@ constexpr std::array<std::string_view, 23> kStatementMenu{
     "aten.set_.source_Tensor(a, b)",
 };
 
-constexpr std::array<std::string_view, 7> kInputMenu{
+constexpr std::array<std::string_view, 8> kInputMenu{
     "x = aten.view.default(pool, [3, 4])\n    return (x,)",
     "x = aten.as_strided.default(pool, [4, 3], [1, 4])\n    return (x,)",
     "x = aten.as_strided.default(pool, [2, 2], [6, 2], 1)\n    return (x,)",
@@ -44,6 +44,8 @@ constexpr std::array<std::string_view, 7> kInputMenu{
     "x = aten.view.default(pool, [3, 4])\n    y = aten.clone.default(x)\n    return (x, y)",
     "x = aten.as_strided.default(pool, [2, 3], [3, 1])\n"
     "    y = aten.as_strided.default(pool, [2, 3], [1, 2], 4)\n    return (x, y)",
+    "x = aten.as_strided.default(pool, [2, 3], [4, 1], 1)\n"
+    "    y = aten.view.dtype(pool, torch.int32)\n    return (x, y)",
     "return (pool, pool)",
 };
 

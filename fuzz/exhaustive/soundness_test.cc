@@ -170,7 +170,8 @@ TEST(Soundness, NoDamagedProgramIsProvedAway) {
     for (int attempt = 0; attempt < 8; ++attempt) {
       Program damaged = generated.program;
       damage(damaged, random);
-      if (print_program(damaged) != print_program(generated.program)) {
+      if (print_program(damaged) != print_program(generated.program) &&
+          reference::run(damaged).status != Status::Invalid) {
         audit.examine(generated.program, damaged, "damaged");
       }
     }

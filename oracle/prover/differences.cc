@@ -39,6 +39,7 @@ Observation outline(const Run& run) {
   Observation observation;
   observation.inputs = outlined(run.inputs);
   observation.outputs = outlined(run.outputs);
+  observation.storages.resize(run.storages.size());
   observation.effects = run.effects;
   return observation;
 }
@@ -89,6 +90,14 @@ class TermComparison {
            a.memory->is_untouched() && b.memory->is_untouched();
   }
 
+  static bool are_same_untouched_element(const Tensor& a, const Tensor& b, const Dims& position) {
+    const int64_t offset = reference::offset_of(a.layout, position);
+    const int64_t last = (offset + 1) * item_size(a.layout.dtype) - 1;
+    return a.memory->input() == b.memory->input() &&
+           offset == reference::offset_of(b.layout, position) && a.memory->is_untouched(last) &&
+           b.memory->is_untouched(last);
+  }
+
   void compare_tensors(MismatchKind kind, Part part, const std::vector<TensorPtr>& expected,
                        const std::vector<TensorPtr>& actual) {
     for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
@@ -101,9 +110,11 @@ class TermComparison {
       workspace_.charge(want.layout.numel());
       int64_t count = 0;
       reference::for_each_position(want.layout.size, [&](const Dims& position) {
-        if (const TermPair pair{want.at(position), got.at(position)};
-            !agree(pair.expected.term, pair.actual.term)) {
-          note(kind, {part, static_cast<int32_t>(i)}, count, pair);
+        if (!are_same_untouched_element(want, got, position)) {
+          const TermPair pair{want.at(position), got.at(position)};
+          if (!agree(pair.expected.term, pair.actual.term)) {
+            note(kind, {part, static_cast<int32_t>(i)}, count, pair);
+          }
         }
         ++count;
       });

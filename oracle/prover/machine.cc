@@ -1,6 +1,7 @@
 #include "oracle/prover/machine.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "core/ops/higher_order.h"
@@ -199,8 +200,15 @@ void count_visits(Workspace& workspace, const Program& program) {
   Run run;
   Machine machine(workspace, program);
   attempt(machine, run, [&] {
-    for (const TensorPtr& output :
-         machine.run(program.forward(), machine.run(program.inputs(), {}))) {
+    const std::vector<TensorPtr> inputs = machine.run(program.inputs(), {});
+    // Their storages are read whole, even if `inputs()` left them empty.
+    std::unordered_set<const Memory*> storages;
+    for (const TensorPtr& input : inputs) {
+      if (storages.insert(input->memory.get()).second) {
+        workspace.charge(input->memory->size() / static_cast<int64_t>(sizeof(int64_t)));
+      }
+    }
+    for (const TensorPtr& output : machine.run(program.forward(), inputs)) {
       workspace.charge(output->layout.numel());
     }
   });

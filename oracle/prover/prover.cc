@@ -198,7 +198,8 @@ class Prover {
         names += text("{}{}", names.empty() ? "" : ", ", name);
       }
       proof.notes.push_back("uninterpreted, as functions of their operands' values: " + names);
-    } else if (has_requirements_ || !failure_.empty()) {
+    }
+    if ((has_requirements_ && workspace_.uninterpreted.empty()) || !failure_.empty()) {
       proof.notes.emplace_back(
           "values on which the first program fails or is undefined are left out");
     }

@@ -80,6 +80,7 @@ TEST(Prover, SeesAllThatACallerCan) {
     return proof.mismatches.empty() ? "none" : kind_name(proof.mismatches.front().kind);
   };
   EXPECT_EQ(kind_between("return aten.alias(x)", "return aten.clone(x)"), "alias");
+  EXPECT_EQ(kind_between("return ()", "c = aten.clone(x); aten.set_(x, c); return ()"), "alias");
   EXPECT_EQ(kind_between("return x", "return x, y"), "shape");
   EXPECT_EQ(kind_between("aten.neg_(x); return ()", "return ()"), "input");
   EXPECT_EQ(kind_between("t = aten.t(x); return aten.clone(t)", "return aten.t_copy(x)"), "layout");
