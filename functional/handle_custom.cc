@@ -36,6 +36,7 @@ Tensor value_with_layout(const Tensor& wrapper) {
 struct Base {
   Tensor wrapper;
   Tensor value;
+  Tensor argument;  // the one that is passed as the base itself, if any
 };
 
 Base base_of(const Tensor& written) {
@@ -109,6 +110,11 @@ class OpaqueCall {
       recipe.size = layout.size;
       recipe.stride = layout.stride;
       recipe.offset = layout.offset;
+    } else if (!base->argument) {
+      base->argument = tensor;
+    } else if (&base->argument.impl() != &tensor.impl()) {
+      // Eager's overlap checks tell one object from two, even empty ones.
+      recipe.kind = ViewRecipe::Kind::Alias;
     }
     // A recipe has no dtype, and the copy of an inference tensor would let forbidden writes pass.
     return layout.dtype == base->value.dtype() &&
