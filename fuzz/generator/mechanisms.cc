@@ -140,6 +140,10 @@ void use_mechanism(Builder& b, Variable* tensor) {
 
 Variable* further_argument(Builder& b, const Variables& earlier, bool aliased) {
   Variable* first = earlier.front();
+  // As for any write, the source may have been computed from the destination.
+  if (!aliased && b.dice.chance(b.policy.own_sources)) {
+    return b.dice.chance(50) ? stir(b, first) : echo(b, first);
+  }
   if (!aliased) {
     Variable* other = b.pick([&](const Variable& each) {
       if (each.scaffold || std::ranges::count(earlier, each.storage(), &Variable::storage) > 0) {
