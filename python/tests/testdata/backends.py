@@ -70,3 +70,18 @@ def logs_its_process(graph, examples):
     with open("compiles", "a", encoding="utf-8") as log:
         print(os.getpid(), file=log)
     return breaks_on_some_operators(graph, examples)
+
+
+def subtracts_where_it_should_add(graph, examples):
+    """Built on AOTAutograd, so it has PyTorch's bugs beside its own."""
+    import torch
+    from torch._dynamo.backends.common import aot_autograd
+
+    def compile_forward(forward, _examples):
+        for node in forward.graph.nodes:
+            if node.target == torch.ops.aten.add.Tensor:
+                node.target = torch.ops.aten.sub.Tensor
+        forward.recompile()
+        return forward.forward
+
+    return aot_autograd(fw_compiler=compile_forward)(graph, examples)

@@ -1,0 +1,36 @@
+"""Holds the reference and the pass against PyTorch eager on many programs. ci/pytorch runs it."""
+
+import collections
+import os
+import unittest
+
+from support import BINARY, CommandTest
+
+SEED = int(os.environ.get("VIEWSMITH_SEED", "1"))
+
+
+class AgreementTest(CommandTest):
+    def test_the_reference_agrees_with_eager(self) -> None:
+        out = self.folder / "out"
+        words = ["--strict", "--seed", SEED, "--runs", 20_000, "--out", out]
+        stdout = self.viewsmith("fuzz", "torch-eager", *words, exits=0).stdout
+        self.assertIn("20000 passed", stdout)
+
+    def test_mechanisms_and_their_functionalized_forms_agree_with_eager(self) -> None:
+        count = 5000
+        folder = self.folder / "generated"
+        options = ["--seed", SEED, "--count", count, "--ops", 8, "--mechanisms", 100]
+        self.command(BINARY, "generate", *options, "--out", folder, exits=0)
+        branches_with_effects = 0
+        for i, file in enumerate(sorted(folder.iterdir())):
+            remove = "mutations_and_views" if i % 2 else "mutations"
+            pure = self.command(BINARY, "functionalize", "--remove", remove, file, exits=0).stdout
+            file.with_stem(f"{file.stem}-pure").write_text(pure, encoding="utf-8")
+            branches_with_effects += "with_effects" in pure.partition("def forward(")[0]
+        self.assertGreater(branches_with_effects, 0)
+        verdicts = self.verdicts("torch-eager", "--strict", folder, exits=0)
+        self.assertEqual(collections.Counter(verdicts), {"pass": 2 * count})
+
+
+if __name__ == "__main__":
+    unittest.main()

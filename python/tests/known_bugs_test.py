@@ -1,0 +1,24 @@
+"""PyTorch's live bugs below the backend. known_bugs_nightly.py has the slower ones."""
+
+import unittest
+
+import live_bugs
+from support import ROOT
+
+
+class KnownBugsTest(live_bugs.LiveBugsTest):
+    def test_functionalize(self):
+        self.assert_fail_as_recorded("torch-functionalize")
+
+    def test_aot_eager(self):
+        self.assert_fail_as_recorded("torch-aot-eager")
+
+    def test_the_manual_has_each_entry_and_its_report(self):
+        page = (ROOT / "docs" / "pytorch-bugs.md").read_text(encoding="utf-8")
+        for entry in live_bugs.ENTRIES:
+            self.assertIn(f"`{entry['id']}`", page)
+            self.assertIn(entry.get("link", ""), page)
+
+
+if __name__ == "__main__":
+    unittest.main()
