@@ -67,6 +67,8 @@ class RunDocsTest(unittest.TestCase):
             ("```console\n$ echo a; echo b\nb\na\n```\n", "did not print 'a'"),
             ("```console\n$ viewsmith run missing.py\n```\n", "exited with 2"),
             ("```sh\nviewsmith fuzz --run 5\n```\n", "no `viewsmith fuzz --run`"),
+            ("```console\n$ false\n...\n```\n", "exited with 1"),
+            ("```console\n$ echo a; exit 139\na\n```\n", "exited with 139"),
             ("```sh\nviewsmith fuss\n```\n", "no `viewsmith fuss`"),
             ("[more](b.md)", "leads nowhere"),
         ]:

@@ -157,4 +157,5 @@ run_ctest() {
 # Where the jobs leave what they find, and where libFuzzer's corpora grow.
 findings_dir=$root/viewsmith-out
 corpus_dir=${VIEWSMITH_CORPUS:-$root/build/corpus}
+built_in_targets=(functional functional-copy cpu cuda-emulated subclass)
 libfuzzer_targets=(differential parser)

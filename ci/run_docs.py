@@ -49,6 +49,11 @@ def first_missing(shown: list[str], output: str) -> str | None:
     return None
 
 
+def allowed_exit_codes(shown: list[str]) -> range:
+    """A finding or a refusal must be shown, and a crash is never expected."""
+    return range(5 if any(line.strip(" .") for line in shown) else 1)
+
+
 @cache
 def help_of(binary: str, command: str) -> str:
     done = subprocess.run([binary, command, "--help"], capture_output=True, text=True, check=False)
@@ -124,7 +129,7 @@ class Page:
         )
         if missing := first_missing(shown, done.stdout):
             yield f"`{command}` did not print {missing!r}, but:\n{done.stdout}"
-        elif done.returncode != 0 and not shown:
+        elif done.returncode not in allowed_exit_codes(shown):
             yield f"`{command}` exited with {done.returncode}:\n{done.stdout}"
 
 
