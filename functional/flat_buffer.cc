@@ -99,7 +99,7 @@ Tensor write_absolute(const Tensor& flat, const Layout& layout, const Tensor& ed
     return reinterpret(flatten_value(source, layout), whole.dtype());
   }
   const Tensor scattered = scatter_absolute(whole_elements(whole, source.dtype()), layout, source);
-  const Tensor head = reinterpret(scattered, whole.dtype());
+  Tensor head = reinterpret(scattered, whole.dtype());
   if (head.size() == whole.size()) {
     return head;
   }
@@ -108,7 +108,7 @@ Tensor write_absolute(const Tensor& flat, const Layout& layout, const Tensor& ed
 
 Tensor grow_flat(const Tensor& flat, int64_t bytes) {
   const DType dtype = bytes % item_size(flat.dtype()) == 0 ? flat.dtype() : DType::UInt8;
-  const Tensor tail = zeros_value(dtype, {(bytes - bytes_of(flat)) / item_size(dtype)});
+  Tensor tail = zeros_value(dtype, {(bytes - bytes_of(flat)) / item_size(dtype)});
   if (bytes_of(flat) == 0) {
     return tail;
   }

@@ -14,8 +14,8 @@
 namespace viewsmith::opaque {
 namespace {
 
-void return_view(Planner& plan, Layout layout) {
-  plan.returns(plan.view(plan.self(), std::move(layout), /*tracked=*/true));
+void return_view(Planner& plan, const Layout& layout) {
+  plan.returns(plan.view(plan.self(), layout, /*tracked=*/true));
 }
 
 const Layout& other_layout(Planner& plan) { return plan.layout(plan.tensor("other")); }

@@ -186,7 +186,7 @@ bool put_as_masked_fill(Planner& plan, Slot written) {
   while (first_dim + mask.rank() < self.rank()) {
     mask = unsqueezed(mask, mask.rank());
   }
-  const Slot padded = plan.view(*first, std::move(mask));
+  const Slot padded = plan.view(*first, mask);
   fill_masked(plan, written, padded, fill_value(plan, "values", written));
   return true;
 }

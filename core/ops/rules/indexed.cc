@@ -51,7 +51,7 @@ Slot spread_index(Planner& plan, const Dims& size, int64_t dim) {
   const Layout& vector = index_vector(plan);
   Layout spread{vector.dtype, size, Dims(size.size(), 0), vector.offset};
   spread.stride[dim] = vector.rank() == 0 ? 0 : vector.stride[0];
-  return plan.view(plan.tensor("index"), std::move(spread));
+  return plan.view(plan.tensor("index"), spread);
 }
 
 void run_scatter(Planner& plan, Slot written, loops::Scatter loop) {
@@ -116,7 +116,7 @@ void scatter_with(Planner& plan, loops::Combine combine) {
     require_covers("src", whole, index_layout, -1);
     Layout used = whole.rank() == 0 ? unsqueezed(whole, 0) : whole;
     used.size = lifted_size(index_layout);
-    values = used.size == whole.size ? source->slot : plan.view(source->slot, std::move(used));
+    values = used.size == whole.size ? source->slot : plan.view(source->slot, used);
   } else {
     values = fill_value(plan, "value", written);
   }

@@ -289,7 +289,7 @@ void repeat(Planner& plan) {
   padded.size.insert(padded.size.begin(), size.size() - padded.size.size(), 1);
   std::transform(size.begin(), size.end(), padded.size.begin(), size.begin(), checked_mul);
   const Slot result = result_tensor(plan, contiguous_layout(padded.dtype, size));
-  plan.compute(result, loops::Repeat{plan.view(plan.self(), std::move(padded))});
+  plan.compute(result, loops::Repeat{plan.view(plan.self(), padded)});
 }
 
 void tril(Planner& plan) { triangle(plan, false); }

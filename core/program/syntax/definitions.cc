@@ -46,6 +46,7 @@ std::optional<FunctionRef> Definitions::find_branch(const std::string& name) con
 
 std::string Definitions::guess(const std::string& spelling) const {
   std::vector<std::string_view> spellings;
+  spellings.reserve(operators_.size() + branches_.size());
   for (const auto& each : operators_) {
     spellings.push_back(each.first);
   }
