@@ -149,6 +149,7 @@ def print_first_failures(arguments: argparse.Namespace, faults: list[Fault]) -> 
 
 def main() -> int:
     arguments = parse_arguments()
+    arguments.binary = arguments.binary.resolve()
     known = list_faults(arguments.binary)
     if unknown := set(arguments.faults) - set(known):
         sys.exit(f"unknown fault: {', '.join(sorted(unknown))}")
