@@ -67,7 +67,8 @@ void add_opaque_binary(TableBuilder& table) {
                            "tanh_backward(Tensor grad_output, Tensor output",
                            "silu_backward(Tensor grad_output, Tensor self",
                            "threshold_backward(Tensor grad_output, Tensor self, Scalar threshold",
-                           ("gelu_backward(Tensor grad_output, Tensor self, *, " "str approximate=\"none\"")}) {
+                           ("gelu_backward(Tensor grad_output, Tensor self, *, "
+                            "str approximate=\"none\"")}) {
     table.add(text("{}) -> Tensor", head), opaque::of_floats);
   }
 }
