@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/program_files.h"
@@ -12,6 +14,12 @@
 
 namespace viewsmith::cli {
 namespace {
+
+// A pipe or a terminal cannot take back an earlier result.
+bool is_stream(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_other(path, ignored);
+}
 
 class MinimizeCommand : public Command {
  public:
@@ -84,7 +92,9 @@ class MinimizeCommand : public Command {
   MinimizeOptions watch(ProgressLine& progress) {
     return {.keep_going = [this, &progress](const Program& best, int64_t tests) {
       tests_ = tests;
-      keep(best);
+      if (!is_stream(output_path_)) {
+        keep(best);
+      }
       if (progress.is_due()) {
         progress.show(text("{} statements after {} tests", best.forward().body.size(), tests));
       }

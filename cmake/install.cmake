@@ -1,13 +1,15 @@
-# The component `command` is the executable, and is all that a wheel takes. `library` is the CMake
-# package, for find_package(viewsmith).
+# The component `command` is the executable and the known files, and is all that a wheel takes.
+# `library` is the CMake package, for find_package(viewsmith).
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 if(SKBUILD)
+  install(DIRECTORY known DESTINATION viewsmith COMPONENT command)
   install(TARGETS viewsmith DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT command)
   return()
 endif()
 install(TARGETS viewsmith COMPONENT command)
+install(DIRECTORY known DESTINATION "${CMAKE_INSTALL_DATADIR}/viewsmith" COMPONENT command)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/viewsmith")
 set(header_folder "${CMAKE_INSTALL_INCLUDEDIR}/viewsmith")

@@ -88,6 +88,7 @@ std::vector<std::string_view> finding_remarks(const Finding& finding) {
 std::vector<std::pair<int64_t, std::string>> commonest_reasons(const Summary& summary,
                                                                size_t most) {
   std::vector<std::pair<int64_t, std::string>> reasons;
+  reasons.reserve(summary.reasons.size());
   for (const auto& [reason, count] : summary.reasons) {
     reasons.emplace_back(count, reason);
   }

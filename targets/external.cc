@@ -127,6 +127,7 @@ std::unique_ptr<Target> make_external_target(const TargetOptions& options) {
 
 std::vector<CatalogEntry> list_external_targets() {
   std::vector<CatalogEntry> entries;
+  entries.reserve(std::size(kTorchTargets) + 1);
   for (const TorchEntry& entry : kTorchTargets) {
     entries.push_back({std::string(entry.name), std::string(entry.description)});
   }

@@ -35,6 +35,7 @@ class Campaign : public testing::Test {
   // As "kind: essentials", for each finding.
   static std::vector<std::string> causes(const Summary& summary) {
     std::vector<std::string> lines;
+    lines.reserve(summary.findings.size());
     for (const Finding& finding : summary.findings) {
       lines.push_back(text("{}{}: {}", finding.known ? "known " : "",
                            kind_name(finding.signature().symptom.kind),

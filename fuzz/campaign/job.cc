@@ -110,11 +110,12 @@ class Job::Child {
       beacon_.in_target = true;
       Verdict verdict =
           check(*subject_.target, generated.program, generated.expected, options_.strict);
+      // The prover's time and faults are not the target's.
+      beacon_.in_target = false;
       if (options_.prove) {
-        try_other_values(*subject_.target, generated.program, generated.expected, options_.strict,
+        try_other_values(*isolated_, generated.program, generated.expected, options_.strict,
                          verdict);
       }
-      beacon_.in_target = false;
       if (verdict.kind == Verdict::Kind::Pass) {
         ++result.passed;
         result.proved += verdict.proved == true ? 1 : 0;

@@ -37,7 +37,7 @@ constexpr useconds_t kMicrosecondsBetweenTries = 50'000;
 
 bool holds_results(const std::string& folder) {
   constexpr std::array kOurs{"summary.json", "known.toml", "report.html", "junit.xml",
-                             "summary.md",   "summary.md", "findings",    "unsorted"};
+                             "summary.md",   "findings",   "unsorted"};
   std::error_code ignored;
   return std::ranges::any_of(
       kOurs, [&](const char* name) { return fs::exists(fs::path(folder) / name, ignored); });

@@ -42,7 +42,7 @@ class Algebra {
 
   Value constant(const Scalar& scalar, DType dtype);
   Value cast(Value value, DType dtype);
-  Value apply(Element element, DType compute, std::span<const Value> operands);
+  Value apply(Element element, DType compute, std::span<const Value> given);
   Value select(Value condition, Value a, Value b);
   Value dot(TermId row, TermId column, DType dtype);
 

@@ -29,7 +29,6 @@ class Wire {
     (field(fields), ...);
   }
 
-  bool reading() const { return reading_; }
   std::string take() { return std::move(written_); }
 
   // An operator travels as its position among those of the table, the fixed ones, and the custom
