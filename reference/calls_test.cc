@@ -113,6 +113,22 @@ TEST(Calls, ALogNamesTheBodyAndItsCaller) {
   EXPECT_EQ(last_write().statement, (StatementRef{2, 1}));
 }
 
+TEST(CustomOperators, SeeOneObjectThatIsPassedTwice) {
+  const Observation observation = run(parse_program(R"(import torch
+aten = torch.ops.aten
+@torch.library.custom_op("mine::put", mutates_args=("a",))
+def put(a: torch.Tensor, b: torch.Tensor) -> None:
+    columns = aten.arange(2)
+    aten.index_copy_(a, 1, columns, b)
+def inputs():
+    x = aten.zeros([0, 2])
+    return x
+def forward(x):
+    put(x, x)
+)"));
+  EXPECT_EQ(observation.status, Status::Error) << observation.message;
+}
+
 class SessionOfCalls : public ::testing::Test {
  protected:
   template <class... Args>

@@ -139,7 +139,8 @@ void Executor::run(const steps::CloneStorage& step) {
 void Executor::run(const steps::Restride& step) {
   Tensor& target = *frame_[step.target].tensor;
   const bool grows = target.storage->size() < step.storage_bytes;
-  if (target.use != nullptr && (grows || (target.is_stand_in && target.layout != step.layout))) {
+  if (target.use != nullptr &&
+      (grows || (target.stands_for != nullptr && target.layout != step.layout))) {
     target.use->reshaped = true;
   }
   if (grows) {
@@ -152,7 +153,7 @@ void Executor::run(const steps::Restride& step) {
 void Executor::run(const steps::Rebind& step) {
   Tensor& target = *frame_[step.target].tensor;
   const Tensor& source = *frame_[step.source].tensor;
-  if (target.is_stand_in) {
+  if (target.stands_for != nullptr) {
     target.use->reshaped = true;
   } else {
     target.use = source.use;

@@ -28,7 +28,7 @@ class StandIns {
       uses_[i].storage = arguments[i]->storage.get();
       Tensor& copy = *tensors_.emplace_back(std::make_shared<Tensor>(*arguments[i]));
       copy.use = &uses_[i];
-      copy.is_stand_in = true;
+      copy.stands_for = arguments[i]->facts().object;
     }
   }
 

@@ -86,10 +86,11 @@ struct Tensor {
 
   // In a custom operator's body: the record of the parameter that it is, or is a view of.
   ArgumentUse* use = nullptr;
-  bool is_stand_in = false;  // it is that parameter
+  const void* stands_for = nullptr;  // if it is that parameter: the object that was passed
 
   TensorFacts facts() const {
-    return {&layout, this, storage.get(), storage->size(), is_view, inference};
+    const void* object = stands_for != nullptr ? stands_for : this;
+    return {&layout, object, storage.get(), storage->size(), is_view, inference};
   }
   Number at(const Dims& position) const;
   bool is_initialised() const;
