@@ -196,7 +196,11 @@ class Supervisor {
     const double now = monotonic_seconds();
     const Allowance allowance = plan_ending(now);
     for (Post& post : posts_) {
-      if (!post.assignment && (post.assignment = scheduler_.next(allowance))) {
+      if (post.assignment) {
+        continue;
+      }
+      post.assignment = scheduler_.next(allowance);
+      if (post.assignment) {
         post.assignment->started = now;
         post.job.start(post.assignment->task);
       }

@@ -18,6 +18,7 @@ int64_t length_in(const Bytes& pool, DType dtype) {
 
 ValueId add_literal(Function& inputs, const Bytes& pool, DType dtype, const Dims& size) {
   std::vector<Scalar> values;
+  values.reserve(length_in(pool, dtype));
   for (int64_t i = 0; i < length_in(pool, dtype); ++i) {
     values.push_back(decode_element(dtype, pool.data() + i * item_size(dtype)));
   }
