@@ -21,7 +21,8 @@ ProgramFile open_program(const std::string& path, const ReadOptions& options = {
 
 // Runs a file of ordinary PyTorch code, and gives the text of its program. Warns if that holds
 // only for some values. Throws InputError.
-std::string capture_text(const std::string& path, const std::string& python, double timeout_seconds);
+std::string capture_text(const std::string& path, const std::string& python,
+                         double timeout_seconds);
 
 // open_program() for ordinary PyTorch code, which is run with the Python that `options` name.
 ProgramFile capture_program(const std::string& path, const TargetOptions& options);

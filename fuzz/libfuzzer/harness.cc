@@ -29,7 +29,7 @@ std::vector<std::unique_ptr<Target>> make_built_in_targets() {
   std::vector<std::unique_ptr<Target>> targets;
   targets.push_back(make_target({.name = "cpu"}));
   try {
-    for (const char* name : {"functional", "functional-copy"}) {
+    for (const char* name : {"functional", "functional-copy", "subclass"}) {
       targets.push_back(make_target({.name = name, .faults = faults_from_environment()}));
     }
   } catch (const InputError& error) {

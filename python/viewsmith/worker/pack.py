@@ -85,7 +85,8 @@ def _call_pack(
     function = layers.wrap(layer, function, lambda: flatten([each.inputs() for each in modules]))
 
     def call(watches: Sequence[Watch]) -> list[Message]:
-        with printed_lines() if prints else contextlib.nullcontext([]) as lines:
+        with contextlib.ExitStack() as listening:
+            lines = listening.enter_context(printed_lines()) if prints else []
             result = function(*[tensor for watch in watches for tensor in watch.arguments])
         parts = zip(watches, [result] if alone else result, strict=True)
         return [watch.observe(part) | {"effects": lines} for watch, part in parts]
