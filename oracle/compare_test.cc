@@ -80,7 +80,7 @@ TEST(Compare, StorageMeansOnlyBytesOutsideEveryInput) {
 TEST(Compare, SeesAWriteThatMissedTheCallersMemory) {
   EXPECT_EQ(differences(observe_matrices("aten.neg_(x)"),
                         observe_matrices("n = aten.neg(x); aten.set_(x, n)")),
-            "input 0@0");
+            "input 0@0, alias 0~0");
 }
 
 TEST(Compare, GivesToleranceOnlyToInexactPrograms) {

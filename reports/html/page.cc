@@ -11,7 +11,7 @@ constexpr size_t kReasonsListed = 12;
 std::string with_separators(int64_t count) {
   std::string digits = text("{}", count);
   for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) {
-    digits.insert(at, ",");
+    digits.insert(at, 1, ',');
   }
   return digits;
 }
