@@ -258,7 +258,7 @@ class Usage(CommandTest):
             (["check", "--timeout", "soon", path], "--timeout: expected a time"),
             (["check", "--max-bytes", "0", path], "--max-bytes: expected a size"),
             (["functionalize", "--remove", "all", path], "mutations|mutations_and_views"),
-            (["list", "things"], "ops|targets|faults"),
+            (["list", "things"], "ops|opaque|targets|faults"),
         ]:
             with self.subTest(arguments=arguments):
                 self.assertIn(cause, self.expect(2, *arguments).stderr)

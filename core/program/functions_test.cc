@@ -157,6 +157,7 @@ TEST(Functions, BadDefinitionsAreRefused) {
            {op("(x) -> None: pass"), "annotate `x` as"},
            {op("(x: Tensor) -> None: pass"), "from torch import Tensor"},
            {op("(*, n: int) -> None: pass"), "no `*` or `/`"},
+           {op("(a: float = 2) -> None: pass"), "with a decimal point"},
            {op("(n: int = 1.5) -> None: pass"), "does not fit its type"},
            {op("(a: float = torch.inf) -> None: pass"), "a finite number"},
            {op("(a: int = 1, b: int) -> None: pass"), "cannot follow one with a default"},

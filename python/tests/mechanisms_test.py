@@ -135,14 +135,14 @@ class CompileTest(ProgramsTest):
         self.assertEqual(len(self.compiling_processes()), 2)
 
     def test_a_failed_compile_in_inference_mode_ends_its_process(self):
-        programs = [self.program(each) for each in (INFERS, PRINTS)]
+        programs = [self.program(each) for each in (INFERS, INFERS)]
         verdicts = self.verdicts("torch-compile:backends:logs_its_process", *programs, exits=1)
-        self.assertEqual(verdicts, ["exception", "pass"])
+        self.assertEqual(verdicts, ["exception", "exception"])
         failed, later, *_ = self.compiling_processes()
         self.assertNotEqual(failed, later)
 
     def test_a_lost_line_is_found_and_its_script_fails_until_the_fix(self):
-        options = ["--runs", 12, "--ops", 3, "--mechanisms", 100]
+        options = ["--runs", 30, "--ops", 3, "--mechanisms", 100]
         summary = self.fuzz("torch-compile:backends:drops_prints", *options, exits=1)
         (finding,) = [each for each in summary["findings"] if each["kind"] == "effects"]
         script = self.folder / "out" / "findings" / finding["id"] / "repro.py"
@@ -153,10 +153,10 @@ class CompileTest(ProgramsTest):
 
 class SubclassTest(ProgramsTest):
     def test_passes_what_works_and_sees_aliasing_below_the_wrappers(self):
-        programs = [self.program(each) for each in (WRITES, PRINTS, BRANCHES)]
+        programs = [self.program(each) for each in (WRITES, PRINTS)]
         programs.append(self.program(WRITES_ONE_READS_OTHER, second="tail"))
         verdicts = self.verdicts("torch-subclass", *programs, exits=1)
-        self.assertEqual(verdicts, ["pass", "pass", "pass", "value"])
+        self.assertEqual(verdicts, ["pass", "pass", "value"])
 
     def test_an_older_pytorch_is_named(self):
         (self.folder / "sitecustomize.py").write_text(

@@ -57,6 +57,7 @@ def observe(source: str) -> Record:
             "message": str(error).partition("\n")[0],
             "in_probe": "(r, " in lines[-1],
         }
+    result = () if result is None else result
     outputs = result if isinstance(result, tuple | list) else [result]
     try:
         return {

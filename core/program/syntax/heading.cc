@@ -242,10 +242,15 @@ class SchemaWriter {
       return "";
     }
     const auto* number = std::get_if<Scalar>(&*parameter.default_value);
-    const std::string_view fitting = number == nullptr                       ? "Tensor?"
-                                     : number->category() == Category::Bool  ? "bool"
-                                     : number->is_float() || type == "float" ? "float"
-                                                                             : "SymInt";
+    const std::string_view fitting = number == nullptr                      ? "Tensor?"
+                                     : number->category() == Category::Bool ? "bool"
+                                     : number->is_float()                   ? "float"
+                                                                            : "SymInt";
+    if (type == "float" && fitting == "SymInt") {
+      source_.fail(parameter.name.offset,
+                   "write the default of {} with a decimal point: PyTorch would pass an int",
+                   quote(parameter.name.text));
+    }
     if (type != fitting) {
       source_.fail(parameter.name.offset, "the default of {} does not fit its type",
                    quote(parameter.name.text));
