@@ -44,6 +44,31 @@ class TensorMaskCounter final : public MaskCounter {
   TensorSpan tensors_;
 };
 
+class AssumedCount final : public MaskCounter {
+ public:
+  explicit AssumedCount(int64_t count) : count_(count) {}
+  int64_t count_nonzero(Slot /*argument*/) const override { return count_; }
+
+ private:
+  int64_t count_;
+};
+
+// The layout of index_put's result does not depend on a mask's count, so on Meta any count will do
+// with which the arguments broadcast. That is 1, or one of their sizes.
+Plan plan_blind_put(const Call& call, TensorSpan tensors) {
+  const auto facts = facts_of(tensors);
+  for (const Tensor& tensor : tensors.subspan(1)) {
+    for (const int64_t size : tensor.size()) {
+      try {
+        return plan_call(call, span_of(facts), AssumedCount(size));
+      } catch (const EagerError&) {
+        continue;
+      }
+    }
+  }
+  return plan_call(call, span_of(facts), AssumedCount(1));
+}
+
 void require_bytes(const Tensor& tensor) {
   if (tensor.storage().is_released()) {
     fail("the storage of {} has been resized to zero", to_string(tensor.layout()));
@@ -100,6 +125,9 @@ int64_t count_nonzero(const Tensor& tensor) {
 Plan plan_for(const Call& call, TensorSpan tensors) {
   if (call.op->family != Family::View) {
     std::for_each(tensors.begin(), tensors.end(), require_bytes);
+  }
+  if (call.op->stem == "index_put" && !has_values(innermost(tensors[0]))) {
+    return plan_blind_put(call, tensors);
   }
   return plan_call(call, span_of(facts_of(tensors)), TensorMaskCounter(tensors));
 }

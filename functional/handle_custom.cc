@@ -21,7 +21,8 @@ namespace {
 Tensor value_with_layout(const Tensor& wrapper) {
   const Layout& layout = wrapper.layout();
   Tensor value = sync(wrapper);
-  if (same_placement(value.layout(), layout)) {
+  // Even a stride that places no element can decide the memory format of a result.
+  if (layout.numel() == 0 ? same_placement(value.layout(), layout) : value.layout() == layout) {
     return value;
   }
   if (layout.offset == 0 && !overlaps_itself(layout)) {

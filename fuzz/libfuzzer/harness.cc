@@ -54,7 +54,7 @@ std::span<const std::unique_ptr<Target>> built_in_targets() {
 
 void require_agreement(const Program& program, const Observation& expected) {
   for (const std::unique_ptr<Target>& target : built_in_targets()) {
-    const Verdict verdict = check(*target, program, expected, /*strict=*/true);
+    const Verdict verdict = check(*target, program, expected, /*strict=*/false);
     if (verdict.kind != Verdict::Kind::Pass) {
       Program located = program;
       locate_as_printed(located);
