@@ -6,6 +6,7 @@
 #include "core/errors.h"
 #include "core/limits.h"
 #include "core/observation.h"
+#include "core/ops/blind_put.h"
 #include "dispatch/context.h"
 #include "dispatch/cuda.h"
 #include "kernels/cpu/cpu.h"
@@ -43,31 +44,6 @@ class TensorMaskCounter final : public MaskCounter {
  private:
   TensorSpan tensors_;
 };
-
-class AssumedCount final : public MaskCounter {
- public:
-  explicit AssumedCount(int64_t count) : count_(count) {}
-  int64_t count_nonzero(Slot /*argument*/) const override { return count_; }
-
- private:
-  int64_t count_;
-};
-
-// The layout of index_put's result does not depend on a mask's count, so on Meta any count will do
-// with which the arguments broadcast. That is 1, or one of their sizes.
-Plan plan_blind_put(const Call& call, TensorSpan tensors) {
-  const auto facts = facts_of(tensors);
-  for (const Tensor& tensor : tensors.subspan(1)) {
-    for (const int64_t size : tensor.size()) {
-      try {
-        return plan_call(call, span_of(facts), AssumedCount(size));
-      } catch (const EagerError&) {
-        continue;
-      }
-    }
-  }
-  return plan_call(call, span_of(facts), AssumedCount(1));
-}
 
 void require_bytes(const Tensor& tensor) {
   if (tensor.storage().is_released()) {
@@ -127,7 +103,7 @@ Plan plan_for(const Call& call, TensorSpan tensors) {
     std::for_each(tensors.begin(), tensors.end(), require_bytes);
   }
   if (call.op->stem == "index_put" && !has_values(innermost(tensors[0]))) {
-    return plan_blind_put(call, tensors);
+    return plan_blind_put(call, span_of(facts_of(tensors)));
   }
   return plan_call(call, span_of(facts_of(tensors)), TensorMaskCounter(tensors));
 }

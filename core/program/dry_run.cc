@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/ops/blind_put.h"
 #include "core/ops/higher_order.h"
 #include "core/ops/rules/strides.h"
 #include "core/program/interpreter.h"
@@ -154,7 +155,8 @@ class DryRun : private MaskCounter {
 
   Handles<DryPtr> follow_plan(const Call& call, std::span<const DryPtr> tensors,
                               std::span<const TensorFacts> facts) {
-    const Plan plan = plan_call(call, facts, *this);
+    const Plan plan =
+        call.op->stem == "index_put" ? plan_blind_put(call, facts) : plan_call(call, facts, *this);
     const bool bumps = bumps_version(call, facts);
     Handles<DryPtr> slots(tensors.begin(), tensors.end());
     for (const Step& step : plan.steps) {
