@@ -43,7 +43,10 @@ Tensors handle(const Call& call, TensorSpan tensors) {
     return handle_write(call, tensors, plan);
   }
   if (op.family == Family::View || op.family == Family::Composite) {
-    return handle_view(call, tensors, plan);
+    // `to` also takes a number, of which nothing can be a view.
+    return std::holds_alternative<TensorSlot>(call.arguments.front())
+               ? handle_view(call, tensors, plan)
+               : follow_plan(plan, tensors);
   }
   return handle_pure(call, tensors, plan);
 }

@@ -77,7 +77,13 @@ class Job::Child {
     try {
       return encode(std::visit([this](const auto& task) { return Result(perform(task)); },
                                decode<Task>(request)));
-    } catch (const std::logic_error& error) {
+    } catch (const TargetError&) {
+      throw;
+    } catch (const InputError&) {
+      throw;
+    } catch (const LimitError&) {
+      throw;
+    } catch (const std::exception& error) {
       // In a target it is a crash like any other, and the program is to blame.
       if (beacon_.in_target) {
         throw;

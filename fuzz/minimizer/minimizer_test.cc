@@ -13,6 +13,7 @@
 #include "fuzz/generator/generator.h"
 #include "fuzz/minimizer/essentials.h"
 #include "fuzz/minimizer/reduction.h"
+#include "fuzz/minimizer/surgery.h"
 #include "reference/reference.h"
 #include "targets/check.h"
 #include "targets/faults/fault.h"
@@ -90,6 +91,15 @@ TEST(Minimizer, OffersOnlyOkProgramsAndIsDeterministic) {
 TEST(Minimizer, RefusesWhatDoesNotFailOrIsNotOk) {
   EXPECT_FALSE(minimize(generated_with("", 0), [](const Program&) { return false; }));
   EXPECT_THROW(smallest_with("", parse_program(on_two_matrices("aten.view(x, [3])"))), InputError);
+}
+
+TEST(Minimizer, PutsNoTensorInThePlaceOfAList) {
+  Program program = parse_program(on_two_matrices("aten.add_(x, 1); aten._foreach_add_([x], 1)"));
+  std::vector<Statement>& body = program.forward().body;
+  EXPECT_FALSE(
+      minimizer::retarget(body[0], aten<"_foreach_add_.Scalar">(), {{"scalar", Scalar(1)}}));
+  EXPECT_FALSE(minimizer::retarget(body[1], aten<"neg_.default">()));
+  EXPECT_TRUE(minimizer::retarget(body[1], aten<"_foreach_mul_.Scalar">()));
 }
 
 TEST(Minimizer, KeepsTheBestSoFarWhenStopped) {

@@ -105,6 +105,12 @@ BoundAs kind_named_by(const Argument& argument) {
                                                         : BoundAs::Tensor;
 }
 
+bool fits_as_list_or_not(const Argument& argument, ParameterType type) {
+  const bool is_list =
+      std::holds_alternative<TensorSlots>(argument) || std::holds_alternative<ListSlot>(argument);
+  return type == ParameterType::TensorList ? is_list : type != ParameterType::Tensor || !is_list;
+}
+
 bool binds_what_it_uses(const Function& function) {
   std::vector<BoundAs> bound(function.value_names.size(), BoundAs::No);
   for (size_t i = 0; i < function.parameters.size(); ++i) {
@@ -286,6 +292,11 @@ bool retarget(Statement& statement, const Operator& op,
     if (named != given.end()) {
       call.arguments.push_back(named->second);
     } else if (const Argument* own = old != nullptr ? old->find(parameter.name) : nullptr) {
+      // An earlier edit of the same candidate may have made a foreach of the statement, or undone
+      // one.
+      if (!fits_as_list_or_not(*own, parameter.type)) {
+        return false;
+      }
       call.arguments.push_back(*own);
     } else if (parameter.default_value) {
       call.arguments.push_back(*parameter.default_value);
