@@ -20,6 +20,9 @@ die() {
   exit 3
 }
 
+# The real one obeys OMP_NUM_THREADS, which people set for PyTorch.
+nproc() { env -u OMP_NUM_THREADS nproc; }
+
 have() { command -v "$1" >/dev/null; }
 
 is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }

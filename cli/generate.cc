@@ -9,6 +9,7 @@
 #include "cli/shared_options.h"
 #include "core/errors.h"
 #include "core/program/printer.h"
+#include "fuzz/generator/byte_options.h"
 #include "fuzz/generator/generator.h"
 #include "reports/files.h"
 
@@ -64,7 +65,7 @@ class GenerateCommand : public Command {
     } else {
       const std::vector<uint8_t> bytes = read_choice_bytes(from_bytes_);
       ByteChoices choices(bytes);
-      print(print_program(generate(choices, generator_).program));
+      print(print_program(generate(choices, options_for_bytes(bytes, generator_)).program));
     }
     return Exit::Clean;
   }

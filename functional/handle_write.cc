@@ -7,6 +7,7 @@
 
 #include "core/errors.h"
 #include "core/observation.h"
+#include "core/overlap.h"
 #include "functional/handlers.h"
 #include "functional/plan_summary.h"
 
@@ -51,6 +52,9 @@ Tensors out_values(const Call& call, TensorSpan tensors, DType stored) {
   Tensors values = handle(pure.call, span_of(pure.tensors));
   for (Tensor& value : values) {
     value = sync(value);
+    if (overlaps_itself(value.layout())) {  // as that of empty_strided may
+      value = invoke<"clone.default">(value, MemoryFormat::Contiguous);
+    }
   }
   return values;
 }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "fuzz/generator/byte_options.h"
 #include "fuzz/generator/features.h"
 #include "fuzz/generator/generator.h"
 #include "fuzz/libfuzzer/harness.h"
@@ -20,7 +21,8 @@ std::array<uint8_t, viewsmith::kMaxFeatures> feature_counters;
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   viewsmith::ByteChoices choices({data, size});
-  const viewsmith::Generated generated = viewsmith::generate(choices, {});
+  const viewsmith::Generated generated =
+      viewsmith::generate(choices, viewsmith::options_for_bytes({data, size}));
   for (const viewsmith::FeatureId feature : viewsmith::alias_features(generated.program)) {
     feature_counters.at(feature) = 1;
   }
