@@ -10,6 +10,7 @@
 #include "core/program/printer.h"
 #include "reports/verdict_text.h"
 #include "targets/check.h"
+#include "targets/mutation_report.h"
 #include "targets/registry.h"
 
 namespace viewsmith::libfuzzer {
@@ -60,6 +61,9 @@ void require_agreement(const Program& program, const Observation& expected) {
       locate_as_printed(located);
       reject(program, text("{}: {}", target->name(), render_verdict(located, verdict)));
     }
+  }
+  if (report_mutations(program).size() != expected.inputs.size() + expected.outputs.size()) {
+    reject(program, "the pass's report lacks a line for some input or output");
   }
 }
 
