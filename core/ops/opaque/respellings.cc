@@ -58,7 +58,7 @@ void reshape_alias(Planner& plan) {
 void slice_inverse(Planner& plan) {
   Layout layout = plan.layout(plan.tensor("src"));
   layout.dtype = plan.layout(plan.self()).dtype;
-  return_view(plan, std::move(layout));
+  return_view(plan, layout);
 }
 
 // Zeros, with the gradient copied into the view that the operator is named after.
