@@ -29,13 +29,20 @@ std::vector<std::string> faults_from_environment() {
 std::vector<std::unique_ptr<Target>> make_built_in_targets() {
   std::vector<std::unique_ptr<Target>> targets;
   targets.push_back(make_target({.name = "cpu"}));
-  try {
-    for (const char* name : {"functional", "functional-copy", "subclass"}) {
+  // The faults go into each target that has the parts they replace.
+  bool is_planted = false;
+  std::string refusal;
+  for (const char* name : {"functional", "functional-copy", "subclass"}) {
+    try {
       targets.push_back(make_target({.name = name, .faults = faults_from_environment()}));
+      is_planted = true;
+    } catch (const InputError& error) {
+      refusal = error.what();
     }
-  } catch (const InputError& error) {
+  }
+  if (!is_planted) {
     // Not exit(), which libFuzzer would report as a crash on the current input.
-    std::fprintf(stderr, "VIEWSMITH_FAULT: %s\n", error.what());
+    std::fprintf(stderr, "VIEWSMITH_FAULT: %s\n", refusal.c_str());
     std::_Exit(2);
   }
   return targets;
