@@ -250,7 +250,7 @@ class SmallVector {
   void copy_from(const SmallVector& other) {
     if constexpr (copies_as_block()) {
       if (other.size_ <= kInline) [[likely]] {
-        std::memcpy(static_cast<void*>(data_), other.data_, kInlineBytes);
+        std::memcpy(static_cast<void*>(data_), static_cast<const void*>(other.data_), kInlineBytes);
         size_ = other.size_;
         return;
       }

@@ -1,6 +1,8 @@
 #include "fuzz/minimizer/essentials.h"
 
 #include <algorithm>
+#include <functional>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -133,18 +135,21 @@ std::optional<Program> take_away(const Program& program, const std::string& trai
   std::optional<Facts> facts = study(changed);
   const bool was_exact = facts && !facts->observation.inexact;
   for (int round = 0; facts && round < kMaxRounds; ++round) {
-    std::vector<Trait> places = find_traits(changed, *facts);
-    std::erase_if(places, [&](const Trait& each) { return each.name != trait; });
+    // From the back, so that each cut sees the values that it saw before.
+    std::multimap<size_t, Trait, std::greater<>> places;
+    for (const Trait& each : find_traits(changed, *facts)) {
+      if (each.name == trait) {
+        places.emplace(each.place, each);
+      }
+    }
     if (places.empty()) {
       return was_exact && facts->observation.inexact ? std::nullopt : std::optional(tidy(changed));
     }
-    // From the back, so that each cut sees the values that it saw before.
-    std::ranges::stable_sort(places, std::greater{}, &Trait::place);
     const Function before = changed.forward();
     const StandIns stand_ins = find_stand_ins(before, *facts);
     std::set<std::pair<size_t, size_t>> done;
-    for (const Trait& place : places) {
-      if (done.emplace(place.place, place.slot).second) {
+    for (const auto& [position, place] : places) {
+      if (done.emplace(position, place.slot).second) {
         apply_remedy(changed, place, before, *facts, stand_ins);
       }
     }
