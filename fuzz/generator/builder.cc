@@ -27,6 +27,12 @@ bool reads_elements(const Operator& op) {
          op.family != Family::Metadata && op.family != Family::Factory;
 }
 
+// PyTorch's tracer raises on these, and even eager traces the branches of a `cond`.
+bool is_untraceable(const Call& call) {
+  return (call.op == &aten<"add.Scalar_out">() || call.op == &aten<"sub.Scalar_out">()) &&
+         call.get<Scalar>("alpha") != Scalar(1);
+}
+
 std::string parameter_name(size_t position) {
   constexpr std::array kNames{"x", "y", "z", "u", "v", "w"};
   return position < kNames.size() ? kNames[position] : text("x{}", position);
@@ -142,7 +148,7 @@ Variables Builder::emit(BoundCall<Variable*> bound, int64_t most_items) {
   const bool makes_tensors = op.in_table() ? op.form == Form::Pure : !op.schema.returns.empty();
   const bool makes_list = makes_tensors && op.schema.returns_many();
   if (slack() < (makes_list ? 2 : 1) || std::ranges::count(bound.tensors, nullptr) > 0 ||
-      !may_write(bound)) {
+      !may_write(bound) || (depth_ > 0 && !in_custom_operator && is_untraceable(bound.call))) {
     return {};
   }
   Handles<reference::TensorId> ids;
