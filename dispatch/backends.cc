@@ -11,6 +11,7 @@
 #include "dispatch/cuda.h"
 #include "dispatch/custom.h"
 #include "dispatch/effects.h"
+#include "dispatch/short_write.h"
 #include "kernels/cpu/allocator.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cuda/cuda.h"
@@ -156,6 +157,9 @@ Tensors run_on(Key backend, const Call& call, TensorSpan tensors) {
   }
   if (call.op->is_simple_view() && !tensors.empty()) {
     return take_view(call, tensors.front().impl());
+  }
+  if (backend == Key::CPU && try_short_write(call, tensors)) {
+    return Tensors(1, tensors.front());
   }
   return call.op->in_table() ? execute(plan_for(call, tensors), tensors, backend)
                              : run_outside_table(backend, call, tensors);

@@ -34,7 +34,8 @@ inline Tensors call(const BoundCall<Tensor>& bound) {
 // For an operator with one result: `invoke<"add.Tensor">(x, 1)`.
 template <OperatorName kName, class... Args>
 Tensor invoke(Args&&... arguments) {
-  return call(BoundCall<Tensor>(aten<kName>(), std::forward<Args>(arguments)...)).front();
+  Tensors results = call(BoundCall<Tensor>(aten<kName>(), std::forward<Args>(arguments)...));
+  return std::move(results.front());
 }
 
 }  // namespace viewsmith::dispatch

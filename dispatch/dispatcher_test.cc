@@ -5,8 +5,10 @@
 
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
+#include "dispatch/backends.h"
 #include "dispatch/test_tensors.h"
 #include "dispatch/tracer.h"
 
@@ -43,6 +45,33 @@ TEST(Dispatcher, ViewsShareMemoryAndInPlaceCallsReturnTheirArgument) {
   const Tensor odd = invoke<"slice.Tensor">(line, 0, 1, None{}, 2);
   EXPECT_EQ(invoke<"mul_.Tensor">(odd, 10), odd);
   EXPECT_THAT(values_of(line), ElementsAre(0, 10, 2, 30));
+}
+
+TEST(Dispatcher, ShortWritesGiveWhatTheirPlansGive) {
+  const auto outcome = [](const Operator& op, DType dtype, const Dims& size, auto run) {
+    const auto block = [&](int64_t offset) {
+      const Tensor pool = invoke<"_to_copy.default">(line_of(140), dtype);
+      return invoke<"as_strided.default">(pool, size, contiguous_strides(size), offset);
+    };
+    const BoundCall<Tensor> write(op, block(3), block(5));
+    const Tensor& self = write.tensors.front();
+    EXPECT_EQ(run(write).front(), self);
+    return std::pair(values_of(invoke<"as_strided.default">(self, Dims{140}, Dims{1}, 0)),
+                     self.storage().version());
+  };
+  const auto dispatched = [](const BoundCall<Tensor>& write) { return call(write); };
+  const auto planned = [](const BoundCall<Tensor>& write) {
+    return execute(plan_for(write.call, span_of(write.tensors)), span_of(write.tensors), Key::CPU);
+  };
+  for (const char* name : {"copy_.default", "add_.Tensor", "sub_.Tensor", "mul_.Tensor"}) {
+    for (const DType dtype : {DType::UInt8, DType::Int64, DType::BFloat16, DType::Float32}) {
+      for (const Dims& size : {Dims{}, Dims{0}, Dims{4, 6}, Dims{128}, Dims{129}}) {
+        const Operator& op = operator_named(name);
+        EXPECT_EQ(outcome(op, dtype, size, dispatched), outcome(op, dtype, size, planned))
+            << name << " " << dtype_name(dtype) << to_string(size);
+      }
+    }
+  }
 }
 
 TEST(Dispatcher, AliasesFollowAStorageThatGrows) {

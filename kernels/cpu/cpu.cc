@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <variant>
 
+#include "kernels/cpu/element_rows.h"
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/threads.h"
 #include "kernels/plans.h"
@@ -14,6 +15,14 @@ void run(const steps::Compute& step, std::span<const Buffer> tensors) {
   if (has_work(step, out)) {
     std::visit([&](const auto& loop) { run_loop(loop, out, Tensors(tensors)); }, step.loop);
   }
+}
+
+void combine_rows(Element element, DType dtype, std::byte* self, const std::byte* other,
+                  int64_t count) {
+  const ElementRows rows =
+      is_scaled(element) ? find_unscaled_rows(element, dtype) : find_element_rows(element, dtype);
+  const int64_t step = item_size(dtype);
+  rows.plain({self, step}, {{{self, step}, {other, step}}}, count);
 }
 
 void copy_bytes(std::byte* to, const std::byte* from, int64_t bytes) {

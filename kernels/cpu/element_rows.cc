@@ -10,6 +10,16 @@
 namespace viewsmith::kernels::cpu {
 namespace {
 
+// Add and Sub take `alpha` as 1 if it is left out.
+template <Element kElement, class Step, class... T>
+auto apply_element(T... operands) {
+  if constexpr (is_scaled(kElement) && sizeof...(T) == 2) {
+    return ElementFunction<kElement, Step>::apply(operands..., Wide<Step>{1});
+  } else {
+    return ElementFunction<kElement, Step>::apply(operands...);
+  }
+}
+
 template <Element kElement, class Step, size_t... kOperand>
 void element_row(OutRow out, const OperandRows& operands, int64_t count) {
   using T = Wide<Step>;
@@ -21,7 +31,7 @@ void element_row(OutRow out, const OperandRows& operands, int64_t count) {
         fail_division_by_zero();
       }
     }
-    store(out.at(i), ElementFunction<kElement, Step>::apply(load<T>(in[kOperand].at(i))...));
+    store(out.at(i), apply_element<kElement, Step>(load<T>(in[kOperand].at(i))...));
   }
 }
 
@@ -33,9 +43,8 @@ VIEWSMITH_VECTORIZED void element_blocks(std::byte* out, const OperandRows& oper
   for (; blocks > 0; --blocks) {
     VIEWSMITH_INDEPENDENT
     for (int64_t i = 0; i < kLanes; ++i) {
-      store<Result>(
-          out + (i * sizeof(Result)),
-          ElementFunction<kElement, T>::apply(load<T>(in[kOperand].data + (i * sizeof(T)))...));
+      store<Result>(out + (i * sizeof(Result)),
+                    apply_element<kElement, T>(load<T>(in[kOperand].data + (i * sizeof(T)))...));
     }
     out += kLanes * sizeof(Result);
     ((in[kOperand].data = in[kOperand].at(kLanes)), ...);
@@ -67,7 +76,7 @@ VIEWSMITH_VECTORIZED void where_blocks(std::byte* out, const OperandRows& operan
 }
 
 template <Element kElement, class T>
-constexpr ElementRows choose_element_rows() {
+consteval ElementRows choose_element_rows() {
   if constexpr (kElement == Element::Where) {
     return {where_row<BitsOf<T>>, where_blocks<BitsOf<T>>};
   } else {
@@ -87,7 +96,7 @@ constexpr ElementRows choose_element_rows() {
 }
 
 template <class T, size_t... kElement>
-constexpr std::array<ElementRows, kElementCount> element_rows(std::index_sequence<kElement...>) {
+consteval std::array<ElementRows, kElementCount> element_rows(std::index_sequence<kElement...>) {
   return {choose_element_rows<static_cast<Element>(kElement), T>()...};
 }
 
@@ -102,6 +111,19 @@ ElementRows find_element_rows(Element element, DType step) {
   ensure(rows.plain != nullptr,
          "a pointwise loop has a dtype that its element function is not for");
   return rows;
+}
+
+ElementRows find_unscaled_rows(Element element, DType step) {
+  return with_type(step, [element]<class Step>(Step) -> ElementRows {
+    using T = Wide<Step>;
+    if constexpr (Number<T>) {
+      if (element == Element::Sub) {
+        return {element_row<Element::Sub, T, 0, 1>, element_blocks<Element::Sub, T, 0, 1>};
+      }
+    }
+    ensure(element == Element::Add, "only sums and differences of numbers are unscaled");
+    return {element_row<Element::Add, T, 0, 1>, element_blocks<Element::Add, T, 0, 1>};
+  });
 }
 
 }  // namespace viewsmith::kernels::cpu

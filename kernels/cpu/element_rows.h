@@ -25,4 +25,11 @@ struct ElementRows {
 // `step` is as in PointwisePlan.
 ElementRows find_element_rows(Element element, DType step);
 
+constexpr bool is_scaled(Element element) {
+  return element == Element::Add || element == Element::Sub;
+}
+
+// For those two with an `alpha` of 1, which is then no operand.
+ElementRows find_unscaled_rows(Element element, DType step);
+
 }  // namespace viewsmith::kernels::cpu

@@ -12,15 +12,23 @@
 namespace viewsmith::kernels::cpu {
 namespace {
 
+bool has_unit_alpha(const PointwisePlan& plan) {
+  const PointwisePlan::Operand& alpha = plan.operands[2];
+  return is_scaled(plan.element) && alpha.data == nullptr &&
+         alpha.constant == cast_scalar(alpha.dtype, 1);
+}
+
 // One thread's share of a pointwise loop: converts a chunk of each operand, computes it, and
 // converts the result.
 class PointwiseRun {
  public:
   explicit PointwiseRun(const PointwisePlan& plan)
       : plan_(plan),
-        rows_(find_element_rows(plan.element, plan.step)),
+        arity_(has_unit_alpha(plan) ? 2 : plan.arity),
+        rows_((arity_ < plan.arity ? find_unscaled_rows : find_element_rows)(plan.element,
+                                                                             plan.step)),
         drain_(plan.result, plan.rounded, plan.out_dtype) {
-    for (int i = 0; i < plan.arity; ++i) {
+    for (int i = 0; i < arity_; ++i) {
       feeds_[i].route(plan.operands[i].dtype, plan.operands[i].first, taken_as(i));
     }
   }
@@ -45,7 +53,7 @@ class PointwiseRun {
   // Whether elements pass through chunks, which limits the length of a piece.
   bool converts() const {
     bool any = drain_.converts();
-    for (int i = 0; i < plan_.arity; ++i) {
+    for (int i = 0; i < arity_; ++i) {
       any = any || (feeds_[i].converts() && plan_.loops.row().step[i + 1] != 0);
     }
     return any;
@@ -54,7 +62,7 @@ class PointwiseRun {
   void run_piece(const Place& at, int64_t count) {
     const Place& step = plan_.loops.row().step;
     OperandRows operands;
-    for (int i = 0; i < plan_.arity; ++i) {
+    for (int i = 0; i < arity_; ++i) {
       const PointwisePlan::Operand& from = plan_.operands[i];
       const std::byte* data = from.data == nullptr ? from.constant.data() : from.data + at[i + 1];
       operands[i] = feeds_[i].read({data, step[i + 1]}, count);
@@ -73,7 +81,7 @@ class PointwiseRun {
       compute_blocks(out.data, operands, count / kLanes);
       const int64_t done = whole_blocks(count);
       out.data = out.at(done);
-      for (int i = 0; i < plan_.arity; ++i) {
+      for (int i = 0; i < arity_; ++i) {
         operands[i].data = operands[i].at(done);
       }
       count -= done;
@@ -83,7 +91,7 @@ class PointwiseRun {
 
   bool suits_blocks(OutRow out, const OperandRows& operands) const {
     bool suits = rows_.blocks != nullptr && out.step == item_size(plan_.result);
-    for (int i = 0; i < plan_.arity; ++i) {
+    for (int i = 0; i < arity_; ++i) {
       suits = suits && (operands[i].step == 0 || operands[i].step == item_size(taken_as(i)));
     }
     return suits;
@@ -92,7 +100,7 @@ class PointwiseRun {
   [[gnu::noinline]] void compute_blocks(std::byte* out, OperandRows operands,
                                         int64_t blocks) const {
     alignas(kLanes) std::array<std::array<std::byte, kLanes * sizeof(Cell)>, kMaxOperands> spread;
-    for (int i = 0; i < plan_.arity; ++i) {
+    for (int i = 0; i < arity_; ++i) {
       if (operands[i].step == 0) {
         const DType dtype = taken_as(i);
         find_cast(dtype, dtype)({spread[i].data(), item_size(dtype)}, operands[i], kLanes);
@@ -103,6 +111,7 @@ class PointwiseRun {
   }
 
   const PointwisePlan& plan_;
+  int arity_;
   ElementRows rows_;
   Converter drain_;
   std::array<Converter, kMaxOperands> feeds_;

@@ -59,7 +59,9 @@ VIEWSMITH_VECTORIZED T sum_blocks(const std::byte* row, int64_t blocks) {
       totals[i] = add(totals[i], load<T>(row + (i * sizeof(T))));
     }
   }
+#pragma GCC unroll 5
   for (int64_t half = kLanes / 2; half > 0; half /= 2) {
+#pragma GCC unroll 16
     for (int64_t i = 0; i < half; ++i) {
       totals[i] = add(totals[i], totals[i + half]);
     }

@@ -104,7 +104,7 @@ void cast_row(OutRow destination, InRow source, int64_t count) {
   }
 }
 
-constexpr CastRow choose_cast(DType to, DType from) {
+consteval CastRow choose_cast(DType to, DType from) {
   return with_type(to, [from]<class To>(To) {
     return with_type(from, []<class From>(From) -> CastRow {
       if constexpr (std::same_as<To, From>) {
@@ -116,7 +116,7 @@ constexpr CastRow choose_cast(DType to, DType from) {
   });
 }
 
-constexpr auto kCasts = [] {
+constexpr auto kCasts = []() consteval {
   std::array<std::array<CastRow, kDTypes.size()>, kDTypes.size()> casts{};
   for (const DType to : kDTypes) {
     for (const DType from : kDTypes) {
