@@ -8,6 +8,7 @@
 #include "core/program/effects.h"
 #include "dispatch/run.h"
 #include "functional/functionalize.h"
+#include "kernels/cpu/threads.h"
 #include "oracle/compare.h"
 #include "oracle/purity.h"
 #include "reference/reference.h"
@@ -190,5 +191,7 @@ std::vector<CatalogEntry> list_builtin_targets() {
   }
   return entries;
 }
+
+void set_builtin_thread_limit(int threads) { kernels::cpu::set_thread_limit(threads); }
 
 }  // namespace viewsmith

@@ -12,4 +12,7 @@ std::unique_ptr<Target> make_builtin_target(const TargetOptions& options);
 
 std::vector<CatalogEntry> list_builtin_targets();
 
+// The most threads that their CPU kernels use from now on, in place of OMP_NUM_THREADS.
+void set_builtin_thread_limit(int threads);
+
 }  // namespace viewsmith

@@ -8,8 +8,8 @@
 
 #include "core/errors.h"
 #include "core/program/printer.h"
-#include "kernels/cpu/threads.h"
 #include "reports/verdict_text.h"
+#include "targets/builtin.h"
 #include "targets/check.h"
 #include "targets/mutation_report.h"
 #include "targets/registry.h"
@@ -29,7 +29,7 @@ std::vector<std::string> faults_from_environment() {
 
 std::vector<std::unique_ptr<Target>> make_built_in_targets() {
   // So that large loops are cut into shares, whatever the machine and OMP_NUM_THREADS.
-  kernels::cpu::set_thread_limit(2);
+  set_builtin_thread_limit(2);
   std::vector<std::unique_ptr<Target>> targets;
   targets.push_back(make_target({.name = "cpu"}));
   // The faults go into each target that has the parts they replace.
