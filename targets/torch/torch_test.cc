@@ -140,6 +140,22 @@ TEST(TorchContract, ExcusesOnlyWhatIsNotPromised) {
   EXPECT_FALSE(counts(Layer::Functionalize, 2, spread));
 }
 
+TEST(TorchContract, TakesAWriteOfNoElementForAWrite) {
+  const auto lost_alias_counts = [](const std::string& statement) {
+    const Program program =
+        two_argument_program("a, b", {"none = aten.slice(x, 0, 0, 0)", statement, "return (x,)"});
+    const Observation expected = reference::run(program);
+    Outcome outcome{.observation = expected};
+    outcome.observation.outputs.at(0).storage = 9;
+    return !judge(make_contract(Layer::Functionalize), program, expected, outcome, false)
+                .mismatches.empty();
+  };
+  EXPECT_FALSE(lost_alias_counts("aten.fill_(none, 0)"));
+  EXPECT_FALSE(lost_alias_counts("aten.copy_(x, x)"));
+  EXPECT_FALSE(lost_alias_counts("aten._foreach_copy_([x], [x])"));
+  EXPECT_TRUE(lost_alias_counts("aten.neg_(y)"));
+}
+
 TEST(TorchSecondCall, ChangesValuesOnlyWhileTheProgramStaysOk) {
   const auto fresh_inputs = [](const std::string& statement) {
     const Program program = two_argument_program("a, b", {statement, "return (z,)"});

@@ -60,7 +60,7 @@ class TraitFinder {
       : forward_(program.forward()),
         effects_(program),
         forward_index_(static_cast<int32_t>(program.functions.size()) - 1) {
-    reference::run(program, &log_);
+    is_ok_ = reference::run(program, &log_).status == Status::Ok;
     reference::fold_callees(log_);
   }
 
@@ -70,17 +70,16 @@ class TraitFinder {
       track(*event);
     }
     begin_forward();
-    for (int32_t position = -1; event != log_.events.end(); ++event) {
+    for (; event != log_.events.end(); ++event) {
       const auto index = static_cast<size_t>(event->statement.statement);
       if (index >= forward_.body.size()) {
         continue;
       }
       const Statement& statement = forward_.body[index];
-      if (std::exchange(position, event->statement.statement) != event->statement.statement) {
-        note_operands(statement);
-      }
+      reach(index + 1);
       note_event(*event, statement);
     }
+    reach(is_ok_ ? forward_.body.size() : 0);
     for (const StorageId id : log_.observed_storages) {
       traits_.is_written_input_storage.push_back(storages_[id].inputs > 0 && storages_[id].written);
     }
@@ -110,6 +109,13 @@ class TraitFinder {
     }
   }
 
+  // Notes the statements before `end`, also those that left no event.
+  void reach(size_t end) {
+    for (; reached_ < end; ++reached_) {
+      note_operands(forward_.body[reached_]);
+    }
+  }
+
   // Called before the statement has changed anything.
   void note_operands(const Statement& statement) {
     const Call* call = statement.call();
@@ -127,6 +133,14 @@ class TraitFinder {
       traits_.lifts_stale_tensor |= !state_of(statement.operands.front()).is_literal;
     } else if (call->op->family == Family::Foreach) {
       traits_.has_foreach_race |= has_race(members_of(*call, statement.operands));
+    }
+    if (call->op->in_table() && call->op->family != Family::Metadata) {
+      // To PyTorch a write is a write, even one that touches no element and so is not in the log.
+      for (const Slot slot : written_slots(*call)) {
+        for (const TensorId tensor : bound_[statement.operands[slot]]) {
+          note_written_storage(tensors_[tensor]);
+        }
+      }
     }
   }
 
@@ -217,10 +231,14 @@ class TraitFinder {
     }
   }
 
-  void note_write(const Operator& op, const TensorState& tensor) {
+  void note_written_storage(const TensorState& tensor) {
     StorageState& storage = storages_[tensor.storage];
     storage.written = true;
     traits_.writes_shared_input |= storage.inputs > 1;
+  }
+
+  void note_write(const Operator& op, const TensorState& tensor) {
+    note_written_storage(tensor);
     traits_.writes_overlapping_window |= tensor.is_overlapping_window;
     traits_.writes_strided_out |= op.form == Form::Out && !is_contiguous(tensor.layout);
   }
@@ -228,6 +246,8 @@ class TraitFinder {
   const Function& forward_;
   Effects effects_;
   int32_t forward_index_;
+  bool is_ok_ = false;
+  size_t reached_ = 0;
   reference::RunLog log_;
   std::unordered_map<TensorId, TensorState> tensors_;
   std::unordered_map<StorageId, StorageState> storages_;
