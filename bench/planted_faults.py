@@ -68,7 +68,7 @@ def seeded_programs(binary: Path, fault: Fault, seed: int) -> float:
 
 def libfuzzer_programs(fuzzer: Path, fault: Fault, seed: int) -> float:
     """From an empty corpus, with inputs as long as ci/libfuzzer's."""
-    options = f"-seed={seed} -runs={PROGRAM_LIMIT} -timeout=2 -print_final_stats=1".split()
+    options = f"-seed={seed} -runs={PROGRAM_LIMIT} -timeout=10 -print_final_stats=1".split()
     options += ["-max_len=4096", "-len_control=0"]
     with tempfile.TemporaryDirectory() as scratch:
         done = subprocess.run(

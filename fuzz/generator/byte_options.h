@@ -1,19 +1,21 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 #include <span>
 
 #include "fuzz/generator/generator.h"
 
 namespace viewsmith {
 
-// A libFuzzer input's last byte may ask for tensors that reach vector loops, tiles and threads. Few
-// do, since they are slow.
+// One libFuzzer input in 8 may have tensors that reach vector loops and tiles, and one in 256
+// threads, which are slow. The sum of its bytes decides, so that each mutation draws anew: a single
+// byte would be handed down from the seeds, and hardly ever change.
 inline GeneratorOptions options_for_bytes(std::span<const uint8_t> bytes,
                                           GeneratorOptions options = {}) {
-  const int last = bytes.empty() ? 0 : bytes.back();
-  if (last >= 248 && last < 255) {
-    options.max_elements = last == 248 ? 70'000 : 3'000;
+  const unsigned draw = std::accumulate(bytes.begin(), bytes.end(), 0U) % 256;
+  if (draw >= 224) {
+    options.max_elements = draw == 255 ? 70'000 : 3'000;
   }
   return options;
 }
