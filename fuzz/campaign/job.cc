@@ -37,7 +37,7 @@ void transfer(Wire& wire, Signature& signature) {
 
 void transfer(Wire& wire, Reduction& reduction) {
   wire(reduction.program, reduction.verdict, reduction.signature, reduction.first_form,
-       reduction.inner_kinds, reduction.tests, reduction.finished);
+       reduction.inner_kinds, reduction.tests, reduction.finished, reduction.origin);
 }
 
 void transfer(Wire& wire, Diagnosis& diagnosis) {

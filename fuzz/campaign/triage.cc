@@ -215,6 +215,9 @@ size_t Triage::cause_of(const Failure& failure, Reduction& reduction, std::vecto
   if (!cause) {
     cause = causes_.find(reduction.first_form, reduction.inner_kinds);
   }
+  if (!cause && reduction.origin) {
+    cause = causes_.find(*reduction.origin, {});
+  }
   const auto is_as_grave = [&](const Finding& finding) {
     return gravity(finding.signature().symptom.kind) <= gravity(reduction.signature.symptom.kind);
   };
@@ -228,6 +231,9 @@ size_t Triage::cause_of(const Failure& failure, Reduction& reduction, std::vecto
                                     .minimized = true,
                                     .inner_kinds = reduction.inner_kinds});
   undiagnosed_.push_back(added);
+  if (reduction.origin) {
+    causes_.add_form(added, *reduction.origin);
+  }
   joins.push_back(cause.value_or(added));
   return added;
 }

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -12,6 +13,7 @@
 #include "core/program/test_programs.h"
 #include "fuzz/generator/generator.h"
 #include "fuzz/minimizer/essentials.h"
+#include "fuzz/minimizer/origin.h"
 #include "fuzz/minimizer/reduction.h"
 #include "fuzz/minimizer/surgery.h"
 #include "reference/reference.h"
@@ -168,6 +170,42 @@ TEST(Essentials, CanBeTakenAway) {
     EXPECT_THAT(minimizer::trait_names(without), Not(Contains(trait)));
     EXPECT_THAT(print_program(without), HasSubstr("fill_"));
   }
+}
+
+// Its writes leave a tensor with gaps dense, which its contract excuses.
+class PackingTarget : public Target {
+ public:
+  std::string name() const override { return "packing"; }
+  const Contract& contract() const override { return contract_; }
+
+  Outcome run(const Program& program) override {
+    Observation seen = reference::run(program);
+    if (std::ranges::any_of(program.forward().body, minimizer::is_table_write)) {
+      for (ObservedTensor& output : seen.outputs) {
+        output.layout.stride = contiguous_strides(output.layout.size);
+      }
+    }
+    return {.observation = std::move(seen)};
+  }
+
+ private:
+  Contract contract_{.excuses = [](const Mismatch& mismatch, const Program&, const Observation&) {
+    return mismatch.kind == MismatchKind::Layout || mismatch.kind == MismatchKind::Alias;
+  }};
+};
+
+TEST(Origin, IsTheSameForAllProgramsWithAnExcusedWrite) {
+  PackingTarget target;
+  const auto origin_of = [&](const char* input, const char* forward) {
+    const std::string inputs = text("p = torch.tensor([[1, 2], [3, 4]]); x = {}; return x", input);
+    return minimizer::find_origin(target, parse_program(program_text(inputs, "x", forward)));
+  };
+  const Signature first = origin_of("aten.t(p)", "aten.neg_(x); return aten.flatten(x)").value();
+  EXPECT_THAT(first.essentials, Contains("non-contiguous input"));
+  EXPECT_FALSE(first.skip);
+  EXPECT_EQ(origin_of("aten.t(p)", "v = aten.alias(x); aten.mul_(x, 3); return v")->essentials,
+            first.essentials);
+  EXPECT_FALSE(origin_of("aten.alias(p)", "aten.neg_(x); return aten.flatten(x)"));
 }
 
 // It takes a process of its own to survive these.

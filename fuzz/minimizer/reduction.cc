@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "fuzz/minimizer/essentials.h"
+#include "fuzz/minimizer/origin.h"
 #include "fuzz/minimizer/surgery.h"
 #include "targets/check.h"
 #include "targets/isolation/isolate.h"
@@ -76,7 +77,9 @@ std::vector<std::string> find_essentials(Target& target, const Program& minimal,
       continue;
     }
     const MismatchKind kind = symptom_of(verdicts[i]).kind;
-    if (gravity(kind) == gravity(symptom.kind)) {
+    // Where `alias` goes wrong silently, a view that takes sizes may notice the same and raise.
+    const bool is_noticed = doubted[i] == "alias" && kind == MismatchKind::Exception;
+    if (gravity(kind) == gravity(symptom.kind) || is_noticed) {
       std::erase(essentials, doubted[i]);
     }
   }
@@ -174,6 +177,9 @@ class Reducer {
     if (Target* lower = judge_->lower_layer(); lower != nullptr && gave_a_result(symptom_.kind)) {
       reduction.signature.symptom.in_lower_layer = reduction.first_form.symptom.in_lower_layer =
           &tester == lower || shows(check(*lower, reduction.program, subject_.strict), symptom_);
+    }
+    if (!subject_.strict && symptom_.kind > MismatchKind::Hang) {
+      reduction.origin = minimizer::find_origin(*judge_, reduction.program);
     }
     // Traits do not look into callees, so a form from before inlining would lack the very cause.
     const bool traded =

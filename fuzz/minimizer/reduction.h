@@ -47,6 +47,8 @@ struct Reduction {
   int64_t tests = 0;
   bool finished =
       false;  // else `program` is the best so far, and the signatures have no essentials
+
+  std::optional<Signature> origin;  // see find_origin()
 };
 
 // Minimizes a program that fails in the target, and finds its essentials. Nothing if it does not

@@ -60,9 +60,9 @@ constexpr std::array kSpecificKinds{
     kNeutral,       kNegative};
 
 // An operator's weight is its place here; any other weighs more. The first few are common.
-constexpr std::array<std::string_view, 14> kPlainOperators{
-    "alias", "fill", "clone",     "add",     "copy", "slice", "select",
-    "view",  "t",    "transpose", "permute", "mul",  "split", "masked_fill"};
+constexpr std::array<std::string_view, 15> kPlainOperators{
+    "alias", "fill",      "clone",   "add", "copy",  "slice",       "select",    "view",
+    "t",     "transpose", "permute", "mul", "split", "masked_fill", "contiguous"};
 constexpr ptrdiff_t kCommonOperators = 5;
 constexpr std::string_view kThrough = "write through ";
 
@@ -132,7 +132,8 @@ class TraitFinder {
  private:
   struct History {
     std::optional<size_t> last_write;
-    TensorId last_written{};
+    std::optional<size_t> last_change;  // a write, or a change of some tensor's layout
+    TensorId last_changed{};
     bool was_read = false;  // into another storage
   };
 
@@ -235,13 +236,13 @@ class TraitFinder {
     }
   }
 
-  // A view that is used after its storage was written through another tensor.
+  // A view that is used after its storage was written, or laid out anew, through another tensor.
   void note_use(const TensorState& tensor) {
     const History& history = histories_[tensor.storage];
     const std::optional<ViewOrigin>& origin = facts_.origin(tensor.object);
-    if (origin && history.last_write && *history.last_write > origin->position &&
-        history.last_written != tensor.object) {
-      add(kStaleView, *history.last_write);
+    if (origin && history.last_change && *history.last_change > origin->position &&
+        history.last_changed != tensor.object) {
+      add(kStaleView, *history.last_change);
     }
   }
 
@@ -275,17 +276,19 @@ class TraitFinder {
       for (size_t i = 0; i < facts_.inputs.size(); ++i) {
         add_if(facts_.inputs[i].storage == target.storage, kWriteToInput, i);
       }
+      History& history = histories_[target.storage];
       if (call.op->family == Family::Metadata) {
+        history.last_change = position;
+        history.last_changed = target.object;
         continue;
       }
       add(kWrite, position);
       const auto after = std::ranges::find(seen.written, target.object, &TensorState::object);
       add_if(after != seen.written.end() && after->layout.size != target.layout.size, kResizedOut,
              position);
-      History& history = histories_[target.storage];
       add_if(history.last_write && history.last_write != position, kSecondWrite, position);
       add_if(history.was_read, kOverwritesSource, position);
-      history = {.last_write = position, .last_written = target.object};
+      history = {.last_write = position, .last_change = position, .last_changed = target.object};
       find_in_chain(target.object);
     }
   }

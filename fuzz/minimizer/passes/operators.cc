@@ -68,6 +68,28 @@ void propose_masked_fill(Proposals& proposals, ValueId id, ValueId target) {
   proposals.edits.back().changes_evidence = true;
 }
 
+// A pure form has another layout than a strided input if its operator makes one of its own. With
+// gaps in the input, every operator does.
+void propose_write_with_gaps(Proposals& proposals, ValueId id, ValueId target) {
+  const auto spread = [target](InputPlan& plan) {
+    PlannedInput* input = plan.find(target);
+    if (input == nullptr || is_contiguous(input->layout)) {
+      return false;
+    }
+    Layout layout = contiguous_layout(input->layout.dtype, input->layout.size);
+    for (int64_t& stride : layout.stride) {
+      stride *= 2;
+    }
+    plan.relocate(*input, layout, plan.values(*input));
+    return true;
+  };
+  proposals.add_for(id, Proposals::key("with gaps"), [=](Statement& statement, Program& program) {
+    replace_call(statement, Bound(aten<"add_.Tensor">(), target, 1));
+    return replan_inputs(program, spread);
+  });
+  proposals.edits.back().changes_evidence = true;
+}
+
 // Returns a copy of what the statement would have written somewhere.
 void propose_returned_copy(Proposals& proposals, ValueId id, ValueId source) {
   proposals.add_for(id, Proposals::key("returned copy", source),
@@ -277,6 +299,7 @@ void simplify_writes(Proposals& proposals) {
         propose_call(proposals, id, Bound(aten<"t_.default">(), target));
       } else if (op.family != Family::Foreach) {
         propose_masked_fill(proposals, id, target);
+        propose_write_with_gaps(proposals, id, target);
       }
       if (op.form == Form::Out) {
         for (const ValueId source : sources_of(statement)) {
@@ -317,6 +340,10 @@ void simplify_reads(Proposals& proposals) {
       propose_form(proposals, statement, call->op->view, false);
     }
     const std::vector<ValueId> sources = sources_of(statement);
+    if (call->op->family == Family::Composite && !sources.empty()) {
+      // The plainest of the operators that copy for some strides, and alias for others.
+      propose_call(proposals, id, Bound(aten<"contiguous.default">(), sources[0]));
+    }
     for (const ValueId source : sources) {
       propose_call(proposals, id, Bound(aten<"clone.default">(), source));
       propose_call(proposals, id, Bound(aten<"add.Tensor">(), source, 1));

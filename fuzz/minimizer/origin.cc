@@ -1,0 +1,55 @@
+#include "fuzz/minimizer/origin.h"
+
+#include <algorithm>
+
+#include "fuzz/minimizer/minimizer.h"
+#include "fuzz/minimizer/surgery.h"
+#include "fuzz/minimizer/traits.h"
+#include "targets/check.h"
+
+namespace viewsmith::minimizer {
+namespace {
+
+bool has_excused_layout(Target& target, const Program& program) {
+  return check(target, program, /*strict=*/false).kind == Verdict::Kind::Pass &&
+         std::ranges::count(check(target, program, /*strict=*/true).mismatches,
+                            MismatchKind::Layout, &Mismatch::kind) > 0;
+}
+
+// Ends after the statement, and returns what that wrote.
+Program ending_at_write(Program program, size_t position) {
+  Function& forward = program.forward();
+  forward.body.resize(position + 1);
+  const Statement& write = forward.body.back();
+  forward.returns.clear();
+  for (const Slot slot : written_slots(*write.call())) {
+    forward.returns.push_back(write.operands[slot]);
+  }
+  return program;
+}
+
+}  // namespace
+
+std::optional<Signature> find_origin(Target& target, const Program& minimal) {
+  // Where there is a lower layer, each run is too dear.
+  if (!target.contract().excuses || target.lower_layer() != nullptr) {
+    return std::nullopt;
+  }
+  const auto holds = [&](const Program& each) { return has_excused_layout(target, each); };
+  const std::vector<Statement>& body = minimal.forward().body;
+  for (size_t position = 0; position < body.size(); ++position) {
+    if (!is_table_write(body[position])) {
+      continue;
+    }
+    const Program start = ending_at_write(minimal, position);
+    if (const std::optional<Minimized> plainest =
+            holds(start) ? minimize(start, holds) : std::nullopt) {
+      return Signature{.symptom = {MismatchKind::Layout},
+                       .essentials = trait_names(plainest->program),
+                       .skip = false};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace viewsmith::minimizer
