@@ -40,6 +40,14 @@ std::string take_token(std::string_view& rest) {
   return varies ? "#" : token;
 }
 
+std::string without_varying_parts(std::string_view rest) {
+  std::string stem;
+  while (!rest.empty() && (stem.size() < kMaxStemLength || rest[0] != ' ')) {
+    stem += take_token(rest);
+  }
+  return stem;
+}
+
 }  // namespace
 
 Symptom symptom_of(const Verdict& verdict) {
@@ -49,12 +57,10 @@ Symptom symptom_of(const Verdict& verdict) {
 
 std::string message_stem(std::string_view message) {
   message.remove_prefix(std::min(message.find_first_not_of(" \t\r\n"), message.size()));
-  std::string_view rest = message.substr(0, message.find_first_of("\r\n"));
-  std::string stem;
-  while (!rest.empty() && (stem.size() < kMaxStemLength || rest[0] != ' ')) {
-    stem += take_token(rest);
-  }
-  return printable(stem);
+  // Known files hold stems, which are read as messages. So a stem must be its own stem, and one
+  // pass does not give that: "f(u0)" becomes "f(#)", and then "f#".
+  return without_varying_parts(
+      without_varying_parts(printable(message.substr(0, message.find_first_of("\r\n")))));
 }
 
 bool is_wrong_data(MismatchKind kind) {

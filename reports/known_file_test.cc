@@ -41,6 +41,17 @@ TEST(KnownFile, ReadsBackAnyText) {
   EXPECT_FALSE(entries[0].signatures[1].skip);
 }
 
+TEST(KnownFile, AWrittenMessageStillMatchesItsException) {
+  for (const char* message : {"Could not guard on Eq(u0, 0)", "cast(float32) failed",
+                              "a\ttab and \x01 \xff", "f(g(u1), -2) of size [3, 4]"}) {
+    const Signature signature{.symptom = {MismatchKind::Exception, message_stem(message)}};
+    const Finding finding{.id = "raises", .signatures = {signature}, .minimized = true};
+    const std::vector<KnownEntry> entries =
+        parse_known_file(render_known_file({.findings = {finding}}), "k.toml", {});
+    EXPECT_EQ(entries.at(0).signatures.at(0).symptom.message, signature.symptom.message);
+  }
+}
+
 TEST(KnownFile, NamesThePlaceAndTheCause) {
   const std::string entry = "[[finding]]\nkind = \"value\"\n";
   const auto expect = [](const std::string& source, const char* start) {
