@@ -34,6 +34,12 @@ def forward(x, y):
     shift(head)
     return head
 """
+ROLLS_A_MASKED_READ = """
+def forward(x, y):
+    mask = aten.gt(x, 2)
+    chosen = aten.index(x, [mask])
+    return aten.roll(chosen, [1])
+"""
 # The second line only looks like calls.
 PRINTS = r"""
 @torch.library.custom_op("mine::shift", mutates_args=("x",))
@@ -133,6 +139,10 @@ class CompileTest(ProgramsTest):
         verdicts = self.verdicts("torch-compile:backends:logs_its_process", *programs, exits=0)
         self.assertEqual(verdicts, ["pass"] * 3)
         self.assertEqual(len(self.compiling_processes()), 2)
+
+    def test_a_guard_on_the_size_of_a_masked_read_is_a_refusal(self):
+        program = self.program(ROLLS_A_MASKED_READ)
+        self.assertEqual(self.verdicts("torch-aot-eager", program, exits=2), ["refused"])
 
     def test_a_failed_compile_in_inference_mode_ends_its_process(self):
         programs = [self.program(each) for each in (INFERS, INFERS)]

@@ -144,7 +144,8 @@ std::vector<std::string> list_refusals(Layer layer) {
     return stems;
   }
   // Without fullgraph=True, a graph break runs that part of the function eagerly.
-  add({"Dynamo graph break", "does not yet handle input mutations on views with different dtypes",
+  add({"Dynamo graph break", "Could not guard on data-dependent expression",
+       "does not yet handle input mutations on views with different dtypes",
        "does not yet handle non-differentiable view input mutations"});
   if (is_on_subclass(layer)) {
     add({"to the graph is a tensor subclass. This is not supported today",
