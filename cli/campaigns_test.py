@@ -161,6 +161,15 @@ class Shards(CampaignTest):
         self.assertEqual(self.summary("m")["programs"], 12)
 
 
+class Known(CampaignTest):
+    def test_check_accepts_what_the_campaign_did_and_no_other_bug(self):
+        fault, known = ["--fault", "cat-ignores-offset"], ["--known", "first/known.toml"]
+        self.fuzz(1, "first", *fault, "--runs", 300)
+        self.expect(0, "generate", "--count", 300, "--out", "programs")
+        self.assertIn("known finding", self.expect(0, "check", *fault, *known, "programs"))
+        self.expect(1, "check", *fault, *UNFOLD, *known, "programs")
+
+
 class Minimize(CampaignTest):
     def setUp(self):
         super().setUp()

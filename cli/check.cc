@@ -49,12 +49,13 @@ class CheckCommand : public Command {
 
   Exit run() override {
     const bool patient = target_options_.timeout_seconds == 0 && target_options_.faults.empty();
-    target_ = isolate(make_target(target_options_),
-                      patient ? kPatientSeconds : target_options_.timeout_seconds);
+    const Subject subject{make_target(target_options_),
+                          patient ? kPatientSeconds : target_options_.timeout_seconds, strict_};
+    target_ = isolate(subject.target, subject.timeout_seconds);
     if (proves_) {
       require_graphs(*target_);
     }
-    known_.emplace(std::move(known_entries_), *target_, strict_);
+    known_.emplace(std::move(known_entries_), subject);
     const std::vector<std::string> paths = expand_folders(paths_);
     std::vector<ProgramFile> batch;
     for (size_t i = 0; i < paths.size(); ++i) {

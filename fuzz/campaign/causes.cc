@@ -286,6 +286,12 @@ bool may_explain(const Signature& signature, const Symptom& symptom) {
   return may_also_show_as(signature.symptom.kind, symptom.kind);
 }
 
+bool is_form_of(const Reduction& reduction, const Signature& signature) {
+  return is_case_of(reduction.signature, reduction.inner_kinds, signature) ||
+         is_case_of(reduction.first_form, reduction.inner_kinds, signature) ||
+         (reduction.origin && is_case_of(*reduction.origin, {}, signature));
+}
+
 std::string name_of(const Signature& signature) {
   const bool says_little = is_broad(signature.essentials);
   std::string name(kind_name(signature.symptom.kind));

@@ -72,6 +72,9 @@ class Causes {
 // Whether a failure with this symptom may be the signature's, if it has the essentials.
 bool may_explain(const Signature& signature, const Symptom& symptom);
 
+// Whether a minimized failure is a form of the signature's cause.
+bool is_form_of(const Reduction& reduction, const Signature& signature);
+
 // Such as "input-write-through-unfold".
 std::string name_of(const Signature& signature);
 

@@ -9,6 +9,7 @@
 #include "fuzz/campaign/causes.h"
 #include "fuzz/minimizer/essentials.h"
 #include "reference/reference.h"
+#include "targets/isolation/isolate.h"
 
 namespace viewsmith::campaign {
 
@@ -18,10 +19,10 @@ bool applies_to(const KnownEntry& entry, const std::string& target) {
          });
 }
 
-KnownMatcher::KnownMatcher(std::vector<KnownEntry> entries, Target& target, bool strict)
-    : target_(target), strict_(strict) {
+KnownMatcher::KnownMatcher(std::vector<KnownEntry> entries, Subject subject)
+    : subject_(std::move(subject)), target_(isolate(subject_.target, subject_.timeout_seconds)) {
   for (KnownEntry& entry : entries) {
-    if (applies_to(entry, target.name())) {
+    if (applies_to(entry, target_->name())) {
       std::string source = entry.program ? print_program(*entry.program) : "";
       entries_.push_back({std::move(entry), std::move(source)});
     }
@@ -39,7 +40,7 @@ const KnownEntry* KnownMatcher::match(const Program& failing, const Verdict& ver
       return &entry.known;
     }
   }
-  if (target_.lower_layer() != nullptr) {
+  if (target_->lower_layer() != nullptr) {
     suspect.symptom.in_lower_layer = examine(failing).symptom.in_lower_layer;
   }
   for (Entry& entry : entries_) {
@@ -53,23 +54,34 @@ const KnownEntry* KnownMatcher::match(const Program& failing, const Verdict& ver
       }
     }
   }
+  return match_minimized(suspect.program);
+}
+
+// Essentials are those of a minimal program, which a longer one may reach by other operators.
+const KnownEntry* KnownMatcher::match_minimized(const Program& failing) {
+  const std::optional<Reduction> reduction = reduce_failure(subject_, failing);
+  if (!reduction) {
+    return nullptr;
+  }
+  for (Entry& entry : entries_) {
+    for (Signature signature : entry.known.signatures) {
+      // The first look spares running the programs of entries that are nothing like it.
+      if (is_form_of(*reduction, signature) && take_layer_if_live(entry, signature) &&
+          is_form_of(*reduction, signature)) {
+        return &entry.known;
+      }
+    }
+  }
   return nullptr;
 }
 
 Examined KnownMatcher::examine(const Program& program) {
   const Candidate candidate{program, reference::run(program)};
-  return examine_all(target_, {&candidate, 1}, strict_).front();
+  return examine_all(*target_, {&candidate, 1}, subject_.strict).front();
 }
 
 // An entry whose own program no longer fails hides nothing.
-bool KnownMatcher::is_candidate(Entry& entry, Signature signature, const Suspect& suspect) {
-  const bool has_its_message =
-      !signature.symptom.message.empty() && signature.symptom == suspect.symptom;
-  if (!may_explain(signature, suspect.symptom) ||
-      !(has_its_message ||
-        minimizer::has_all(minimizer::trait_names(suspect.program), signature.essentials))) {
-    return false;
-  }
+bool KnownMatcher::take_layer_if_live(Entry& entry, Signature& signature) {
   if (!entry.known.program) {
     return true;
   }
@@ -77,8 +89,16 @@ bool KnownMatcher::is_candidate(Entry& entry, Signature signature, const Suspect
     entry.seen = examine(*entry.known.program);
   }
   signature.symptom.in_lower_layer = entry.seen->symptom.in_lower_layer;
-  return entry.seen->verdict.kind == Verdict::Kind::Mismatch &&
-         may_explain(signature, suspect.symptom);
+  return entry.seen->verdict.kind == Verdict::Kind::Mismatch;
+}
+
+bool KnownMatcher::is_candidate(Entry& entry, Signature signature, const Suspect& suspect) {
+  const bool has_its_message =
+      !signature.symptom.message.empty() && signature.symptom == suspect.symptom;
+  return may_explain(signature, suspect.symptom) &&
+         (has_its_message ||
+          minimizer::has_all(minimizer::trait_names(suspect.program), signature.essentials)) &&
+         take_layer_if_live(entry, signature) && may_explain(signature, suspect.symptom);
 }
 
 // A program that lacks one of the essentials and still fails. A message speaks for itself.
