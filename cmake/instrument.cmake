@@ -1,5 +1,5 @@
-# The two instrumented builds. Both need Clang, and both hold the libFuzzer targets.
-set(VIEWSMITH_INSTRUMENT "" CACHE STRING "Empty, sanitize or coverage")
+# The instrumented builds. Each needs Clang, and holds the libFuzzer targets.
+set(VIEWSMITH_INSTRUMENT "" CACHE STRING "Empty, sanitize, guided or coverage")
 if(NOT VIEWSMITH_INSTRUMENT)
   return()
 endif()
@@ -8,15 +8,17 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR CMAKE_CXX_COMPILER_VERSION VERS
                       "set CMAKE_CXX_COMPILER")
 endif()
 
+# Tracing comparisons slows a run several times over, and the generator has no magic numbers.
+set(guidance -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth)
 if(VIEWSMITH_INSTRUMENT STREQUAL "sanitize")
   set(sanitizers -fsanitize=address,undefined)
-  # Tracing comparisons slows a run several times over, and the generator has no magic numbers.
-  add_compile_options(${sanitizers} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
-                      -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth)
+  add_compile_options(${sanitizers} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS ${guidance})
   add_link_options(${sanitizers})
+elseif(VIEWSMITH_INSTRUMENT STREQUAL "guided")
+  add_compile_options(${guidance})
 elseif(VIEWSMITH_INSTRUMENT STREQUAL "coverage")
   add_compile_options(-fprofile-instr-generate -fcoverage-mapping)
   add_link_options(-fprofile-instr-generate)
 else()
-  message(FATAL_ERROR "VIEWSMITH_INSTRUMENT must be empty, sanitize or coverage")
+  message(FATAL_ERROR "VIEWSMITH_INSTRUMENT must be empty, sanitize, guided or coverage")
 endif()
