@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Prints how many programs it takes to find each planted fault, as a Markdown table.
 
-Exits 1 if the seeded generator misses a fault on any seed, or if its median fault takes too long.
+Exits 1 if a search misses a fault on any seed, or if its median fault takes too long.
 With --grouping, also if a whole campaign gives too many findings, or too long a program.
 """
 
@@ -144,8 +144,7 @@ def print_first_failures(arguments: argparse.Namespace, faults: list[Fault]) -> 
     overall = {name: (statistics.median(medians[name]), max(worsts[name])) for name in searches}
     print("| **All** |" + "".join(f" {shown(a)} | {shown(b)} |" for a, b in overall.values()))
 
-    median, worst = overall["Seeded"]
-    return median <= MEDIAN_LIMIT and worst <= PROGRAM_LIMIT
+    return all(mid <= MEDIAN_LIMIT and worst <= PROGRAM_LIMIT for mid, worst in overall.values())
 
 
 def main() -> int:
