@@ -7,6 +7,7 @@
 #include "reference/arithmetic.h"
 #include "reference/frame.h"
 #include "reference/loops.h"
+#include "reference/positions.h"
 
 namespace viewsmith::reference {
 namespace {
@@ -154,6 +155,16 @@ void check_length(const Frame& frame, const steps::Compute& step) {
   }
 }
 
+bool holds_nan(const Tensor& tensor) {
+  bool found = false;
+  for_each_position(tensor.layout.size, [&](const Dims& position) {
+    const Number number =
+        tensor.storage->load(tensor.layout.dtype, offset_of(tensor.layout, position));
+    found = found || (number.known() && std::isnan(real_of(number)));
+  });
+  return found;
+}
+
 void check_destination(Frame& frame, const steps::Compute& step) {
   const Tensor& out = *frame[step.destination].tensor;
   const bool plain_fill = is_one_of<loops::Fill>(step.loop) && frame.op->form != Form::Out;
@@ -164,6 +175,12 @@ void check_destination(Frame& frame, const steps::Compute& step) {
   if (is_one_of<loops::Scatter, loops::IndexPut>(step.loop) &&
       out.storage->holds_bad_bool(out.layout)) {
     frame.doubts.undefine("writes part of a bool tensor that holds a byte other than 0 and 1");
+  }
+  // On some layouts, PyTorch passes even the elements that it does not write through float32.
+  const DType dtype = out.layout.dtype;
+  if (is_one_of<loops::Scatter>(step.loop) && is_float(dtype) && item_size(dtype) == 2) {
+    check_walk(out.layout);
+    frame.doubts.inexact |= holds_nan(out);
   }
 }
 
