@@ -177,7 +177,8 @@ class CondRewriter {
       }
       for (Tensor& each : returned) {
         each = sync(each);
-        if (!used.insert(&each.storage()).second || !is_plainly_laid_out(each)) {
+        if (!used.insert(&each.storage()).second || !is_plainly_laid_out(each) ||
+            (mode.misleads_tracer && each.layout().rank() > 1)) {
           each = invoke<"clone.default">(each, MemoryFormat::Contiguous);
         }
       }

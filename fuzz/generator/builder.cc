@@ -246,6 +246,7 @@ Object* Builder::object_for(reference::TensorId id) {
     object = &objects_.emplace_back();
     object->id = id;
     refresh(*object);
+    object->first_storage = object->storage;
   }
   return object;
 }

@@ -17,6 +17,7 @@ namespace viewsmith::generator {
 struct Object {
   reference::TensorId id{};
   reference::StorageId storage{};
+  reference::StorageId first_storage{};  // before any set_
   Layout layout;
   bool overlaps_itself = false;
   bool is_input = false;

@@ -93,7 +93,8 @@ std::optional<FunctionRef> build_branch(Builder& b, const BranchPlan& plan, cons
 // PyTorch's tracer goes on taking a view for an alias of its base after set_ has moved either.
 bool seems_to_alias(const Variable* tensor, const Variables& others) {
   return std::ranges::any_of(others, [&](const Variable* other) {
-    return other->storage() == tensor->storage() || other->root == tensor->root;
+    return other->storage() == tensor->storage() ||
+           other->root->object->first_storage == tensor->root->object->first_storage;
   });
 }
 

@@ -40,6 +40,20 @@ def forward(x, y):
     chosen = aten.index(x, [mask])
     return aten.roll(chosen, [1])
 """
+FLOORS_IN_A_BRANCH = """
+def floors(x):
+    flipped = aten.t(x)
+    divisor = torch.tensor([[1, 2], [2, 4]], dtype=torch.float32)
+    aten.floor_divide_(flipped, divisor)
+    return aten.neg(x)
+def keeps(x):
+    return aten.neg(x)
+def forward(x, y):
+    reals = torch.tensor([[8, 12], [16, 20]], dtype=torch.float32)
+    with torch.no_grad():
+        result = torch.cond(y, floors, keeps, [reals])
+    return (result, reals)
+"""
 # The second line only looks like calls.
 PRINTS = r"""
 @torch.library.custom_op("mine::shift", mutates_args=("x",))
@@ -115,6 +129,18 @@ class EagerTest(ProgramsTest):
         file = self.program(PRINTS_IN_A_BRANCH)
         file.write_text(self.command(BINARY, "functionalize", file, exits=0).stdout)
         self.assertIn("with_effects", file.read_text())
+        self.assertEqual(self.verdicts("torch-eager", "--strict", file, exits=0), ["pass"])
+
+    def test_functionalized_branches_agree_in_strides_after_a_floor_division(self):
+        file = self.program(FLOORS_IN_A_BRANCH)
+        file.write_text(self.command(BINARY, "functionalize", file, exits=0).stdout)
+        self.assertEqual(self.verdicts("torch-eager", "--strict", file, exits=0), ["pass"])
+
+    def test_inputs_that_set_has_parted_are_not_both_given_to_a_branch(self):
+        options = ["--seed", 20261226, "--first", 4655, "--ops", 8, "--mechanisms", 100]
+        file = self.folder / "parted.py"
+        file.write_text(self.command(BINARY, "generate", *options, exits=0).stdout)
+        self.assertRegex(file.read_text(), r"(?s)aten\.set_.*torch\.cond")
         self.assertEqual(self.verdicts("torch-eager", "--strict", file, exits=0), ["pass"])
 
     def test_printed_lines_come_back_as_written(self):
