@@ -33,12 +33,23 @@ bool addresses_storage(const Call& call, TensorSpan tensors, const Wrapper* hidi
            overlaps_itself(hiding->layout)));
 }
 
+// Pure `copy` and the view scatters make a broadcast argument dense, but keep any other overlap. A
+// value that has lost eager's zero stride must therefore not overlap either.
+Tensor argument_value(const Tensor& wrapper) {
+  Tensor value = sync(wrapper);
+  if (has_broadcast_dim(wrapper.layout()) && !has_broadcast_dim(value.layout()) &&
+      overlaps_itself(value.layout())) {
+    return invoke<"clone.default">(value, MemoryFormat::Contiguous);
+  }
+  return value;
+}
+
 }  // namespace
 
 Tensors call_on_values(const Call& call, TensorSpan wrappers) {
   Tensors values;
   for (const Tensor& wrapper : wrappers) {
-    values.push_back(sync(wrapper));
+    values.push_back(argument_value(wrapper));
   }
   return dispatch::call(call, span_of(values));
 }
