@@ -42,6 +42,10 @@ constexpr Category category(DType dtype) {
 
 constexpr bool is_float(DType dtype) { return category(dtype) == Category::Float; }
 
+constexpr bool is_16_bit_float(DType dtype) {
+  return dtype == DType::Float16 || dtype == DType::BFloat16;
+}
+
 constexpr bool can_cast(DType from, DType to) { return category(from) <= category(to); }
 
 // The name after "torch.", such as "float32".

@@ -31,7 +31,7 @@ int64_t common_row_length(const Layout& a, const Layout& b) {
 }
 
 bool is_plain_arithmetic(const Call& call, DType dtype) {
-  if (dtype == DType::Bool || dtype == DType::Float16 || dtype == DType::BFloat16) {
+  if (dtype == DType::Bool || is_16_bit_float(dtype)) {
     return false;
   }
   if (call.op == &aten<"add_.Tensor">() || call.op == &aten<"sub_.Tensor">()) {

@@ -62,7 +62,7 @@ Tensors out_values(const Call& call, TensorSpan tensors, DType stored) {
 // The in-place multiplications by a Scalar round it to a half type first, and the pure ones do not.
 bool rounds_its_scalar(const Call& call, DType stored) {
   return call.op->element == Element::Mul && call.op->schema.overload.starts_with("Scalar") &&
-         is_float(stored) && item_size(stored) == 2;
+         is_16_bit_float(stored);
 }
 
 void round_scalars(Call& call, DType dtype) {

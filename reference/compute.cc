@@ -7,10 +7,13 @@
 #include "reference/arithmetic.h"
 #include "reference/frame.h"
 #include "reference/loops.h"
-#include "reference/positions.h"
 
 namespace viewsmith::reference {
 namespace {
+
+bool is_known_nan(const Number& number) {
+  return is_float(number.dtype) && number.known() && std::isnan(real_of(number));
+}
 
 // The domain of Loops in which values are bytes.
 class Concrete {
@@ -96,7 +99,7 @@ class Concrete {
   void put(int64_t offset, const Number& number) {
     root_.written = true;
     // Even a plain move may pass through another type, which changes a NaN's payload.
-    doubts_.inexact |= is_float(number.dtype) && number.known() && std::isnan(real_of(number));
+    doubts_.inexact |= is_known_nan(number);
     if (is_watched(destination_)) {
       frame_.hazards->write(access(destination_, offset));
     }
@@ -155,16 +158,6 @@ void check_length(const Frame& frame, const steps::Compute& step) {
   }
 }
 
-bool holds_nan(const Tensor& tensor) {
-  bool found = false;
-  for_each_position(tensor.layout.size, [&](const Dims& position) {
-    const Number number =
-        tensor.storage->load(tensor.layout.dtype, offset_of(tensor.layout, position));
-    found = found || (number.known() && std::isnan(real_of(number)));
-  });
-  return found;
-}
-
 void check_destination(Frame& frame, const steps::Compute& step) {
   const Tensor& out = *frame[step.destination].tensor;
   const bool plain_fill = is_one_of<loops::Fill>(step.loop) && frame.op->form != Form::Out;
@@ -177,10 +170,8 @@ void check_destination(Frame& frame, const steps::Compute& step) {
     frame.doubts.undefine("writes part of a bool tensor that holds a byte other than 0 and 1");
   }
   // On some layouts, PyTorch passes even the elements that it does not write through float32.
-  const DType dtype = out.layout.dtype;
-  if (is_one_of<loops::Scatter>(step.loop) && is_float(dtype) && item_size(dtype) == 2) {
-    check_walk(out.layout);
-    frame.doubts.inexact |= holds_nan(out);
+  if (is_one_of<loops::Scatter>(step.loop) && is_16_bit_float(out.layout.dtype)) {
+    frame.doubts.inexact |= out.storage->holds_any(out.layout, is_known_nan);
   }
 }
 

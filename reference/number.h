@@ -45,9 +45,7 @@ struct FloatFormat {
 const FloatFormat& float_format(DType dtype);
 
 // The type in which arithmetic on `dtype` is done.
-constexpr DType wide_type(DType dtype) {
-  return dtype == DType::Float16 || dtype == DType::BFloat16 ? DType::Float32 : dtype;
-}
+constexpr DType wide_type(DType dtype) { return is_16_bit_float(dtype) ? DType::Float32 : dtype; }
 
 // The nearest value of a float dtype, ties to even.
 double round_to(DType dtype, double real);

@@ -87,16 +87,17 @@ void Storage::store(int64_t offset, const Number& number) {
   only_bools_ = only_bools_ && number.dtype == DType::Bool;
 }
 
-bool Storage::holds_bad_bool(const Layout& layout) const {
-  if (layout.dtype != DType::Bool || only_bools_) {
-    return false;
-  }
+bool Storage::holds_any(const Layout& layout, bool (*matches)(const Number&)) const {
   check_walk(layout);
   bool found = false;
   for_each_position(layout.size, [&](const Dims& position) {
-    found = found || is_bad_bool(cells_.load(DType::Bool, offset_of(layout, position)));
+    found = found || matches(cells_.load(layout.dtype, offset_of(layout, position)));
   });
   return found;
+}
+
+bool Storage::holds_bad_bool(const Layout& layout) const {
+  return layout.dtype == DType::Bool && !only_bools_ && holds_any(layout, is_bad_bool);
 }
 
 std::optional<int64_t> Storage::find_uninitialised(int64_t end) const {

@@ -62,6 +62,9 @@ class Storage {
   Number load(DType dtype, int64_t offset) const;
   void store(int64_t offset, const Number& number);
 
+  // Whether a tensor on this storage has an element that matches.
+  bool holds_any(const Layout& layout, bool (*matches)(const Number&)) const;
+
   // Whether a tensor on this storage has a bool element other than 0 and 1.
   bool holds_bad_bool(const Layout& layout) const;
 

@@ -43,8 +43,6 @@ DType common_dtype(const Planner& plan, std::span<const loops::Operand> operands
   return common.result();
 }
 
-bool is_16_bit_float(DType dtype) { return dtype == DType::Float16 || dtype == DType::BFloat16; }
-
 // Refuses what PyTorch refuses of a written tensor, before it resizes that.
 void check_written(const Planner& plan, Slot written, std::span<const loops::Operand> inputs,
                    const Dims& size) {
