@@ -42,6 +42,10 @@ class GatedTarget final : public Target {
 
   Target* lower_layer() override { return is_lower_layer() ? baseline() : own_->lower_layer(); }
 
+  Located locate(const Program& program, const Mismatch& mismatch, const Cause* expected) override {
+    return own_->locate(program, mismatch, expected);
+  }
+
   Diagnosis diagnose(const Program& program, MismatchKind kind, bool strict) override {
     return own_->diagnose(program, kind, strict);
   }

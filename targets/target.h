@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/observation.h"
+#include "oracle/cause.h"
 #include "oracle/contract.h"
 #include "oracle/diagnosis.h"
 #include "oracle/profile.h"
@@ -58,6 +59,12 @@ struct Graph {
   std::string failure;  // if there is none
 };
 
+// What a layer's stages and switches say of a failure.
+struct Located {
+  Cause cause;        // from `pass` on
+  std::string owner;  // the name of a lower layer, if the pass is that one's
+};
+
 // A system under test.
 class Target {
  public:
@@ -97,6 +104,13 @@ class Target {
   // For the prover. Ask only for the graph of a program on which run() neither crashes nor hangs.
   virtual bool yields_graphs() const { return false; }
   virtual Graph graph(const Program& /*program*/) { return {}; }
+
+  // Looks for the pass that is guilty of `mismatch`, which this layer adds to those below it. If
+  // `expected` is given, it is tried first and needs no confirming, which costs far less.
+  virtual Located locate(const Program& /*program*/, const Mismatch& /*mismatch*/,
+                         const Cause* /*expected*/) {
+    return {};
+  }
 
   virtual Diagnosis diagnose(const Program& program, MismatchKind kind, bool strict);
 };
