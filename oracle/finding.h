@@ -4,61 +4,16 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/program/program.h"
 #include "oracle/diagnosis.h"
 #include "oracle/left_out.h"
+#include "oracle/symptom.h"
 #include "oracle/traits/table.h"
 #include "oracle/verdict.h"
 
 namespace viewsmith {
-
-// The way in which a program fails.
-struct Symptom {
-  MismatchKind kind = MismatchKind::Value;  // the worst
-  std::string message;                      // for an exception, its message_stem()
-
-  std::string frame;  // for an exception, as in Mismatch
-
-  // The layer in which it first shows: 0 for the target's own, 1 for the next below, and so on.
-  // Bugs of different layers are different bugs, however alike their programs.
-  std::optional<int> depth;
-
-  bool operator==(const Symptom& other) const {
-    return kind == other.kind && message == other.message;
-  }
-
-  // False if the two are known to come from other layers or frames.
-  bool may_share_place(const Symptom& other) const {
-    return (!depth || !other.depth || depth == other.depth) &&
-           (frame.empty() || other.frame.empty() || frame == other.frame);
-  }
-};
-
-// Of the worst mismatch. The depth is left open.
-Symptom symptom_of(const Mismatch& worst);
-Symptom symptom_of(const Verdict& verdict);
-
-// The first line of a message, without what changes as a program shrinks: numbers, lists, dtypes.
-std::string message_stem(std::string_view message);
-
-// A crash or a hang.
-bool is_fatal(MismatchKind kind);
-
-// Neither fatal nor an exception.
-bool gave_a_result(MismatchKind kind);
-
-// Wrong data, wherever it shows: a shape, value, input or storage mismatch.
-bool is_wrong_data(MismatchKind kind);
-
-// Orders kinds from the worst, with all wrong data alike.
-MismatchKind gravity(MismatchKind kind);
-
-// Whether a cause that shows as the first kind may also show as the second. It never accounts for a
-// worse one, so that a known layout bug cannot hide a wrong value.
-bool may_also_show_as(MismatchKind cause, MismatchKind seen);
 
 // One form in which a root cause shows.
 struct Signature {
@@ -98,9 +53,14 @@ struct Finding {
   // If time ran out before it was minimized: the other programs with its symptom.
   std::vector<Program> others;
 
+  // On an external target: the next few that failed by this cause, for trying a fix on.
+  static constexpr size_t kMostRepeats = 8;
+  std::vector<Program> repeats;
+
   Diagnosis diagnosis;
 
   const Signature& signature() const { return signatures.front(); }
+  const Cause& cause() const { return signature().symptom.cause; }
 };
 
 // A finding that is not to fail the job. It has signatures, a program, or both.
@@ -113,6 +73,10 @@ struct KnownEntry {
   std::optional<Program> program;
   std::string link;
   std::string versions;
+  std::string fixed_in;
+
+  // What `program` was found to fail by, which spares a search. It never decides a match.
+  Cause cause;
 };
 
 // What became of a campaign's programs.

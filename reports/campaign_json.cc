@@ -51,6 +51,14 @@ class Mapper {
     }
   }
 
+  // A key that is left out where it does not apply.
+  template <class T>
+  void if_given(const char* key, T& value) {
+    if (reads_ || value != T{}) {
+      added(key, value);
+    }
+  }
+
   // A key that is only for other readers.
   void note(const char* key, Document value) {
     if (!reads_) {
@@ -190,6 +198,17 @@ void map_keys(Mapper& key, Mismatch& mismatch) {
   key.added("frame", mismatch.frame);
 }
 
+void map_keys(Mapper& key, Cause& cause) {
+  key.if_given("layer", cause.layer);
+  key.if_given("frame", cause.frame);
+  key.if_given("pass", cause.pass);
+  key.if_given("defect", cause.defect);
+  key.if_given("rewrite", cause.rewrite);
+  key.if_given("confirmed", cause.confirmed);
+  key.if_given("graph_before", cause.before);
+  key.if_given("graph_after", cause.after);
+}
+
 void map_keys(Mapper& key, Signature& signature) {
   key("kind", signature.symptom.kind);
   key("essentials", signature.essentials);
@@ -201,7 +220,11 @@ void map_keys(Mapper& key, Signature& signature) {
     depth = *in_lower_layer ? 1 : 0;
   }
   key.added("depth", depth);
-  key.added("frame", signature.symptom.frame);
+  Cause& cause = signature.symptom.cause;
+  key.added("layer", cause.layer);
+  key.added("frame", cause.frame);
+  key.added("pass", cause.pass);
+  key.added("defect", cause.defect);
   key("skip", signature.skip);
 }
 
@@ -279,6 +302,7 @@ void map_keys(Mapper& key, MergedPart& part) {
 void map_keys(Mapper& key, KnownEntry& entry) {
   key("id", entry.id);
   key("place", entry.place);
+  key.if_given("fixed_in", entry.fixed_in);
 }
 
 bool is_an_id(std::string_view name) {
@@ -296,6 +320,10 @@ void map_keys(Mapper& key, Finding& finding) {
     key.note("essentials", finding.signature().essentials.names());
     key.note("message", finding.signature().symptom.message);
     key.note("statements", finding.program.forward().body.size());
+    Cause brief = finding.cause();
+    brief.before.clear();
+    brief.after.clear();
+    key("cause", brief);
   }
   key("count", finding.count);
   key("known", finding.known);
@@ -323,6 +351,8 @@ void map_finding_file(Mapper& key, Finding& finding) {
   key("others", finding.others);
   key.require(!finding.signatures.empty() && !finding.verdict.mismatches.empty(),
               "must have a signature and a mismatch");
+  key.added("cause", finding.signatures.front().symptom.cause);
+  key.added("repeats", finding.repeats);
   finding.verdict.kind = Verdict::Kind::Mismatch;
 }
 

@@ -36,7 +36,7 @@ class CampaignJson : public testing::Test {
         .coverage = {5, {"copy_"}, {"slice", "select"}, {3, 1}},
         .bookmark = {61, {{7, 19}}, {4}},
         .findings = {{.id = "input-fill",
-                      .signatures = {{{MismatchKind::Input, "", "", 1}, {Trait::Fill}, false}},
+                      .signatures = {{{MismatchKind::Input, "", {}, 1}, {Trait::Fill}, false}},
                       .count = 3,
                       .program = program,
                       .verdict = {Verdict::Kind::Mismatch, Status::Ok, {mismatch}},

@@ -89,6 +89,9 @@ std::string render_tally(const Summary& summary) {
   if (tally.skipped > 0) {
     lines += text("; {} more skipped as likely repeats", tally.skipped);
   }
+  if (summary.unsorted > 0) {
+    lines += text("; {} of the failures left in unsorted/ for --resume", summary.unsorted);
+  }
   if (tally.unconfirmed > 0) {
     lines += text("; {} of the failures showed only in a pack", tally.unconfirmed);
   }
@@ -158,8 +161,9 @@ std::string render_summary(const Summary& summary, Palette palette) {
     report += text("  {}\n", finding_headline(finding));
   }
   for (const KnownEntry& entry : summary.stale) {
-    report += text("  {}: known entry {} no longer reproduces, and was not used\n", entry.place,
-                   quote(entry.id));
+    report += text("  {}: known entry {} no longer reproduces{}, and was not used\n", entry.place,
+                   quote(entry.id),
+                   entry.fixed_in.empty() ? "" : text(" (fixed in {})", printable(entry.fixed_in)));
   }
   for (const KnownEntry& entry : summary.known) {
     if (!entry.program && std::ranges::count(summary.findings, entry.id, &Finding::id) == 0) {

@@ -8,7 +8,7 @@
 
 namespace viewsmith {
 
-inline constexpr int kKnownFileFormat = 1;
+inline constexpr int kKnownFileFormat = 2;  // the newest; each earlier one is still read
 
 // Throws InputError with the line and the cause.
 std::vector<KnownEntry> parse_known_file(std::string_view source, const std::string& file_name);

@@ -59,7 +59,9 @@ TEST(KnownFile, NamesThePlaceAndTheCause) {
   };
   expect("", "accepted");
   expect(entry + "essentials = \"write\"", "accepted");
-  expect("format = 2\nnew_key = 1", "k.toml:1:10: this viewsmith reads only `format = 1`");
+  expect("format = 3\nnew_key = 1", "k.toml:1:10: this viewsmith reads `format = 1` to 2");
+  expect(entry + "cause = \"p\"", "k.toml:3:9: `cause` must be a table");
+  expect(entry + "cause = { pass = \"p\" }", "k.toml:3:9: a `cause` is worked out from");
   expect("[[finding]", "k.toml:1:");
   expect("[finding]", "k.toml:1:1: `finding` must be a list of tables");
   expect(entry, "k.toml:1:1: an entry needs");

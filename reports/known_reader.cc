@@ -21,11 +21,13 @@ class KnownFileReader {
     } catch (const toml::parse_error& error) {
       refuse(error.source(), printable(error.description()));
     }
-    if (const toml::node* format = file.get("format");
-        format != nullptr && format->value_exact<int64_t>() != kKnownFileFormat) {
-      refuse(format->source(),
-             text("this viewsmith reads only `format = {}`; a later one needs a newer viewsmith",
-                  kKnownFileFormat));
+    if (const toml::node* format = file.get("format")) {
+      const int64_t number = format->value_exact<int64_t>().value_or(0);
+      if (number < 1 || number > kKnownFileFormat) {
+        refuse(format->source(),
+               text("this viewsmith reads `format = 1` to {}; a later one needs a newer viewsmith",
+                    kKnownFileFormat));
+      }
     }
     allow_keys(file, {"format", "finding"});
     std::vector<KnownEntry> entries;
@@ -138,14 +140,35 @@ class KnownFileReader {
     return signature;
   }
 
+  Cause read_cause(const toml::table& entry) const {
+    const toml::node* node = entry.get("cause");
+    if (node == nullptr) {
+      return {};
+    }
+    const toml::table* table = node->as_table();
+    if (table == nullptr) {
+      refuse(node->source(), "`cause` must be a table: { layer = ..., pass = ... }");
+    }
+    if (!entry.contains("program")) {
+      refuse(node->source(), "a `cause` is worked out from the entry's `program`, so it needs one");
+    }
+    allow_keys(*table, {"layer", "frame", "pass", "defect"});
+    return {.layer = string(*table, "layer"),
+            .frame = string(*table, "frame"),
+            .pass = string(*table, "pass"),
+            .defect = string(*table, "defect")};
+  }
+
   KnownEntry read_entry(const toml::table& table) const {
     allow_keys(table, {"id", "target", "kind", "essentials", "message", "skip", "also", "program",
-                       "link", "versions"});
+                       "link", "versions", "fixed_in", "cause"});
     KnownEntry entry{.id = string(table, "id"),
                      .place = text("{}:{}", file_name_, table.source().begin.line),
                      .targets = strings(table, "target"),
                      .kind = read_kind(table),
-                     .link = string(table, "link")};
+                     .link = string(table, "link"),
+                     .fixed_in = string(table, "fixed_in"),
+                     .cause = read_cause(table)};
     for (const std::string& version : strings(table, "versions")) {
       entry.versions += (entry.versions.empty() ? "" : ", ") + version;
     }

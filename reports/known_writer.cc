@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <span>
+#include <utility>
 
 #include "core/program/printer.h"
 #include "core/spelling.h"
@@ -40,11 +42,42 @@ std::string signature_keys(const Signature& signature, std::string_view separato
   return signature.skip ? keys : text("{}{}skip = false", keys, separator);
 }
 
+std::string cause_table(const Cause& cause) {
+  std::string keys;
+  for (const auto& [key, value] : {std::pair{"layer", &cause.layer},
+                                   {"frame", &cause.frame},
+                                   {"pass", &cause.pass},
+                                   {"defect", &cause.defect}}) {
+    if (!value->empty()) {
+      keys += text("{}{} = {}", keys.empty() ? "" : ", ", key, toml_string(*value));
+    }
+  }
+  return text("{{ {} }}", keys);
+}
+
+// A bug that its cause names needs no other forms, and an exception only its other messages.
+std::vector<Signature> forms_to_store(const Finding& finding) {
+  const Symptom& first = finding.signature().symptom;
+  std::vector<Signature> forms{finding.signature()};
+  for (const Signature& form : std::span(finding.signatures).subspan(1)) {
+    const bool is_implied = form.symptom.has_same_cause(first) &&
+                            (first.cause.names_a_bug() ||
+                             std::ranges::count(forms, form.symptom, &Signature::symptom) > 0);
+    if (!is_implied) {
+      forms.push_back(form);
+    }
+  }
+  return forms;
+}
+
 std::string render_entry(const KnownEntry& entry) {
   std::string table = text("[[finding]]\nid = {}\n", toml_string(entry.id));
   if (!entry.targets.empty()) {
     table += text("target = {}\n", entry.targets.size() == 1 ? toml_string(entry.targets[0])
                                                              : toml_strings(entry.targets));
+  }
+  if (entry.program && (entry.cause.names_a_pass() || !entry.cause.frame.empty())) {
+    table += text("cause = {}\n", cause_table(entry.cause));
   }
   table += entry.signatures.empty() ? text("kind = \"{}\"", kind_name(entry.kind))
                                     : signature_keys(entry.signatures[0], "\n");
@@ -57,6 +90,9 @@ std::string render_entry(const KnownEntry& entry) {
   }
   table +=
       text("\nlink = {}\nversions = {}\n", toml_string(entry.link), toml_string(entry.versions));
+  if (!entry.fixed_in.empty()) {
+    table += text("fixed_in = {}\n", toml_string(entry.fixed_in));
+  }
   if (entry.program) {
     const std::string source = print_program(*entry.program);
     const bool is_literal = source.find("'''") == std::string::npos;
@@ -71,9 +107,10 @@ KnownEntry entry_for(const Finding& finding, const std::string& target) {
                    .kind = finding.signature().symptom.kind,
                    .program = finding.program,
                    .link = finding.link,
-                   .versions = finding.diagnosis.versions};
+                   .versions = finding.diagnosis.versions,
+                   .cause = finding.cause()};
   if (finding.minimized) {
-    entry.signatures = finding.signatures;
+    entry.signatures = forms_to_store(finding);
   }
   return entry;
 }
@@ -86,6 +123,7 @@ std::string render_known_entries(const Finding& finding, const std::string& targ
   for (size_t i = 0; i < finding.others.size(); ++i) {
     entry.id = text("{}-{}", finding.id, i + 2);
     entry.program = finding.others[i];
+    entry.cause = {};
     tables += "\n" + render_entry(entry);
   }
   return tables;
@@ -97,7 +135,8 @@ std::string render_known_file(const Summary& summary) {
     // The campaign may have learnt more of its forms.
     const auto seen = std::ranges::find(summary.findings, entry.id, &Finding::id);
     if (seen != summary.findings.end() && seen->minimized) {
-      entry.signatures = seen->signatures;
+      entry.signatures = forms_to_store(*seen);
+      entry.cause = seen->cause();
     }
     file += "\n" + render_entry(entry);
   }

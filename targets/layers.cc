@@ -20,7 +20,27 @@ std::vector<Mismatch> with_the_unlisted(std::vector<Mismatch> listed, Target& ta
   return listed;
 }
 
+std::string component_of(const Target& layer) {
+  const Profile* profile = layer.profile();
+  return profile == nullptr || profile->component.empty() ? layer.name() : profile->component;
+}
+
 }  // namespace
+
+Cause find_cause(Target& layer, const Program& program, const Mismatch& mismatch,
+                 const Search& search) {
+  // Each run of a program that hangs would cost a timeout.
+  Located located = search.for_pass && mismatch.kind != MismatchKind::Hang
+                        ? layer.locate(program, mismatch, search.expected)
+                        : Located{};
+  Target* owner = &layer;
+  while (owner != nullptr && owner->name() != located.owner) {
+    owner = located.owner.empty() ? nullptr : owner->lower_layer();
+  }
+  located.cause.layer = component_of(owner != nullptr ? *owner : layer);
+  located.cause.frame = mismatch.frame;
+  return std::move(located.cause);
+}
 
 std::vector<Mismatch> added_by_layer(std::vector<Mismatch> own, std::span<const Mismatch> below) {
   if (own.empty() || below.empty() || gave_a_result(own.front().kind)) {
@@ -28,40 +48,42 @@ std::vector<Mismatch> added_by_layer(std::vector<Mismatch> own, std::span<const 
   }
   const Symptom above = symptom_of(own.front());
   const Symptom under = symptom_of(below.front());
-  if (above == under && above.frame == under.frame) {
+  if (above == under && above.cause.frame == under.cause.frame) {
     own.clear();
   }
   return own;
 }
 
 Examined examine(Target& target, const Program& program, const Observation& expected,
-                 Verdict verdict) {
+                 Verdict verdict, const Search& search) {
   if (verdict.kind != Verdict::Kind::Mismatch) {
     return {std::move(verdict), {}};
   }
-  Symptom symptom = symptom_of(verdict);
+  Mismatch worst = verdict.mismatches.front();
   std::vector<Mismatch> own = verdict.mismatches;
   int depth = 0;
   for (Target* lower = target.lower_layer(); lower != nullptr; lower = lower->lower_layer()) {
     const std::vector<Mismatch> below = all_departures(expected, lower->run(program));
     std::vector<Mismatch> added = added_by_layer(own, below);
-    if (added.empty() && depth == 0 && gave_a_result(symptom.kind)) {
+    if (added.empty() && depth == 0 && gave_a_result(worst.kind)) {
       own = with_the_unlisted(std::move(own), target, program, expected);
       added = added_by_layer(own, below);
     }
     if (!added.empty()) {
-      symptom = symptom_of(added.front());
+      worst = std::move(added.front());
       break;
     }
     ++depth;
   }
+  Symptom symptom = symptom_of(worst);
   symptom.depth = depth;
+  symptom.cause = find_cause(layer_at(target, depth), program, worst, search);
   return {std::move(verdict), std::move(symptom)};
 }
 
-Examined examine(Target& target, const Program& program, bool strict) {
+Examined examine(Target& target, const Program& program, bool strict, const Search& search) {
   const Observation expected = target.contract().expect(program);
-  return examine(target, program, expected, check(target, program, expected, strict));
+  return examine(target, program, expected, check(target, program, expected, strict), search);
 }
 
 Target& layer_at(Target& target, int depth) {

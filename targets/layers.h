@@ -3,10 +3,10 @@
 #include <span>
 #include <vector>
 
-#include "oracle/finding.h"
+#include "oracle/symptom.h"
 #include "targets/target.h"
 
-// Which of a target's layers a failure belongs to.
+// Which of a target's layers, and which pass of that, a failure belongs to.
 namespace viewsmith {
 
 // A verdict, and if it is a mismatch, its symptom.
@@ -19,13 +19,23 @@ struct Examined {
 // comes from the same place.
 std::vector<Mismatch> added_by_layer(std::vector<Mismatch> own, std::span<const Mismatch> below);
 
+// How far to look for the guilty pass.
+struct Search {
+  bool for_pass = true;
+  const Cause* expected = nullptr;  // as for Target::locate()
+};
+
 // Follows a mismatch down the target's layers. The symptom is that of the highest layer which adds
-// something wrong of its own, so that no bug below hides one above.
+// something wrong of its own, so that no bug below hides one above. That layer names the pass.
 Examined examine(Target& target, const Program& program, const Observation& expected,
-                 Verdict verdict);
+                 Verdict verdict, const Search& search = {});
 
 // The same for check()'s verdict.
-Examined examine(Target& target, const Program& program, bool strict);
+Examined examine(Target& target, const Program& program, bool strict, const Search& search = {});
+
+// The cause of a mismatch that this layer adds.
+Cause find_cause(Target& layer, const Program& program, const Mismatch& mismatch,
+                 const Search& search);
 
 // The target has at least that many layers below it.
 Target& layer_at(Target& target, int depth);

@@ -3,8 +3,10 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <list>
+#include <map>
 #include <set>
 #include <system_error>
 #include <utility>
@@ -12,6 +14,7 @@
 #include "core/spelling.h"
 #include "fuzz/campaign/coverage.h"
 #include "fuzz/campaign/known_entries.h"
+#include "fuzz/campaign/left_over.h"
 #include "fuzz/campaign/merge.h"
 #include "fuzz/campaign/output.h"
 #include "fuzz/campaign/scheduler.h"
@@ -104,15 +107,16 @@ class Supervisor {
 
   // An entry whose program no longer fails must not hide anything.
   void recheck_known() {
-    RecheckTask task;
+    std::vector<size_t> entries;
     for (size_t i = 0; i < options_.known.size(); ++i) {
       if (applies_to(options_.known[i], summary_.target)) {
-        task.entries.push_back(i);
+        entries.push_back(i);
       }
     }
-    const std::vector<EntryStatus> statuses = wait_for<EntryStatus>(task, task.entries.size());
+    const std::vector<EntryStatus> statuses = answer_each<EntryStatus>(
+        entries.size(), [&](size_t i) { return RecheckTask{{entries[i]}}; });
     for (size_t i = 0; i < statuses.size(); ++i) {
-      KnownEntry entry = options_.known[task.entries[i]];
+      KnownEntry entry = options_.known[entries[i]];
       if (statuses[i].kind == EntryStatus::Kind::InForce) {
         entry.id = triage_.add_known(entry, statuses[i]);
         summary_.known.push_back(std::move(entry));
@@ -122,45 +126,12 @@ class Supervisor {
     }
   }
 
-  // A failure that an earlier run left unsorted.
-  struct LeftOver {
-    uint64_t index = 0;
-    Program program;
-    bool is_pack = false;
-    bool is_on_disk = false;
-  };
-
-  // Not all are saved. Another version's generator makes other programs, and so does a scope that
-  // the flags alone do not give, so then those are lost.
-  std::vector<LeftOver> left_over_from(const Summary& earlier) const {
-    const Bookmark& bookmark = earlier.bookmark;
-    const bool can_generate =
-        bookmark.generator == generator_fingerprint() &&
-        (earlier.left_out.empty() ||
-         (!target_.is_external() && target_.contract().scope.is_everything()));
-    std::vector<LeftOver> found;
-    for (const uint64_t index : bookmark.unsorted) {
-      const auto pack = std::ranges::find(bookmark.packs, index, &FailingPack::index);
-      std::optional<Program> saved = output_.read_unsorted(index);
-      if (pack != bookmark.packs.end()) {
-        found.push_back({index, pack->program, true, saved.has_value()});
-      } else if (saved) {
-        found.push_back({index, std::move(*saved), false, true});
-      } else if (can_generate && !is_probe(index)) {
-        found.push_back({index, program_at(index)});
-      }
-    }
-    return found;
-  }
-
   // The failures that were not sorted yet are checked again. False if that is interrupted.
   bool take_over(const Summary& earlier) {
-    std::vector<LeftOver> unsorted = left_over_from(earlier);
-    CheckTask task{.alone = unsorted.size()};
-    for (const LeftOver& each : unsorted) {
-      task.programs.push_back(each.program);
-    }
-    std::vector<CheckResult> tried = wait_for<CheckResult>(std::move(task), unsorted.size());
+    std::vector<LeftOver> unsorted = left_over_from(earlier, options_, target_, output_);
+    std::vector<CheckResult> tried = answer_each<CheckResult>(unsorted.size(), [&](size_t i) {
+      return CheckTask{.programs = {unsorted[i].program}, .alone = 1};
+    });
     if (tried.size() != unsorted.size()) {
       return false;
     }
@@ -208,22 +179,31 @@ class Supervisor {
     return generate(options_.seed, index, options_.generator()).program;
   }
 
-  // The task's `count` answers, or none if the campaign is interrupted first.
+  // Shares `count` tasks of one answer each among the jobs. None if the campaign is interrupted.
   template <class Answer>
-  std::vector<Answer> wait_for(Task task, size_t count) {
-    if (count == 0) {
-      return {};
-    }
-    Job& job = jobs_.front().job;
-    job.start(std::move(task));
-    while (!is_interrupted()) {
-      sleep_until_news();
-      auto news = job.poll();
-      if (Result* result = std::get_if<Result>(&news)) {
-        return std::get<std::vector<Answer>>(std::move(*result));
+  std::vector<Answer> answer_each(size_t count, const std::function<Task(size_t)>& make_task) {
+    std::vector<Answer> answers(count);
+    std::map<Job*, size_t> running;
+    for (size_t next = 0; next < count || !running.empty();) {
+      for (JobState& state : jobs_) {
+        if (next < count && running.try_emplace(&state.job, next).second) {
+          state.job.start(make_task(next++));
+        }
       }
+      if (is_interrupted()) {
+        return {};
+      }
+      sleep_until_news();
+      std::erase_if(running, [&](const auto& each) {
+        auto news = each.first->poll();
+        Result* result = std::get_if<Result>(&news);
+        if (result != nullptr) {
+          answers[each.second] = std::move(std::get<std::vector<Answer>>(*result).front());
+        }
+        return result != nullptr;
+      });
     }
-    return {};
+    return answers;
   }
 
   // Fuzzing stops in time to minimize what waits, and minimizing in time to diagnose it.

@@ -15,6 +15,7 @@
 #include "core/program/test_programs.h"
 #include "fuzz/campaign/causes.h"
 #include "fuzz/campaign/coverage.h"
+#include "fuzz/campaign/naming.h"
 #include "fuzz/minimizer/command_predicate.h"
 #include "reports/campaign_json.h"
 #include "reports/files.h"

@@ -1,31 +1,24 @@
 #include "fuzz/campaign/causes.h"
 
 #include <algorithm>
-#include <cctype>
 #include <tuple>
 #include <utility>
 
+#include "fuzz/campaign/naming.h"
+
 namespace viewsmith::campaign {
-namespace {
 
-constexpr size_t kMaxIdLength = 64;
-
-std::string slug(const std::string& words) {
-  std::string joined;
-  for (const char letter : words) {
-    if (std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_') {
-      joined += letter;
-    } else if (!joined.empty() && joined.back() != '-') {
-      joined += '-';
-    }
+bool stand_together(const Finding& one, const Finding& other) {
+  const Symptom& symptom = one.signature().symptom;
+  const Symptom& others = other.signature().symptom;
+  if (one.diagnosis.flaky != other.diagnosis.flaky) {
+    return false;
   }
-  if (joined.size() > kMaxIdLength) {
-    joined.resize(std::min(joined.rfind('-', kMaxIdLength), kMaxIdLength));
+  if (!one.diagnosis.flaky && (symptom.identifies_cause() || others.identifies_cause())) {
+    return symptom.has_same_cause(others);
   }
-  return joined.ends_with('-') ? joined.substr(0, joined.size() - 1) : joined;
+  return !one.minimized && !other.minimized && symptom == others;
 }
-
-}  // namespace
 
 size_t Causes::resolve(size_t cause) const {
   while (joined_into_[cause] != cause) {
@@ -44,8 +37,8 @@ void Causes::add_form(size_t cause, Signature signature) {
   signature.is_known = findings_[resolve(cause)].known;
   const bool is_covered = std::ranges::any_of(forms_, [&](const Form& form) {
     return resolve(form.cause) == resolve(cause) &&
-           (signature.symptom.frame.empty() ||
-            form.signature.symptom.frame == signature.symptom.frame) &&
+           (signature.symptom.cause.frame.empty() ||
+            form.signature.symptom.cause.frame == signature.symptom.cause.frame) &&
            may_explain(form.signature, signature.symptom) &&
            (signature.symptom.message.empty() || form.signature.symptom == signature.symptom) &&
            signature.essentials.has_all(form.signature.essentials);
@@ -59,6 +52,9 @@ std::optional<size_t> Causes::find(const Signature& signature,
                                    const std::vector<MismatchKind>& inner_kinds) const {
   const Form* closest = nullptr;
   for (const Form& form : forms_) {
+    if (is_same_cause(form.signature, signature.symptom)) {
+      return resolve(form.cause);
+    }
     if (is_case_of(signature, inner_kinds, form.signature) &&
         (closest == nullptr ||
          form.signature.essentials.size() > closest->signature.essentials.size())) {
@@ -86,7 +82,7 @@ void Causes::join(size_t from, size_t into) {
   const auto rank = [&](size_t cause) {
     const Finding& finding = findings_[cause];
     return std::tuple(
-        !finding.known, gravity(finding.signature().symptom.kind),
+        !finding.known, !finding.minimized, gravity(finding.signature().symptom.kind),
         finding.minimized && !finding.known ? finding.program.forward().body.size() : 0);
   };
   if (rank(from) < rank(into)) {
@@ -109,6 +105,8 @@ void Causes::join(size_t from, size_t into) {
     kept.verdict = gone.verdict;
   }
   kept.count += gone.count;
+  kept.repeats.insert(kept.repeats.end(), gone.repeats.begin(), gone.repeats.end());
+  kept.repeats.resize(std::min(kept.repeats.size(), Finding::kMostRepeats));
   joined_into_[from] = into;
 }
 
@@ -124,14 +122,14 @@ std::optional<size_t> Causes::find_pack_failure(const Symptom& symptom) const {
   return std::nullopt;
 }
 
-// The same known entry; or, of those that were never minimized, one with the same symptom.
+// The same known entry; or, where one was never minimized, the same cause or else the same symptom.
 std::optional<size_t> Causes::find_twin(const Finding& finding) const {
   for (size_t cause = 0; cause < findings_.size(); ++cause) {
     const Finding& other = findings_[cause];
-    const bool are_alike = other.signature().symptom == finding.signature().symptom;
+    const Symptom& symptom = finding.signature().symptom;
+    const bool are_alike = other.signature().symptom == symptom;
     if (other.known ? other.id == finding.id && (are_alike || finding.known)
-                    : are_alike && !other.minimized && !finding.minimized && !finding.known &&
-                          other.diagnosis.flaky == finding.diagnosis.flaky) {
+                    : !finding.known && stand_together(other, finding)) {
       return resolve(cause);
     }
   }
@@ -146,18 +144,22 @@ size_t Causes::adopt(Finding finding, bool keeps_known) {
   }
   std::vector<Signature> signatures;
   std::vector<size_t> joins;
-  if (finding.minimized) {
+  if (finding.minimized ||
+      (finding.signature().symptom.identifies_cause() && !finding.diagnosis.flaky)) {
     signatures = finding.signatures;
     for (Signature& signature : signatures) {
       signature.calls = count_calls(finding.program);
     }
+  }
+  if (finding.minimized) {
     joins = special_cases_of(finding.signature());
   }
   // Two known entries stay two, however alike.
   for (size_t i = 0; i < signatures.size() && !same && !finding.known; ++i) {
     same = find(signatures[i], finding.inner_kinds);
   }
-  if (same && !finding.minimized && !finding.diagnosis.flaky) {
+  if (same && !finding.minimized && !finding.diagnosis.flaky &&
+      !finding.signature().symptom.identifies_cause()) {
     std::vector<Program>& others = findings_[*same].others;
     others.push_back(finding.program);
     others.insert(others.end(), finding.others.begin(), finding.others.end());
@@ -245,21 +247,6 @@ std::vector<Finding> Causes::findings() const {
     return std::tuple(finding.known, finding.signature().symptom.kind, finding.id);
   });
   return seen;
-}
-
-std::string name_of(const Signature& signature) {
-  // "write through unfold" says "unfold" and "write" too.
-  TraitSet said;
-  for (const Trait essential : signature.essentials.in_table_order()) {
-    for (const Trait word : row_of(essential).says) {
-      said.add(word);
-    }
-  }
-  std::string name(kind_name(signature.symptom.kind));
-  for (const std::string& essential : (essentials_to_take(signature) - said).names()) {
-    name += " " + essential;
-  }
-  return slug(signature.essentials.empty() ? name + " " + signature.symptom.message : name);
 }
 
 }  // namespace viewsmith::campaign

@@ -19,6 +19,10 @@ struct Form {
   int64_t misses = 0;    // failures with its message, but without its essentials
 };
 
+// Whether two findings are one, with no regard to essentials: by their cause, or, if neither has
+// one or was minimized, by their symptom.
+bool stand_together(const Finding& one, const Finding& other);
+
 // The root causes of a campaign, and the forms in which each has shown. Forms are only ever added,
 // so a failure can keep its place in their list. When two causes prove to be one, their forms join.
 class Causes {
@@ -71,8 +75,5 @@ class Causes {
   std::vector<Finding> findings_;
   std::vector<size_t> joined_into_;  // by cause; itself if it stands alone
 };
-
-// Such as "input-write-through-unfold".
-std::string name_of(const Signature& signature);
 
 }  // namespace viewsmith::campaign

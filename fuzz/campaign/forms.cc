@@ -26,24 +26,25 @@ bool needs_the_same(const TraitSet& special, const TraitSet& general) {
 // Where a target says whence an exception comes, only the same exception accounts for it.
 bool may_raise_so(const Signature& signature, const Symptom& symptom) {
   const Symptom& own = signature.symptom;
-  return symptom.frame.empty() ||
+  return symptom.cause.frame.empty() ||
          (own.kind == MismatchKind::Exception && (own.message.empty() || own == symptom));
 }
 
-// A message alone never makes a failure known.
-bool is_only_a_message(const Signature& signature) {
-  return signature.is_known && signature.symptom.kind == MismatchKind::Exception &&
-         signature.essentials.empty();
+// A message alone never makes a failure known, nor does a bug whose cause was not looked for.
+bool needs_its_cause(const Signature& signature) {
+  return signature.is_known && signature.essentials.empty() &&
+         (signature.symptom.kind == MismatchKind::Exception ||
+          signature.symptom.cause.names_a_bug());
 }
 
 }  // namespace
 
 bool may_explain(const Signature& signature, const Symptom& symptom) {
-  if (is_same_exception(signature, symptom)) {
+  if (is_same_cause(signature, symptom)) {
     return true;
   }
   if (!signature.symptom.may_share_place(symptom) || !may_raise_so(signature, symptom) ||
-      is_only_a_message(signature)) {
+      needs_its_cause(signature)) {
     return false;
   }
   // A new message is news, unless a worse form of the cause accounts for it.
@@ -54,14 +55,16 @@ bool may_explain(const Signature& signature, const Symptom& symptom) {
   return may_also_show_as(signature.symptom.kind, symptom.kind);
 }
 
-bool is_same_exception(const Signature& signature, const Symptom& symptom) {
+bool is_same_cause(const Signature& signature, const Symptom& symptom) {
   const Symptom& own = signature.symptom;
-  return !own.frame.empty() && own.frame == symptom.frame && own == symptom &&
-         own.may_share_place(symptom);
+  // One place may come to refuse another operator, which no entry has accepted.
+  return own.has_same_cause(symptom) &&
+         (!signature.is_known || own.cause.names_a_bug() || own == symptom);
 }
 
 bool is_loose(const Signature& signature) {
-  return signature.is_known && signature.calls > 1 && gave_a_result(signature.symptom.kind) &&
+  return signature.is_known && !signature.symptom.cause.names_a_bug() && signature.calls > 1 &&
+         gave_a_result(signature.symptom.kind) &&
          (signature.essentials & traits_tagged(TraitTag::Telling)).size() <= 1;
 }
 
@@ -73,12 +76,14 @@ bool bears_out(const Reduction& reduction, const Signature& loose) {
 
 std::optional<Signature> inner_alias_form(const Reduction& reduction) {
   const Signature& whole = reduction.signature;
-  if (!is_wrong_data(whole.symptom.kind) ||
+  if (!is_wrong_data(whole.symptom.kind) || whole.symptom.identifies_cause() ||
       std::ranges::count(reduction.inner_kinds, MismatchKind::Alias) == 0 ||
       (whole.essentials & traits_tagged(TraitTag::Telling)).size() != 1) {
     return std::nullopt;
   }
-  return Signature{.symptom = {.kind = MismatchKind::Alias, .depth = whole.symptom.depth},
+  return Signature{.symptom = {.kind = MismatchKind::Alias,
+                               .cause = whole.symptom.cause,
+                               .depth = whole.symptom.depth},
                    .essentials = essentials_to_take(whole)};
 }
 
@@ -94,10 +99,10 @@ bool is_cured(const Program& probe, const Verdict& verdict) {
 
 bool is_case_of(const Signature& special, const std::vector<MismatchKind>& inner_kinds,
                 const Signature& general) {
-  if (is_same_exception(general, special.symptom)) {
+  if (is_same_cause(general, special.symptom)) {
     return true;
   }
-  if (!general.symptom.may_share_place(special.symptom) || is_only_a_message(general) ||
+  if (!general.symptom.may_share_place(special.symptom) || needs_its_cause(general) ||
       (general.is_known && !may_raise_so(general, special.symptom)) ||
       (is_loose(general) && special.calls > 0 && special.calls < general.calls)) {
     return false;

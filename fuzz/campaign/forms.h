@@ -12,8 +12,8 @@ namespace viewsmith::campaign {
 // Whether a failure with this symptom may be the signature's, if it has the essentials.
 bool may_explain(const Signature& signature, const Symptom& symptom);
 
-// The same message from the same layer and frame. That needs no essentials.
-bool is_same_exception(const Signature& signature, const Symptom& symptom);
+// The same bug of a pass, or the same message from the same frame. That needs no essentials.
+bool is_same_cause(const Signature& signature, const Symptom& symptom);
 
 // A known signature with so few essentials that other bugs will have them too. Only minimizing a
 // failure tells: one that needs fewer calls than the entry's program is another bug.

@@ -28,7 +28,7 @@ void transfer(Wire& wire, Verdict& verdict) {
 }
 
 void transfer(Wire& wire, Symptom& symptom) {
-  wire(symptom.kind, symptom.message, symptom.frame, symptom.depth);
+  wire(symptom.kind, symptom.message, symptom.cause, symptom.depth);
 }
 
 void transfer(Wire& wire, Examined& examined) { wire(examined.verdict, examined.symptom); }

@@ -13,6 +13,10 @@ namespace viewsmith::campaign {
 namespace {
 
 bool fails_as_recorded(const KnownEntry& entry, const Symptom& seen) {
+  if (entry.cause.names_a_bug() && entry.cause.pass == seen.cause.pass &&
+      entry.cause.defect == seen.cause.defect) {
+    return true;
+  }
   const auto fits = [&](const Symptom& recorded) {
     if (seen.kind != MismatchKind::Exception) {
       return may_also_show_as(recorded.kind, seen.kind);
@@ -43,6 +47,24 @@ int home_layer(const KnownEntry& entry, Target& target, bool strict) {
   return home;
 }
 
+// A new bug may break the program of one that was fixed, and must not take over its entry.
+bool is_another_bug(const Cause& recorded, const Cause& seen) {
+  return recorded.names_a_pass() && seen.names_a_pass() && recorded.pass != seen.pass;
+}
+
+// Ties a stored form to where the entry's program goes wrong on this target.
+void tie(Signature& form, const Symptom& seen) {
+  Symptom& own = form.symptom;
+  own.depth = seen.depth;
+  const bool raises_alike =
+      own.kind == seen.kind &&
+      (own.message.empty() || message_pattern(own.message) == message_pattern(seen.message));
+  if (seen.cause.names_a_bug() || raises_alike ||
+      (gave_a_result(own.kind) && gave_a_result(seen.kind))) {
+    own.cause = seen.cause;
+  }
+}
+
 // Whether the essentials name all that is special about the program, as they do for a minimal one.
 bool describes(const Signature& form, const Program& program) {
   const TraitSet traits = minimizer::possible_essentials(program);
@@ -63,7 +85,8 @@ EntryStatus try_entry(const KnownEntry& entry, Target& target, bool strict) {
   EntryStatus status{.forms = entry.signatures};
   Symptom& seen = status.seen.symptom;
   if (entry.program) {
-    status.seen = examine(layer_at(target, home), *entry.program, strict);
+    status.seen = examine(layer_at(target, home), *entry.program, strict,
+                          {.expected = entry.cause.pass.empty() ? nullptr : &entry.cause});
     const Verdict& verdict = status.seen.verdict;
     if (verdict.kind == Verdict::Kind::NotOk) {
       fail<InputError>("{}: the entry's program is not ok: {}", entry.place, verdict.message);
@@ -71,19 +94,20 @@ EntryStatus try_entry(const KnownEntry& entry, Target& target, bool strict) {
     if (verdict.kind != Verdict::Kind::Mismatch && verdict.kind != Verdict::Kind::Pass) {
       return {.kind = EntryStatus::Kind::Untried};
     }
-    if (verdict.kind == Verdict::Kind::Pass || !fails_as_recorded(entry, seen)) {
+    if (verdict.kind == Verdict::Kind::Pass || !fails_as_recorded(entry, seen) ||
+        is_another_bug(entry.cause, seen.cause)) {
       return {.kind = EntryStatus::Kind::Stale};
     }
     seen.depth = home + seen.depth.value_or(0);
   } else if (!entry.targets.empty()) {
     seen.depth = home;
   }
+  if (status.forms.empty() && seen.identifies_cause()) {
+    status.forms.push_back({.symptom = seen, .skip = false});
+  }
   for (Signature& form : status.forms) {
     form.is_known = true;
-    form.symptom.depth = seen.depth;
-    if (form.symptom.kind == seen.kind && (form.symptom.message.empty() || form.symptom == seen)) {
-      form.symptom.frame = seen.frame;
-    }
+    tie(form, seen);
     // A milder form needs fewer calls, since nothing has to bring the fault to light.
     if (entry.program && gravity(form.symptom.kind) == gravity(seen.kind) &&
         describes(form, *entry.program)) {

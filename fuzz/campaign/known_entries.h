@@ -20,8 +20,9 @@ struct EntryStatus {
   };
 
   Kind kind = Kind::InForce;
-  Examined seen;                 // of its program, if it has one
-  std::vector<Signature> forms;  // its signatures, each tied to its layer and frame
+  Examined seen;  // of its program, if it has one
+  std::vector<Signature>
+      forms;  // its signatures, each tied to its cause; none if it must be minimized
 };
 
 // Runs the entry's program, on the lowest of the target's layers that the entry names. So a backend

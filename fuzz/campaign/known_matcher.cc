@@ -9,6 +9,19 @@
 #include "targets/isolation/isolate.h"
 
 namespace viewsmith::campaign {
+namespace {
+
+// A first look, which spares running the programs of entries that are nothing like the failure.
+bool may_have_cause(const KnownEntry& entry, const Symptom& symptom) {
+  if (symptom.cause.names_a_bug()) {
+    return !entry.cause.names_a_pass() || entry.cause.pass == symptom.cause.pass;
+  }
+  return entry.signatures.empty()
+             ? entry.kind == symptom.kind
+             : std::ranges::count(entry.signatures, symptom, &Signature::symptom) > 0;
+}
+
+}  // namespace
 
 KnownMatcher::KnownMatcher(std::vector<KnownEntry> entries, Subject subject)
     : subject_(std::move(subject)), target_(isolate(subject_.target, subject_.timeout_seconds)) {
@@ -33,21 +46,22 @@ const KnownEntry* KnownMatcher::match(const Program& failing, const Observation&
       return &entry.known;
     }
   }
+  if (const KnownEntry* entry = match_cause(suspect.symptom)) {
+    return entry;
+  }
+  // Essentials have no say where the cause names a bug, unless an entry has nothing else.
+  if (suspect.symptom.cause.names_a_bug() &&
+      std::ranges::all_of(entries_, [](const Entry& each) { return !each.source.empty(); })) {
+    return nullptr;
+  }
   for (Entry& entry : entries_) {
     const auto may_be_it = [&](const Signature& form) {
       return may_explain(form, suspect.symptom) && suspect.traits.has_all(form.essentials);
     };
-    // The first look spares running the programs of entries that are nothing like it.
-    if (std::ranges::none_of(entry.known.signatures, [&](const Signature& form) {
-          return may_be_it(form) ||
-                 (!form.symptom.message.empty() && form.symptom == suspect.symptom);
-        })) {
+    if (std::ranges::none_of(entry.known.signatures, may_be_it)) {
       continue;
     }
     for (const Signature& form : forms_of(entry)) {
-      if (is_same_exception(form, suspect.symptom)) {
-        return &entry.known;
-      }
       if (may_be_it(form) && is_gone_without_essentials(suspect, form)) {
         return is_loose(form) ? match_minimized(suspect.program, &entry.known, &form)
                               : &entry.known;
@@ -55,6 +69,37 @@ const KnownEntry* KnownMatcher::match(const Program& failing, const Observation&
     }
   }
   return match_minimized(suspect.program, nullptr, nullptr);
+}
+
+const KnownEntry* KnownMatcher::match_cause(const Symptom& symptom) {
+  if (!symptom.identifies_cause()) {
+    return nullptr;
+  }
+  const auto is_it = [&](const Signature& form) { return is_same_cause(form, symptom); };
+  for (const bool is_recorded : {true, false}) {
+    for (Entry& entry : entries_) {
+      if ((entry.known.cause.defect == symptom.cause.defect) == is_recorded &&
+          may_have_cause(entry.known, symptom) && std::ranges::any_of(forms_of(entry), is_it)) {
+        return &entry.known;
+      }
+    }
+  }
+  return nullptr;
+}
+
+// An entry that is only a program, and whose cause names no bug, is minimized for its essentials.
+const std::vector<Signature>& KnownMatcher::minimal_forms_of(Entry& entry) {
+  if (forms_of(entry).empty() && entry.status->kind == EntryStatus::Kind::InForce) {
+    if (std::optional<Reduction> reduction = reduce_failure(subject_, *entry.known.program)) {
+      for (Signature* form : {&reduction->signature, &reduction->first_form}) {
+        form->is_known = true;
+        if (form->symptom.may_share_layer_and_frame(entry.status->seen.symptom)) {
+          entry.status->forms.push_back(std::move(*form));
+        }
+      }
+    }
+  }
+  return entry.status->forms;
 }
 
 const std::vector<Signature>& KnownMatcher::forms_of(Entry& entry) {
@@ -68,8 +113,9 @@ bool KnownMatcher::is_its_program(Entry& entry, const std::string& source, const
   if (entry.source != source) {
     return false;
   }
-  const EntryStatus status = try_entry(entry.known, *target_, subject_.strict);
-  return status.kind == EntryStatus::Kind::InForce && status.seen.symptom.may_share_place(symptom);
+  forms_of(entry);
+  return entry.status->kind == EntryStatus::Kind::InForce &&
+         entry.status->seen.symptom.may_share_place(symptom);
 }
 
 // Essentials are those of a minimal program, which a longer one may reach by other operators.
@@ -79,13 +125,19 @@ const KnownEntry* KnownMatcher::match_minimized(const Program& failing, const Kn
   if (!reduction) {
     return nullptr;
   }
+  if (const KnownEntry* entry = match_cause(reduction->signature.symptom)) {
+    return entry;
+  }
   if (loose != nullptr && bears_out(*reduction, *loose)) {
     return likely;
   }
   const auto fits = [&](const Signature& form) { return is_form_of(*reduction, form); };
   for (Entry& entry : entries_) {
-    if (std::ranges::any_of(entry.known.signatures, fits) &&
-        std::ranges::any_of(forms_of(entry), fits)) {
+    const KnownEntry& known = entry.known;
+    const bool is_worth_running =
+        known.signatures.empty() ? may_also_show_as(known.kind, reduction->signature.symptom.kind)
+                                 : std::ranges::any_of(known.signatures, fits);
+    if (is_worth_running && std::ranges::any_of(minimal_forms_of(entry), fits)) {
       return &entry.known;
     }
   }

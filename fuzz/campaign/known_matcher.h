@@ -11,8 +11,8 @@
 namespace viewsmith::campaign {
 
 // Tells whether known entries account for single failures, by the rule of a campaign: a failure has
-// an entry's essentials and is gone once they are taken away, or it minimizes to a form of the
-// entry.
+// an entry's cause; or it has its essentials and is gone once they are taken away; or it minimizes
+// to a form of the entry.
 class KnownMatcher {
  public:
   KnownMatcher(std::vector<KnownEntry> entries, Subject subject);
@@ -36,6 +36,8 @@ class KnownMatcher {
 
   // None unless the entry is in force.
   const std::vector<Signature>& forms_of(Entry& entry);
+  const std::vector<Signature>& minimal_forms_of(Entry& entry);
+  const KnownEntry* match_cause(const Symptom& symptom);
   bool is_its_program(Entry& entry, const std::string& source, const Symptom& symptom);
   bool is_gone_without_essentials(Suspect& suspect, const Signature& form);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <set>
 #include <tuple>
 #include <utility>
 
@@ -120,8 +119,10 @@ std::optional<Assignment> Scheduler::next_on_external(const TimeLeft& time_left)
   Failure* best = nullptr;
   for (Failure& failure : triage_.failures()) {
     const auto is_its_twin = [&](const Failure& other) {
-      return other.in_flight && other.symptom == failure.symptom &&
-             (!other.symptom.message.empty() || (other.from_pack && failure.from_pack));
+      return other.in_flight &&
+             (other.symptom.has_same_cause(failure.symptom) ||
+              (other.symptom == failure.symptom &&
+               (!other.symptom.message.empty() || (other.from_pack && failure.from_pack))));
     };
     if (is_waiting(failure, Failure::State::Unexplained) &&
         (minor_has_time || !is_minor(failure.symptom.kind) || failure.known_cause) &&
@@ -350,18 +351,20 @@ double Scheduler::seconds_to_diagnose() const {
                                (1 + count_open_cases() / options_.jobs);
 }
 
-// Exceptions with one message will be one finding.
+// Failures with one cause will be one finding.
 double Scheduler::count_open_cases() const {
-  std::set<std::string> messages;
-  size_t others = 0;
+  std::vector<const Symptom*> open;
   for (const Failure& failure : triage_.failures()) {
-    if (failure.state == Failure::State::Unexplained && !failure.is_audited) {
-      others += failure.symptom.message.empty() ? 1 : 0;
-      messages.insert(failure.symptom.message);
+    const auto is_its_twin = [&](const Symptom* other) {
+      return other->has_same_cause(failure.symptom) ||
+             (!other->message.empty() && *other == failure.symptom);
+    };
+    if (failure.state == Failure::State::Unexplained && !failure.is_audited &&
+        std::ranges::none_of(open, is_its_twin)) {
+      open.push_back(&failure.symptom);
     }
   }
-  messages.erase("");
-  return static_cast<double>(others + messages.size());
+  return static_cast<double>(open.size());
 }
 
 void Scheduler::count_uncompared(const Verdict& verdict) {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "fuzz/campaign/naming.h"
 #include "fuzz/minimizer/essentials.h"
 
 namespace viewsmith::campaign {
@@ -35,18 +36,19 @@ void set_program(Failure& failure, Program program, Examined seen) {
 std::string Triage::add_known(const KnownEntry& entry, const EntryStatus& status) {
   const Examined& seen = status.seen;
   const Signature first = status.forms.empty() ? Signature{seen.symptom} : status.forms.front();
-  const size_t cause = causes_.add({.id = entry.id.empty() ? name_of(first) : entry.id,
-                                    .signatures = {first},
-                                    .known = true,
-                                    .link = entry.link,
-                                    .program = entry.program.value_or(Program()),
-                                    .verdict = seen.verdict,
-                                    .minimized = !entry.signatures.empty(),
-                                    .diagnosis = {.versions = entry.versions}});
+  const size_t cause =
+      causes_.add({.id = entry.id.empty() ? name_of(first) : entry.id,
+                   .signatures = {first},
+                   .known = true,
+                   .link = entry.link,
+                   .program = entry.program.value_or(Program()),
+                   .verdict = seen.verdict,
+                   .minimized = !status.forms.empty(),
+                   .diagnosis = {.layer = seen.symptom.cause.layer, .versions = entry.versions}});
   for (const Signature& form : status.forms) {
     causes_.add_form(cause, form);
   }
-  if (entry.signatures.empty() && entry.program) {
+  if (status.forms.empty() && entry.program) {
     Failure& failure = failures_.emplace_back(Failure{.known_cause = cause, .is_audited = true});
     set_program(failure, *entry.program, seen);
   }
@@ -88,16 +90,15 @@ void Triage::classify(Failure& failure) {
   const auto has_essentials = [&](size_t form) {
     return failure.traits.has_all(forms[form].signature.essentials);
   };
-  std::optional<size_t> same_exception;
+  std::optional<size_t> same_cause;
   for (size_t i = 0; i < forms.size(); ++i) {
-    if (is_same_exception(forms[i].signature, failure.symptom) &&
-        (!same_exception || has_essentials(i))) {
-      same_exception = i;
+    if (is_same_cause(forms[i].signature, failure.symptom) && (!same_cause || has_essentials(i))) {
+      same_cause = i;
     }
   }
-  if (same_exception) {
-    failure.next_form = *same_exception;
-    blame(failure, has_essentials(*same_exception));
+  if (same_cause) {
+    failure.next_form = *same_cause;
+    blame(failure, has_essentials(*same_cause));
     return;
   }
   for (size_t& i = failure.next_form; i < forms.size(); ++i) {
@@ -121,18 +122,34 @@ void Triage::classify(Failure& failure) {
 void Triage::blame(Failure& failure, bool has_essentials) {
   causes_.note_failure(failure.next_form, has_essentials);
   const Form& form = causes_.forms()[failure.next_form];
-  if (is_due_for_audit(form, has_essentials)) {
+  if (is_due_for_audit(failure, form, has_essentials)) {
     failure.is_audited = true;
     failure.state = Failure::State::Unexplained;
-  } else {
-    settle(failure, form.cause);
+    return;
   }
+  const size_t cause = form.cause;
+  // A known entry accepts only the messages that it lists.
+  if (is_same_cause(form.signature, failure.symptom) && !failure.symptom.cause.names_a_bug() &&
+      !(form.signature.symptom == failure.symptom)) {
+    causes_.add_form(cause, {.symptom = failure.symptom, .skip = false});
+  }
+  settle(failure, cause);
 }
 
 // Taking a common trait away stops other bugs too, so some of the failures that a broad form seems
 // to explain are minimized all the same. So are some that only their message explains, to learn
-// which programs to keep out of packs.
-bool Triage::is_due_for_audit(const Form& form, bool has_essentials) const {
+// which programs to keep out of packs, and one that shows a bug to be graver than was known.
+bool Triage::is_due_for_audit(const Failure& failure, const Form& form, bool has_essentials) {
+  if (failure.symptom.cause.names_a_bug()) {
+    const Finding& finding = causes_[form.cause];
+    const auto is_its_audit = [&](const Failure& other) {
+      return other.is_audited && other.state == Failure::State::Unexplained &&
+             other.symptom.has_same_cause(failure.symptom);
+    };
+    return !finding.known &&
+           gravity(failure.symptom.kind) < gravity(finding.signature().symptom.kind) &&
+           std::ranges::none_of(failures_, is_its_audit);
+  }
   const auto is_due = [&](int64_t count) {
     const auto number = static_cast<uint64_t>(count);
     return target_is_slow_ ? number >= 4 && std::has_single_bit(number)
@@ -166,7 +183,13 @@ void Triage::settle(Failure& failure, size_t cause) {
   Finding& finding = causes_[cause];
   // A kill can come after a finding is written, and before the summary that counts its program.
   const bool is_counted = finding.count > 0 && finding.index == failure.index;
-  if (failure.known_cause || is_counted || finding.count++ > 0) {
+  if (failure.known_cause || is_counted) {
+    return;
+  }
+  if (finding.count++ > 0) {
+    if (target_is_slow_ && finding.repeats.size() < Finding::kMostRepeats) {
+      finding.repeats.push_back(failure.program);
+    }
     return;
   }
   finding.seed = failure.seed;
@@ -248,15 +271,20 @@ size_t Triage::cause_of(const Failure& failure, Reduction& reduction, std::vecto
     return *cause;
   }
   const MismatchKind kind = reduction.signature.symptom.kind;
-  const size_t added = causes_.add({.id = failure.from_pack ? text("{} in a pack", kind_name(kind))
-                                                            : name_of(reduction.signature),
-                                    .signatures = {reduction.signature},
-                                    .program = std::move(reduction.program),
-                                    .verdict = std::move(reduction.verdict),
-                                    .minimized = true,
-                                    .from_pack = failure.from_pack,
-                                    .inner_kinds = reduction.inner_kinds});
+  const size_t added =
+      causes_.add({.id = failure.from_pack && !reduction.signature.symptom.identifies_cause()
+                             ? text("{} in a pack", kind_name(kind))
+                             : name_of(reduction.signature),
+                   .signatures = {reduction.signature},
+                   .program = std::move(reduction.program),
+                   .verdict = std::move(reduction.verdict),
+                   .minimized = true,
+                   .from_pack = failure.from_pack,
+                   .inner_kinds = reduction.inner_kinds});
   undiagnosed_.push_back(added);
+  if (cause && reduction.signature.symptom.cause.names_a_bug()) {
+    std::swap(causes_[added].id, causes_[*cause].id);  // the name is the same, and is to stay
+  }
   if (reduction.origin) {
     causes_.add_form(added, *reduction.origin);
   }
@@ -269,26 +297,43 @@ void Triage::keep_unminimized(Failure& failure, bool flaky) {
     settle(failure, *failure.known_cause);
     return;
   }
+  const bool has_name = failure.symptom.identifies_cause() && !flaky;
+  Finding own{.id = has_name ? name_of({failure.symptom})
+                             : text("{} {}", kind_name(failure.symptom.kind),
+                                    flaky ? "flaky" : "unminimized"),
+              .signatures = {{failure.symptom}},
+              .program = failure.program,
+              .verdict = failure.verdict,
+              .from_pack = failure.from_pack,
+              .diagnosis = {.flaky = flaky}};
   for (const size_t cause : unminimized_) {
     Finding& finding = causes_[cause];
-    if (finding.signature().symptom == failure.symptom && finding.diagnosis.flaky == flaky) {
-      if (!flaky) {
+    if (stand_together(finding, own)) {
+      if (!flaky && !(has_name && finding.signature().symptom == failure.symptom)) {
         finding.others.push_back(failure.program);
       }
       settle(failure, cause);
       return;
     }
   }
-  const size_t cause = causes_.add(
-      {.id = text("{} {}", kind_name(failure.symptom.kind), flaky ? "flaky" : "unminimized"),
-       .signatures = {{failure.symptom}},
-       .program = failure.program,
-       .verdict = failure.verdict,
-       .from_pack = failure.from_pack,
-       .diagnosis = {.flaky = flaky}});
+  const size_t cause = causes_.add(std::move(own));
   unminimized_.push_back(cause);
   undiagnosed_.push_back(cause);
   settle(failure, cause);
+}
+
+// Only minimizing would tell it from a finding or a known entry, or that is being done to its twin.
+bool Triage::may_be_a_repeat(const Failure& failure) const {
+  const Symptom& symptom = failure.symptom;
+  if (symptom.identifies_cause()) {
+    return std::ranges::any_of(failures_, [&](const Failure& other) {
+      return other.in_flight && other.symptom.has_same_cause(symptom);
+    });
+  }
+  return std::ranges::any_of(causes_.forms(), [&](const Form& form) {
+    const Symptom& other = form.signature.symptom;
+    return other.may_share_layer_and_frame(symptom) && may_also_show_as(other.kind, symptom.kind);
+  });
 }
 
 void Triage::give_up() {
@@ -306,6 +351,8 @@ void Triage::give_up() {
       // Without its probe, a suspect may yet be another bug.
       failure.stays_on_disk = failure.state == Failure::State::Suspect;
       settle(failure, causes_.forms()[failure.next_form].cause);
+    } else if (!failure.known_cause && may_be_a_repeat(failure)) {
+      failure.is_out_of_time = true;
     } else {
       if (!failure.known_cause) {
         given_up_.push_back(failure.index);

@@ -45,9 +45,11 @@ struct Failure {
 
 // Sorts failures by root cause. It runs no target: it says what to run, and takes the results.
 //
-// A failure meets the forms in order. If it has one's essentials, one of them is taken away. If it
-// then passes, it counts toward that cause. If not, what is left meets the next forms, and is at
-// last minimized. Its essentials then make it a new form of a cause, or a new cause.
+// A failure whose cause is a form's counts toward that at once, and one that names a new cause is
+// minimized. Any other meets the forms of its layer and pass in order. If it has one's essentials,
+// one of them is taken away. If it then passes, it counts toward that cause. If not, what is left
+// meets the next forms, and is at last minimized. Its essentials then make it a new form of a
+// cause, or a new cause.
 class Triage {
  public:
   explicit Triage(bool target_is_slow) : target_is_slow_(target_is_slow), causes_(target_is_slow) {}
@@ -69,8 +71,8 @@ class Triage {
 
   void take_reduction(Failure& failure, std::optional<Reduction> reduction);
 
-  // Time is up: the suspects of a new cause count toward it, and the unexplained are grouped by
-  // symptom. Those of a known cause still wait for their probes.
+  // Time is up: the suspects of a new cause count toward it, and those of a known one still wait
+  // for their probes. An unexplained failure becomes a finding only if it cannot be a repeat.
   void give_up();
 
   // The failing programs that are unsettled, or were given up on.
@@ -83,10 +85,11 @@ class Triage {
  private:
   void classify(Failure& failure);
   void blame(Failure& failure, bool has_essentials);
-  bool is_due_for_audit(const Form& form, bool has_essentials) const;
+  bool is_due_for_audit(const Failure& failure, const Form& form, bool has_essentials);
   void settle(Failure& failure, size_t cause);
   size_t cause_of(const Failure& failure, Reduction& reduction, std::vector<size_t>& joins);
   void keep_unminimized(Failure& failure, bool flaky);
+  bool may_be_a_repeat(const Failure& failure) const;
 
   bool target_is_slow_;
   Causes causes_;

@@ -14,9 +14,15 @@
 namespace viewsmith {
 namespace {
 
+// A cause that names no bug may yet come out otherwise once less is in the way.
 bool shows(const Examined& seen, const Symptom& symptom) {
   return seen.verdict.kind == Verdict::Kind::Mismatch && seen.symptom == symptom &&
-         seen.symptom.may_share_place(symptom);
+         seen.symptom.may_share_layer_and_frame(symptom);
+}
+
+bool keeps_cause(const Examined& seen, const Symptom& symptom) {
+  return shows(seen, symptom) &&
+         (!symptom.cause.names_a_bug() || seen.symptom.has_same_cause(symptom));
 }
 
 Sighting sighting_of(const Verdict& verdict) {
@@ -25,22 +31,29 @@ Sighting sighting_of(const Verdict& verdict) {
   return {worst.place, has_evidence ? worst.expected + "\n" + worst.actual : ""};
 }
 
-// A way to try candidates for one symptom. The quick one packs them, and asks neither the baseline
-// nor the lower layers, so that it may stray to another failure. The careful one cannot.
+// A way to try candidates for one symptom. Each costs more than the one before.
+enum class Care : uint8_t {
+  Quick,   // packs them, and asks neither the baseline nor the lower layers, so it may stray
+  Guided,  // also asks the guilty pass about those that fail
+  Full,    // examines each alone, and cannot stray to another failure
+};
+
 class Tester : public Predicate {
  public:
-  static constexpr size_t kCareful = 0;
-
-  Tester(Target& target, Symptom symptom, bool strict, size_t pack)
-      : target_(target), symptom_(std::move(symptom)), strict_(strict), pack_(pack) {}
+  Tester(Target& target, Symptom symptom, bool strict, size_t pack, Care care)
+      : target_(target),
+        symptom_(std::move(symptom)),
+        strict_(strict),
+        pack_(care == Care::Full ? 1 : pack),
+        care_(care) {}
 
   Target& target() const { return target_; }
 
   std::vector<std::optional<Sighting>> test(std::span<const Candidate> candidates) override {
     std::vector<std::optional<Sighting>> sightings;
-    for (const Examined& seen : examine_all(candidates)) {
-      sightings.push_back(shows(seen, symptom_) ? std::optional(sighting_of(seen.verdict))
-                                                : std::nullopt);
+    for (Examined& seen : examine_all(candidates)) {
+      const bool holds = shows(seen, symptom_) && has_cause(candidates[sightings.size()], seen);
+      sightings.push_back(holds ? std::optional(sighting_of(seen.verdict)) : std::nullopt);
     }
     return sightings;
   }
@@ -54,8 +67,10 @@ class Tester : public Predicate {
     std::vector<Examined> all;
     while (!candidates.empty()) {
       const size_t count = std::clamp<size_t>(pack_, 1, candidates.size());
-      if (pack_ == kCareful) {
-        all.push_back(examine(target_, candidates.front().program, strict_));
+      if (care_ == Care::Full) {
+        all.push_back(
+            examine(target_, candidates.front().program, strict_,
+                    {.for_pass = symptom_.cause.names_a_bug(), .expected = &symptom_.cause}));
       } else {
         for (Packed& each : check_all(target_, candidates.first(count), strict_)) {
           const bool fails = each.verdict.kind == Verdict::Kind::Mismatch;
@@ -69,10 +84,19 @@ class Tester : public Predicate {
   }
 
  private:
+  bool has_cause(const Candidate& candidate, Examined& seen) const {
+    if (care_ == Care::Guided) {
+      seen.symptom.cause = find_cause(target_, candidate.program, seen.verdict.mismatches.front(),
+                                      {.expected = &symptom_.cause});
+    }
+    return care_ == Care::Quick || keeps_cause(seen, symptom_);
+  }
+
   Target& target_;
   Symptom symptom_;
   bool strict_;
   size_t pack_;
+  Care care_;
 };
 
 // The traits of a minimal program, less those without which it still fails. One that cannot be
@@ -97,7 +121,7 @@ TraitSet find_essentials(const Tester& tester, const Program& minimal, const Sym
   const std::vector<Examined> seen = tester.examine_all(candidates);
   for (size_t i = 0; i < seen.size(); ++i) {
     if (seen[i].verdict.kind != Verdict::Kind::Mismatch ||
-        !seen[i].symptom.may_share_place(symptom)) {
+        !seen[i].symptom.may_share_layer_and_frame(symptom)) {
       continue;
     }
     const MismatchKind kind = seen[i].symptom.kind;
@@ -159,14 +183,17 @@ class Reducer {
     const size_t pack = subject_.pack > 0 ? subject_.pack : judge_->batch_size();
     const std::shared_ptr<Target> impatient = impatient_target();
     Target& guilty = impatient ? *impatient : layer_at(*judge_, symptom_.depth.value_or(0));
-    // The quick way sees only the worst mismatch, which may be a lower layer's.
-    if (symptom_ == symptom_of(first_.verdict)) {
-      Tester quick(guilty, symptom_, subject_.strict, pack);
-      if (std::optional<Reduction> reduction = reduce_with(quick)) {
-        return reduction;
+    // The packed ways see only the worst mismatch, which may be a lower layer's.
+    const bool may_pack = symptom_ == symptom_of(first_.verdict);
+    for (const Care care : {Care::Quick, Care::Guided}) {
+      if (may_pack && (care == Care::Quick || symptom_.cause.names_a_bug())) {
+        Tester tester(guilty, symptom_, subject_.strict, pack, care);
+        if (std::optional<Reduction> reduction = reduce_with(tester)) {
+          return reduction;
+        }
       }
     }
-    Tester careful(*judge_, symptom_, subject_.strict, Tester::kCareful);
+    Tester careful(*judge_, symptom_, subject_.strict, pack, Care::Full);
     return reduce_with(careful);  // nothing if it failed once, but not again
   }
 
@@ -194,8 +221,9 @@ class Reducer {
     }
     tests_ += minimized->tests;
     for (const Program* result : {&minimized->program, &minimized->before_trades}) {
-      if (Examined seen = examine(*judge_, *result, subject_.strict); shows(seen, symptom_)) {
-        const Signature signature{.symptom = symptom_, .calls = count_calls(*result)};
+      if (Examined seen = examine(*judge_, *result, subject_.strict); keeps_cause(seen, symptom_)) {
+        const Signature signature{.symptom = std::move(seen.symptom),
+                                  .calls = count_calls(*result)};
         Reduction reduction{*result, std::move(seen.verdict), signature, signature, {},
                             tests_,  minimized->finished};
         if (reduction.finished) {
@@ -213,8 +241,12 @@ class Reducer {
       reduction.inner_kinds =
           find_inner_kinds(tester.target(), reduction.program, subject_.strict, scope_);
     }
-    if (!subject_.strict && symptom_.kind > MismatchKind::Hang) {
+    const Cause& cause = reduction.signature.symptom.cause;
+    if (!subject_.strict && symptom_.kind > MismatchKind::Hang && !cause.names_a_bug()) {
       reduction.origin = minimizer::find_origin(*judge_, reduction.program, scope_);
+    }
+    if (reduction.origin) {
+      reduction.origin->symptom.cause.pass = cause.pass;
     }
     // Traits do not look into callees, so a form from before inlining would lack the very cause.
     const bool traded = before_trades.functions.size() <= reduction.program.functions.size() &&

@@ -50,8 +50,9 @@ struct Reduction {
 size_t count_calls(const Program& program);
 
 // Minimizes a program that fails in the target, and finds its essentials. Nothing if it does not
-// fail. The result fails alone, in the same layer, and is a regression if the target has a
-// baseline. The target may crash or hang. Unless strict, its profile narrows the scope.
+// fail. The result fails alone, in the same layer, by the same bug if its cause names one, and is a
+// regression if the target has a baseline. The target may crash or hang. Unless strict, its profile
+// narrows the scope.
 std::optional<Reduction> reduce_failure(const Subject& subject, const Program& program,
                                         const MinimizeOptions& options = {});
 

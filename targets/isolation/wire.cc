@@ -43,6 +43,11 @@ void transfer(Wire& wire, Layout& layout) {
 
 void transfer(Wire& wire, WrongElement& element) { wire(element.position, element.actual); }
 
+void transfer(Wire& wire, Cause& cause) {
+  wire(cause.layer, cause.frame, cause.pass, cause.defect, cause.rewrite, cause.before, cause.after,
+       cause.confirmed);
+}
+
 void transfer(Wire& wire, Mismatch& mismatch) {
   wire(mismatch.kind, mismatch.place, mismatch.position, mismatch.other, mismatch.expected,
        mismatch.actual, mismatch.further, mismatch.on_fresh_values, mismatch.frame,

@@ -106,6 +106,7 @@ struct Mismatch;
 struct Observation;
 struct ObservedTensor;
 
+void transfer(Wire& wire, Cause& cause);
 void transfer(Wire& wire, Mismatch& mismatch);
 void transfer(Wire& wire, ObservedTensor& tensor);
 void transfer(Wire& wire, Observation& observation);

@@ -97,11 +97,7 @@ Diagnosis diagnose_finding(Session& session, Target& target, const std::string& 
   }
 
   const Examined seen = examine(target, program, examiner.expected(), examiner.verdict());
-  const Profile* guilty = &session.profile(layer);
-  for (int depth = seen.symptom.depth.value_or(0); depth > 0 && !guilty->below.empty(); --depth) {
-    guilty = &session.profile(guilty->below);
-  }
-  diagnosis.layer = guilty->component;
+  diagnosis.layer = seen.symptom.cause.layer;
 
   Answer texts = session.reproduce(
       layer, print_source(program, fresh ? &fresh->program : nullptr, session.settings().device),
