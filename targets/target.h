@@ -48,6 +48,8 @@ struct Outcome {
   bool by_backend = false;   // if Raised: by a user's own code, and so no refusal of PyTorch's
   bool malformed = false;    // if Raised: it returned, but not plain tensors on the right device
 
+  std::string traceback;  // if Raised, and the target has one: the same on every machine
+
   // From run_batch(): the positions of the programs that made up the function which gave this
   // outcome, this one's included. Empty if it ran as run() would run it.
   std::vector<size_t> pack;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "targets/torch/diagnose.h"
+#include "targets/torch/locate.h"
 #include "targets/torch/packing.h"
 #include "targets/torch/sequence.h"
 
@@ -56,6 +57,10 @@ class PluginTarget final : public Target {
     return outcomes;
   }
 
+  Located locate(const Program& program, const Mismatch& mismatch, const Cause* expected) override {
+    return is_sequence() ? Located{} : locator_.locate(program, mismatch, expected);
+  }
+
   Diagnosis diagnose(const Program& program, MismatchKind kind, bool strict) override {
     const std::string layer = is_sequence() ? run_in_turn(program).layer : name_;
     return diagnose_finding(*session_, *this, layer, program, kind, strict);
@@ -73,6 +78,7 @@ class PluginTarget final : public Target {
   std::shared_ptr<Session> session_;
   mutable std::optional<Contract> contract_;
   std::unique_ptr<Target> lower_;
+  Locator locator_{*session_, *this};
 };
 
 }  // namespace

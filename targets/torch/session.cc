@@ -199,6 +199,32 @@ Graph Session::trace(const Program& program, const std::string& layer) {
   }
 }
 
+Answer Session::inquire(const Program& program, const std::string& layer, Inquiry inquiry) {
+  return worker_.ask({.programs = {print_source(program, nullptr, settings_.device)},
+                      .layer = layer,
+                      .inquiry = std::move(inquiry)},
+                     timeout_seconds());
+}
+
+Session::SwitchedRun Session::run_switched(const Program& program, const std::string& layer,
+                                           Inquiry inquiry) {
+  const size_t switches = inquiry.switches.size();
+  const bool twice = profile(layer).calls_twice;
+  const FreshValues fresh = with_fresh_values(program);
+  inquiry.wants = Inquiry::Wants::SwitchedRun;
+  Answer answer = worker_.ask(
+      {.programs = {print_source(program, twice ? &fresh.program : nullptr, settings_.device)},
+       .layer = layer,
+       .inquiry = std::move(inquiry)},
+      timeout_seconds());
+  SwitchedRun run{take_outcome(answer, 0), std::move(answer.parts)};
+  run.parts.resize(switches);
+  if (twice && answer.kind == Outcome::Kind::Finished) {
+    run.outcome.second_call = compare_second_call(fresh.expected, answer.calls.at(1).at(0));
+  }
+  return run;
+}
+
 Answer Session::reproduce(const std::string& layer, std::string source, std::string evidence) {
   Answer answer = worker_.ask(
       {.programs = {std::move(source)}, .layer = layer, .evidence = std::move(evidence)},

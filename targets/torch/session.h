@@ -59,6 +59,16 @@ class Session {
   // What the layer makes of the program, as make_fx traces it.
   Graph trace(const Program& program, const std::string& layer);
 
+  // Any answer but a Finished one says only that the layer's stages or switches did not work.
+  Answer inquire(const Program& program, const std::string& layer, Inquiry inquiry);
+
+  // A run with switches off, and the parts that each of them turned off.
+  struct SwitchedRun {
+    Outcome outcome;
+    std::vector<std::vector<std::string>> parts;
+  };
+  SwitchedRun run_switched(const Program& program, const std::string& layer, Inquiry inquiry);
+
   // An answer with the reproducer and the draft report of a failure.
   Answer reproduce(const std::string& layer, std::string source, std::string evidence);
 

@@ -1,5 +1,6 @@
 #include "targets/worker/protocol.h"
 
+#include <array>
 #include <charconv>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -175,6 +176,54 @@ Outcome::Kind read_status(const std::string& status) {
   fail<TargetError>("the status \"{}\" is not ok, error, unsupported, crash or trouble", status);
 }
 
+Offer read_offer(const Json& record) {
+  Offer offer{.any = field(record, "any"), .stages = field(record, "stages")};
+  for (const Json& each : list_field(record, "switches")) {
+    offer.switches.push_back({.name = field(each, "name"),
+                              .defect = field(each, "defect"),
+                              .sentence = field(each, "sentence"),
+                              .owner = field(each, "owner"),
+                              .has_parts = field(each, "has_parts"),
+                              .repairs = field(each, "repairs")});
+  }
+  return offer;
+}
+
+Pipeline read_pipeline(const Json& record, const Profile* profile) {
+  const auto observed = [&](const Json& holder, const char* name) {
+    return holder.contains(name) ? std::optional(read_observation(holder[name], profile))
+                                 : std::nullopt;
+  };
+  Pipeline pipeline{.result = observed(record, "result")};
+  for (const Json& each : list_field(record, "stages")) {
+    pipeline.stages.push_back({.name = field(each, "name"),
+                               .graph = field(each, "graph"),
+                               .program = each.value("program", ""),
+                               .eager = observed(each, "eager")});
+  }
+  return pipeline;
+}
+
+Json write_inquiry(const Inquiry& inquiry) {
+  constexpr std::array kWants{"offer", "stages", "run"};
+  constexpr std::array kParts{"", "input", "output", "storage"};
+  const Mismatch& failure = inquiry.failure;
+  const std::string part = kParts.at(static_cast<size_t>(failure.place.part));
+  Json record{{"wants", kWants.at(static_cast<size_t>(inquiry.wants))},
+              {"result", inquiry.needs_result},
+              {"switches", inquiry.switches},
+              {"failure",
+               {{"kind", kind_name(failure.kind)},
+                {"place", part.empty() ? part : text("{} {}", part, failure.place.index)},
+                {"message", failure.actual},
+                {"frame", failure.frame},
+                {"passes", inquiry.passes}}}};
+  if (inquiry.only) {
+    record["only"] = *inquiry.only;
+  }
+  return record;
+}
+
 Answer read_answer(const Json& message, const Profile* profile) {
   Answer answer;
   answer.kind = read_status(field(message, "status").get<std::string>());
@@ -190,10 +239,17 @@ Answer read_answer(const Json& message, const Profile* profile) {
     if (answer.kind == Outcome::Kind::Raised) {
       answer.malformed = message.value("malformed", false);
       answer.frame = message.value("frame", "");
+      answer.traceback = message.value("traceback", "");
       answer.by_backend = message.value("by_backend", false);
     }
   } else if (message.contains("graph")) {
     answer.graph = field(message, "graph");
+  } else if (message.contains("offer")) {
+    answer.offer = read_offer(message["offer"]);
+  } else if (message.contains("pipelines")) {
+    for (const Json& pipeline : list_field(message, "pipelines")) {
+      answer.pipelines.push_back(read_pipeline(pipeline, profile));
+    }
   } else if (message.contains("reproducer")) {
     answer.reproducer = field(message, "reproducer");
     answer.draft_report = field(message, "draft_report");
@@ -201,6 +257,7 @@ Answer read_answer(const Json& message, const Profile* profile) {
     answer.calls.push_back({read_observation(message, profile)});
   } else {
     answer.handed_back = message.value("handed_back", false);
+    answer.parts = message.value("parts", answer.parts);
     for (const Json& call : list_field(message, "calls")) {
       std::vector<Observation>& observations = answer.calls.emplace_back();
       for (const Json& record : call) {
@@ -290,7 +347,8 @@ Outcome take_outcome(Answer& answer, size_t program) {
                   .frame = answer.frame,
                   .handed_back = answer.handed_back,
                   .by_backend = answer.by_backend,
-                  .malformed = answer.malformed};
+                  .malformed = answer.malformed,
+                  .traceback = answer.traceback};
   if (answer.kind == Outcome::Kind::Finished) {
     if (answer.calls.empty() || answer.calls[0].size() <= program) {
       fail<TargetError>("the worker's answer has no observation for program {}", program);
@@ -312,6 +370,9 @@ std::string request_line(int64_t id, const Request& request) {
     message["programs"] = request.programs;
     message["graph"] = request.wants_graph;
     message["room"] = request.asks_for_room;
+  }
+  if (request.inquiry) {
+    message["inquiry"] = write_inquiry(*request.inquiry);
   }
   if (!request.evidence.empty()) {
     message["evidence"] = Json::parse(request.evidence);

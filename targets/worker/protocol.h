@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "targets/target.h"
+#include "targets/worker/inquiry.h"
 
 // The messages of docs/workers.md. The parsers throw TargetError, saying what is wrong.
 namespace viewsmith {
@@ -43,6 +44,8 @@ struct Request {
   bool wants_graph = false;    // of its one program, in place of a run
   bool asks_for_room = false;  // whether the machine has what the programs can need
   std::string evidence;        // a JSON object: asks for a reproducer of its one program
+
+  std::optional<Inquiry> inquiry;  // about its one program
 };
 
 struct Answer {
@@ -51,7 +54,8 @@ struct Answer {
   std::string message;
   std::vector<std::vector<Observation>> calls;  // if Finished: by call, then by program
   std::optional<size_t> blamed;                 // the program that a traceback names
-  std::string frame;                            // these four as in Outcome
+  std::string frame;                            // these five as in Outcome
+  std::string traceback;
   bool by_backend = false;
   bool handed_back = false;
   bool malformed = false;
@@ -59,6 +63,11 @@ struct Answer {
   std::string graph;       // if it was wanted: a program's text
   std::string reproducer;  // these two if evidence was given
   std::string draft_report;
+
+  // For each kind of inquiry.
+  Offer offer;
+  std::vector<Pipeline> pipelines;
+  std::vector<std::vector<std::string>> parts;  // that each switch has turned off
 };
 
 // Throws InputError if the worker says that it was asked for something impossible.

@@ -84,6 +84,7 @@ class LayerProfile(Profile):
     runs: Sequence[str] = ()  # the target is all of these layers in turn
     yields_graphs: bool = False
     uses_dynamo: bool = False
+    locators: Sequence[str] = ()  # modules with `stages` or `switches`, as a backend has them
     oldest_torch: str = "2.4"
 
 
@@ -218,6 +219,7 @@ PROFILES = {
         costly=True,
         screen="torch-aot-eager",
         below="torch-aot-eager",
+        locators=[*_DYNAMO.locators, "viewsmith.targets.inductor"],
     ),
     "torch-export-trace": _EXPORT_TRACE,
     "torch-export": replace(

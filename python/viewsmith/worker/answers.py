@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 
 from viewsmith.worker.channel import Channel, Message
+from viewsmith.worker.inquiries import answer_inquiry
 from viewsmith.worker.layers import Layer, pytorch_layer
 from viewsmith.worker.pack import run_pack
 from viewsmith.worker.process_state import global_state
@@ -39,6 +40,13 @@ def answer_requests(channel: Channel, settings: Settings, target: Layer) -> None
             require_room(layer, find_layer(EAGER), programs)
             channel.send(done)
             return
+        if inquiry := request.get("inquiry"):
+            answer, is_clean = answer_inquiry(layer, programs[0], inquiry)
+            channel.send({"id": request["id"], **answer})
+            if not is_clean or global_state() != state:
+                return
+            traced += inquiry["wants"] != "offer"
+            continue
         wants_graph = request.get("graph", False)
         answer = run_pack(layer, programs, wants_graph)
         spoiled = global_state() != state or _may_have_poisoned(answer, layer)

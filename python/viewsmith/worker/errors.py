@@ -10,7 +10,7 @@ import torch
 
 from viewsmith.plugin import Unsupported
 from viewsmith.worker.channel import Message
-from viewsmith.worker.frames import causes, describe_frame, is_raised_by_pytorch
+from viewsmith.worker.frames import causes, describe_frame, describe_traceback, is_raised_by_pytorch
 from viewsmith.worker.observation import MalformedError
 from viewsmith.worker.resources import looks_exhausted
 from viewsmith.worker.source import with_given_namespaces
@@ -39,17 +39,19 @@ def describe_error(error: BaseException, reached_backend: bool = False) -> Messa
     exhausted = looks_exhausted(error)
     blamed = _PROGRAM_IN_TRACEBACK.search(str(error))
     frame = describe_frame(error)
+    stack = describe_traceback(error)
+    root = list(causes(error))[-1]
     while isinstance(inner := getattr(error, "inner_exception", None), BaseException):
         error = inner
     by_backend = reached_backend and not is_raised_by_pytorch(error)
     kind = type(error).__name__
     if not by_backend and _is_graph_break(error):
         kind = "Dynamo graph break"
-    cause = _AFTER_THE_CAUSE.split(str(error), maxsplit=1)[0].strip()
     answer: Message = {
         "status": "error",
-        "message": f"{kind}: {_clean(cause)}",
+        "message": f"{kind}: {_cause(error)}",
         "frame": frame,
+        "traceback": f"{_clean(stack, len(stack))}{type(root).__name__}: {_cause(root)}",
         "by_backend": by_backend,
         "exhausted": exhausted,
     }
@@ -81,8 +83,12 @@ def describe_plugin_error(error: BaseException, refusals: Sequence[str]) -> Mess
     return root | answer | {"message": root["message"]}
 
 
-def _clean(message: str) -> str:
-    plain = _COLOUR.sub("", with_given_namespaces(message[:_MAX_MESSAGE]))
+def _cause(error: BaseException) -> str:
+    return _clean(_AFTER_THE_CAUSE.split(str(error), maxsplit=1)[0].strip())
+
+
+def _clean(message: str, length: int = _MAX_MESSAGE) -> str:
+    plain = _COLOUR.sub("", with_given_namespaces(message[:length]))
     return plain.encode(errors="backslashreplace").decode()
 
 

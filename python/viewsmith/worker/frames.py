@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import tempfile
 import traceback
@@ -47,6 +48,9 @@ _STAND_INS = {
     "ObservedRuntimeError",
     "TorchRuntimeError",
 }
+# The running numbers in the names of generated files.
+_GENERATED = re.compile(r"(_\d+)+(?=>)|(?<=>)\.\d+.*")
+_MAX_FRAMES = 25
 
 
 def causes(error: BaseException) -> Iterator[BaseException]:
@@ -68,6 +72,22 @@ def describe_frame(error: BaseException) -> str:
     return f"{kind} in {place}" if place else kind
 
 
+def describe_traceback(error: BaseException) -> str:
+    """That of the root cause, from below the worker, with each path as an import finds it."""
+    root = list(causes(error))[-1]
+    frames = traceback.extract_tb(root.__traceback__)
+    for frame, (running, _) in zip(frames, traceback.walk_tb(root.__traceback__), strict=False):
+        _ = frame.line  # read while the path still leads to the file
+        frame.filename = _import_path(running) or _GENERATED.sub("", PurePath(frame.filename).name)
+    shown = [frame for frame in frames if not frame.filename.startswith("viewsmith/worker/")]
+    lines = [
+        f'  File "{frame.filename}", line {frame.lineno}, in {frame.name}\n'
+        + (f"    {frame.line}\n" if frame.line else "")
+        for frame in shown[-_MAX_FRAMES:]
+    ]
+    return "".join(["Traceback (most recent call last):\n", *lines])
+
+
 def is_raised_by_pytorch(error: BaseException) -> bool:
     return (_innermost_place(error) or "").startswith(_PYTORCH)
 
@@ -81,11 +101,17 @@ def _innermost_place(error: BaseException) -> str | None:
 
 
 def _source_file(frame: FrameType) -> str | None:
-    """The path as an import finds it. None for generated code, and for what is not the target."""
+    """None for generated code, and for what is not the target."""
     names = str(frame.f_globals.get("__name__")).split(".")
     path = PurePath(frame.f_code.co_filename)
     if names[0] in _NOT_THE_TARGET or path.is_relative_to(tempfile.gettempdir()):
         return None
+    return _import_path(frame)
+
+
+def _import_path(frame: FrameType) -> str | None:
+    names = str(frame.f_globals.get("__name__")).split(".")
+    path = PurePath(frame.f_code.co_filename)
     if path.stem == "__init__":
         names.append(path.stem)
     if len(names) == 1 and str(path.parent) not in map(os.path.abspath, sys.path):

@@ -37,6 +37,7 @@ class Layer:
     source: str = ""  # if foreign: MODULE:NAME of the plug-in or of the backend
     is_shared: bool = False  # it comes from a folder that was to be searched last
     packages: Sequence[str] = ()
+    locator: object = None  # if foreign: what may have `stages` and `switches`
 
     @property
     def backend(self) -> WatchedBackend | None:

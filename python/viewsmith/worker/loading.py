@@ -19,7 +19,7 @@ from typing import Any
 
 import torch
 
-from viewsmith.plugin import Plugin
+from viewsmith.plugin import Plugin, Switch
 from viewsmith.targets import pytorch
 from viewsmith.targets.promises import PROFILES, backend_profile
 from viewsmith.worker.backend import WatchedBackend
@@ -90,6 +90,7 @@ def _load_backend(name: str, settings: Settings) -> Layer:
         {"backend": WatchedBackend(backend, log), "dynamic": settings.dynamic},
         source=name if ":" in name else f"{getattr(backend, '__module__', '')}:",
         is_shared=is_shared,
+        locator=backend,
     )
 
 
@@ -121,6 +122,12 @@ def _load_plugin(settings: Settings) -> Layer:
         )
     if plugin.takes not in ("module", "function"):
         raise UsageError(f"{source}: `takes` is {plugin.takes!r}, not 'module' or 'function'")
+    if plugin.stages is not None and not callable(plugin.stages):
+        raise UsageError(f"{source}: `stages` is {plugin.stages!r:.200}, and not a function")
+    if not callable(plugin.switches) and not _lists_switches(plugin.switches):
+        raise UsageError(
+            f"{source}: `switches` is {plugin.switches!r:.200}, not a list of Switch or a function"
+        )
     for package in plugin.packages:
         importlib.metadata.version(package)  # raises a ModuleNotFoundError
     if settings.dynamic and "dynamic" not in inspect.signature(plugin.compile).parameters:
@@ -133,7 +140,12 @@ def _load_plugin(settings: Settings) -> Layer:
         source=source,
         is_shared=is_shared,
         packages=plugin.packages,
+        locator=plugin,
     )
+
+
+def _lists_switches(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(each, Switch) for each in value)
 
 
 def _import(source: str, search_last: str | None) -> tuple[Any, bool]:

@@ -1,0 +1,9 @@
+"""Inductor's stages and switches. docs/causes.md lists them.
+
+They reach into PyTorch, and raise in a release that lacks what they reach for.
+"""
+
+from viewsmith.targets.inductor.graphs import stages
+from viewsmith.targets.inductor.options import switches
+
+__all__ = ["stages", "switches"]

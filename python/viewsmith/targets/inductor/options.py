@@ -1,0 +1,118 @@
+"""The parts of Inductor that can be turned off."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+import torch
+
+from viewsmith.plugin import Failure, Switch
+from viewsmith.targets.inductor.graphs import DECOMPOSITIONS, PRE_GRAD
+from viewsmith.targets.inductor.passes import intercepted
+from viewsmith.targets.patching import replaced
+
+# The parts of code generation, and the settings that turn each off.
+_CODE_GENERATION: dict[str, dict[str, Any]] = {
+    "fusion": {"max_fusion_size": 1},
+    "inplace_buffers": {"inplace_buffers": False},
+    "buffer_reuse": {"allow_buffer_reuse": False},
+    "vectorization": {"cpp.simdlen": 1},
+}
+_WRONG = {"alias": "aliasing", "layout": "strides", "shape": "shape", "crash": "memory access"}
+
+
+def switches(failure: Failure) -> Iterator[Switch]:
+    """From the last part of the compiler to the first, since an early one hides much."""
+    wrong = _WRONG.get(failure.kind, "values")
+    if wrong in ("values", "memory access"):
+        for name, settings in _CODE_GENERATION.items():
+            yield Switch(name, functools.partial(_configured, settings))
+    yield Switch(
+        "lowering",
+        _falling_back,
+        only=_falling_back,
+        defect=f"wrong {wrong} of {{part}}",
+        sentence=f"lowered `{{part}}` with the wrong {wrong}: eager's kernel in its place is right",
+    )
+    for name in reversed(dict.fromkeys(failure.passes)):
+        if name == DECOMPOSITIONS:
+            yield Switch(
+                name,
+                _undecomposed,
+                only=_undecomposed,
+                defect=f"wrong {wrong} of {{part}}",
+                sentence=f"decomposed `{{part}}` into operators that give the wrong {wrong}",
+            )
+        elif name == PRE_GRAD:
+            yield Switch(name, _without_pre_grad_passes)
+        elif name:
+            yield Switch(name, functools.partial(_without_pass, name))
+
+
+def _configured(settings: dict[str, Any]) -> AbstractContextManager[Any]:
+    patch: AbstractContextManager[Any] = _module("config").patch(settings)
+    return patch
+
+
+def _module(name: str) -> Any:
+    return importlib.import_module(f"torch._inductor.{name}")
+
+
+def _part(target: Any) -> str:
+    """An operator's overloads, and its in-place form, share their code."""
+    if target is torch.ops.aten.view.dtype:
+        return "view.dtype"
+    return str(target.overloadpacket.__name__).rstrip("_")
+
+
+def _without_pass(unwanted: str) -> AbstractContextManager[Any]:
+    return intercepted(lambda name, run: None if name == unwanted else run())
+
+
+def _without_pre_grad_passes() -> AbstractContextManager[Any]:
+    return replaced(_module("compile_fx"), "run_pre_grad_passes", lambda _: lambda gm, *_: gm)
+
+
+@contextlib.contextmanager
+def _falling_back(only: Collection[str] | None = None) -> Iterator[list[str]]:
+    """Calls eager's kernels, as Inductor does for a dtype that it lacks."""
+    parts: list[str] = []
+
+    def around(original: Callable[..., bool]) -> Callable[..., bool]:
+        def falls_back(node: torch.fx.Node, *arguments: Any, **options: Any) -> bool:
+            if only is not None and _part(node.target) not in only:
+                return original(node, *arguments, **options)
+            parts.append(_part(node.target))
+            return True
+
+        return falls_back
+
+    with replaced(_module("graph"), "fallback_node_due_to_unsupported_type", around):
+        yield parts
+
+
+@contextlib.contextmanager
+def _undecomposed(only: Collection[str] | None = None) -> Iterator[list[str]]:
+    parts: list[str] = []
+
+    def decline(part: str, *_arguments: Any, **_options: Any) -> Any:
+        parts.append(part)
+        return NotImplemented
+
+    table = {
+        target: functools.partial(decline, _part(target))
+        if isinstance(target, torch._ops.OpOverload) and (only is None or _part(target) in only)
+        else decomposition
+        for target, decomposition in _module("decomposition").select_decomp_table().items()
+    }
+
+    def around(original: Any) -> Any:
+        return lambda *given, **options: original(*given, **options | {"decompositions": table})
+
+    with replaced(_module("compile_fx"), "compile_fx", around):
+        yield parts
