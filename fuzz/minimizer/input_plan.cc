@@ -106,6 +106,20 @@ void write_inputs(Program& program, const InputPlan& plan) {
   program.inputs() = std::move(inputs);
 }
 
+// Dense, with the dimensions in the same order in memory.
+Layout repacked(const Layout& layout) {
+  Dims order(layout.size.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int64_t dim) { return std::pair(-layout.stride[dim], dim); });
+  Layout packed = contiguous_layout(layout.dtype, layout.size);
+  int64_t stride = 1;
+  for (auto dim = order.rbegin(); dim != order.rend(); ++dim) {
+    packed.stride[*dim] = stride;
+    stride *= std::max<int64_t>(layout.size[*dim], 1);
+  }
+  return packed;
+}
+
 // The program up to a statement of `forward`.
 Program prefix_of(const Program& program, size_t length, std::vector<ValueId> returns) {
   const Function& whole = program.forward();
@@ -159,6 +173,19 @@ void InputPlan::relocate(PlannedInput& input, const Layout& layout,
   input = {.parameter = input.parameter, .pool = pools.size(), .layout = layout};
   pools.push_back(std::move(pool));
   set_values(input, values);
+}
+
+void InputPlan::reshape(PlannedInput& input, const Layout& layout) {
+  const bool fits = required_bytes(layout) <= std::ssize(pools[input.pool]);
+  if (!is_packed(input) && fits) {
+    input.layout = layout;
+    return;
+  }
+  const Layout packed =
+      is_contiguous(input.layout) ? contiguous_layout(layout.dtype, layout.size) : repacked(layout);
+  const bool grows = layout.numel() > input.layout.numel();
+  relocate(input, packed,
+           values(fits && !grows ? PlannedInput{.pool = input.pool, .layout = layout} : input));
 }
 
 bool InputPlan::is_shared(const PlannedInput& input) const {

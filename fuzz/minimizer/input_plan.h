@@ -32,6 +32,10 @@ struct InputPlan {
   // the gaps between elements, count up from 1.
   void relocate(PlannedInput& input, const Layout& layout, const std::vector<Scalar>& values);
 
+  // Gives the input other sizes, and the elements that these reach with the layout's strides. One
+  // that was packed, or no longer fits, is packed on a storage of its own.
+  void reshape(PlannedInput& input, const Layout& layout);
+
   bool is_shared(const PlannedInput& input) const;
 
   // Dense, and alone on a storage that it fills.

@@ -17,11 +17,14 @@ namespace minimizer {
 namespace {
 
 // Those that win most for one test come first.
-constexpr std::array<Pass, 20> kPasses{
-    slice_to_focus,   drop_chunks,       drop_outputs_and_inputs, drop_mechanisms, stop_early,
-    lift_statements,  bypass_statements, simplify_writes,         simplify_calls,  simplify_callees,
-    simplify_layouts, simplify_dtypes,   simplify_reads,          simplify_views,  reset_arguments,
-    shrink_ranks,     shrink_sizes,      shrink_arguments,        simplify_values, drop_set_up};
+constexpr std::array<Pass, 23> kPasses{slice_to_focus,    drop_chunks,      drop_outputs_and_inputs,
+                                       drop_mechanisms,   stop_early,       lift_statements,
+                                       bypass_statements, simplify_writes,  simplify_calls,
+                                       simplify_callees,  simplify_layouts, simplify_dtypes,
+                                       simplify_reads,    simplify_views,   reset_arguments,
+                                       shrink_everything, drop_axes,        shrink_groups,
+                                       shrink_ranks,      shrink_sizes,     shrink_arguments,
+                                       simplify_values,   drop_set_up};
 
 // A program that has passed the checks which cost the predicate nothing.
 struct Trial {
@@ -60,7 +63,7 @@ Trial first_trial(const Program& program) {
   return std::move(*trial);
 }
 
-// Nothing unless the edited program is ok, smaller, and exact if it was before.
+// Nothing unless the edited program is ok, and exact if it was before.
 std::optional<Trial> apply_edit(const Edit& edit, const Trial& from) {
   Program program = from.program;
   if (!edit.apply(program) || !is_well_formed(program)) {
@@ -68,10 +71,9 @@ std::optional<Trial> apply_edit(const Edit& edit, const Trial& from) {
   }
   prune(program, from.program, *from.expected.record);
   std::optional<Trial> trial = make_trial(std::move(program), true);
-  if (!trial || trial->cost >= from.cost || (trial->expected.inexact && !from.expected.inexact)) {
+  if (!trial || (trial->expected.inexact && !from.expected.inexact)) {
     return std::nullopt;
   }
-  trial->text_hash = std::hash<std::string>{}(print_program(trial->tidied));
   trial->edit = edit;
   return trial;
 }
@@ -95,10 +97,27 @@ class Search {
     Program before_trades = best_.tidied;
     trading_ = true;
     descend();
-    return Minimized{std::move(best_.tidied), std::move(before_trades), tests_, !stopped_};
+    Program with_fills = best_.tidied;
+    const bool finished = !stopped_;
+    prefer_increments();
+    return Minimized{std::move(best_.tidied), std::move(before_trades), std::move(with_fills),
+                     tests_, finished};
   }
 
  private:
+  // These edits go up in the ordering, so they come once, at the end.
+  void prefer_increments() {
+    Proposals proposals(best_.program, *best_.expected.record, sighting_.place);
+    increment_for_fill(proposals);
+    for (const Edit& edit : proposals.edits) {
+      std::optional<Trial> trial = apply_edit(edit, best_);
+      if (trial && confine(*trial) && !leads_to_other_cause(*trial) && may_go_on() &&
+          test({*trial}).front()) {
+        best_ = std::move(*trial);
+      }
+    }
+  }
+
   // An edit that failed is tried again only after all others, and only if something has changed.
   void descend() {
     for (Cost before; std::exchange(before, best_.cost) != best_.cost;) {
@@ -184,29 +203,34 @@ class Search {
 
   std::optional<Trial> apply(const Edit& edit, const Trial& from) const {
     std::optional<Trial> trial = apply_edit(edit, from);
-    const bool is_allowed = trial && (trading_ || !is_trade(*trial)) && confine(*trial);
+    const bool is_allowed =
+        trial && trial->cost < from.cost && (trading_ || !is_trade(*trial)) && confine(*trial);
     return is_allowed ? std::move(trial) : std::nullopt;
   }
 
-  // False if no form of it is inside the scope.
+  // Settles the text that is tested. False if no form of it is inside the scope.
   bool confine(Trial& trial) const {
-    if (scope_.is_everything()) {
-      return true;
-    }
-    std::optional<Candidate> inside = confined({std::move(trial.tidied), trial.expected}, scope_);
-    if (inside) {
+    if (!scope_.is_everything()) {
+      std::optional<Candidate> inside = confined({std::move(trial.tidied), trial.expected}, scope_);
+      if (!inside) {
+        return false;
+      }
       trial.tidied = std::move(inside->program);
       trial.tidied_expected = std::move(inside->expected);
-      trial.text_hash = std::hash<std::string>{}(print_program(trial.tidied));
     }
-    return inside.has_value();
+    trial.text_hash = std::hash<std::string>{}(print_program(trial.tidied));
+    return true;
   }
 
   // A step to a program that could fail for a reason of its own.
   bool is_trade(const Trial& trial) const {
-    const auto& is_other = options_.is_other_cause;
     return (trial.traits - best_.traits).has_any(traits_tagged(TraitTag::Specific)) ||
-           (is_other && is_other(trial.traits) && !is_other(best_.traits));
+           leads_to_other_cause(trial);
+  }
+
+  bool leads_to_other_cause(const Trial& trial) const {
+    const auto& is_other = options_.is_other_cause;
+    return is_other && is_other(trial.traits) && !is_other(best_.traits);
   }
 
   bool is_same_failure(const Trial& trial, const Sighting& sighting) const {

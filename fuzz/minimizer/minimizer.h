@@ -65,6 +65,10 @@ struct Minimized {
   // search traded traits for plainer ones, such as `chunk` for `split`, on equal evidence.
   Program before_trades;
 
+  // `program` before `add_(x, 1)` took the place of `fill_`. The search itself prefers `fill_`,
+  // which fits every dtype and every overlap, and stands for any write among the essentials.
+  Program with_fills;
+
   int64_t tests = 0;
   bool finished = false;  // not cut short by `keep_going`
 };

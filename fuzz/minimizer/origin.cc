@@ -44,7 +44,7 @@ std::optional<Signature> find_origin(Target& target, const Program& minimal, con
     if (const std::optional<Minimized> plainest =
             holds(start) ? minimize(start, holds, scope) : std::nullopt) {
       return Signature{.symptom = {MismatchKind::Layout},
-                       .essentials = possible_essentials(plainest->program),
+                       .essentials = possible_essentials(plainest->with_fills),
                        .skip = false};
     }
   }

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/program/printer.h"
 #include "fuzz/minimizer/confinement.h"
 #include "fuzz/minimizer/essentials.h"
+#include "fuzz/minimizer/lost_writes.h"
 #include "fuzz/minimizer/origin.h"
 #include "fuzz/minimizer/surgery.h"
 #include "targets/check.h"
@@ -220,14 +222,18 @@ class Reducer {
       return std::nullopt;
     }
     tests_ += minimized->tests;
-    for (const Program* result : {&minimized->program, &minimized->before_trades}) {
+    for (const Program* result :
+         {&minimized->program, &minimized->with_fills, &minimized->before_trades}) {
       if (Examined seen = examine(*judge_, *result, subject_.strict); keeps_cause(seen, symptom_)) {
         const Signature signature{.symptom = std::move(seen.symptom),
                                   .calls = count_calls(*result)};
         Reduction reduction{*result, std::move(seen.verdict), signature, signature, {},
                             tests_,  minimized->finished};
         if (reduction.finished) {
+          // The essentials do not depend on which plain write stands for any.
+          reduction.program = result == &minimized->program ? minimized->with_fills : *result;
           describe(reduction, minimized->before_trades, tester);
+          reduction.program = *result;
         }
         return reduction;
       }
@@ -313,7 +319,22 @@ size_t count_calls(const Program& program) {
 
 std::optional<Reduction> reduce_failure(const Subject& subject, const Program& program,
                                         const MinimizeOptions& options) {
-  return Reducer(subject, program, options).reduce();
+  std::optional<Reduction> reduction = Reducer(subject, program, options).reduce();
+  if (!reduction || !minimizer::may_be_a_lost_write(*reduction)) {
+    return reduction;
+  }
+  const std::optional<Program> write = minimizer::plainest_write(
+      subject.strict ? options.scope : subject.target->contract().scope_within(options.scope));
+  if (!write || print_program(*write) == print_program(reduction->program)) {
+    return reduction;
+  }
+  std::optional<Reduction> plainest = Reducer(subject, *write, options).reduce();
+  if (!plainest || !minimizer::accounts_for(*plainest, *reduction)) {
+    return reduction;
+  }
+  plainest->first_form = reduction->signature;
+  plainest->tests += reduction->tests;
+  return plainest;
 }
 
 }  // namespace viewsmith

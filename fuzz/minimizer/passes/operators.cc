@@ -315,6 +315,15 @@ void simplify_writes(Proposals& proposals) {
   }
 }
 
+void increment_for_fill(Proposals& proposals) {
+  for (const Statement& statement : proposals.forward.body) {
+    if (statement.call() != nullptr && statement.call()->op == &aten<"fill_.Scalar">()) {
+      propose_call(proposals, id_of(statement),
+                   Bound(aten<"add_.Tensor">(), statement.operands[0], 1));
+    }
+  }
+}
+
 void simplify_reads(Proposals& proposals) {
   for (const Statement& statement : proposals.forward.body) {
     const Call* call = statement.call();

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -83,6 +84,7 @@ void simplify_callees(Proposals& proposals);
 void simplify_writes(Proposals& proposals);
 void simplify_reads(Proposals& proposals);
 void simplify_views(Proposals& proposals);
+void increment_for_fill(Proposals& proposals);
 
 // arguments.cc
 void reset_arguments(Proposals& proposals);
@@ -93,9 +95,17 @@ void simplify_layouts(Proposals& proposals);
 void simplify_dtypes(Proposals& proposals);
 void simplify_values(Proposals& proposals);
 
+// agreement.cc
+void shrink_everything(Proposals& proposals);
+void drop_axes(Proposals& proposals);
+void shrink_groups(Proposals& proposals);
+
 // shapes.cc
 void shrink_ranks(Proposals& proposals);
 void shrink_sizes(Proposals& proposals);
+
+// The sizes to try in place of this one.
+std::set<int64_t> plainer_sizes(int64_t size);
 
 // The calls of `forward` and of its callees, but for literals.
 std::vector<Call*> calls_after_set_up(Program& program);

@@ -1,7 +1,6 @@
 // Passes that change the ranks and sizes of inputs, and with them the arguments that repeat those.
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
 #include "fuzz/minimizer/passes/passes.h"
@@ -18,37 +17,6 @@ using Follow = std::function<void(const Parameter&, Argument&)>;
 bool holds_sizes(const Parameter& parameter) {
   return parameter.name == "size" || parameter.name == "shape" || parameter.name == "length" ||
          parameter.name == "end" || parameter.name == "split_size";
-}
-
-// Dense, with the dimensions in the same order in memory.
-Layout repacked(const Layout& layout) {
-  Dims order(layout.size.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](int64_t dim) { return std::pair(-layout.stride[dim], dim); });
-  Layout packed = contiguous_layout(layout.dtype, layout.size);
-  int64_t stride = 1;
-  for (auto dim = order.rbegin(); dim != order.rend(); ++dim) {
-    packed.stride[*dim] = stride;
-    stride *= std::max<int64_t>(layout.size[*dim], 1);
-  }
-  return packed;
-}
-
-void reshape_input(InputPlan& plan, PlannedInput& input, const Reshape& reshape) {
-  PlannedInput changed = input;
-  if (!reshape(changed.layout)) {
-    return;
-  }
-  const bool fits = required_bytes(changed.layout) <= std::ssize(plan.pools[input.pool]);
-  if (plan.is_packed(input) || !fits) {
-    const Layout packed = is_contiguous(input.layout)
-                              ? contiguous_layout(input.layout.dtype, changed.layout.size)
-                              : repacked(changed.layout);
-    const bool grows = changed.layout.numel() > input.layout.numel();
-    plan.relocate(input, packed, plan.values(fits && !grows ? changed : input));
-  } else {
-    input.layout = changed.layout;
-  }
 }
 
 // Lets a view or a reshape take any number of elements. Another pass spells the size out again.
@@ -72,8 +40,9 @@ void propose_reshape(Proposals& proposals, uint64_t key, std::optional<ValueId> 
     }
     return replan_inputs(program, [&](InputPlan& plan) {
       for (PlannedInput& input : plan.inputs) {
-        if (!parameter || input.parameter == *parameter) {
-          reshape_input(plan, input, reshape);
+        Layout layout = input.layout;
+        if ((!parameter || input.parameter == *parameter) && reshape(layout)) {
+          plan.reshape(input, layout);
         }
       }
       return true;
@@ -120,13 +89,6 @@ Follow follow_size(int64_t from, int64_t to) {
   };
 }
 
-std::set<int64_t> plainer_sizes(int64_t size) {
-  if (size <= 2) {
-    return size == 2 ? std::set<int64_t>{} : std::set<int64_t>{size == 0 ? 1 : 2, 2};
-  }
-  return {2, std::max<int64_t>(size / 2, 2), size - 1};
-}
-
 // For a failure that hangs on a value near the end.
 Reshape keeping_the_end(int64_t from, int64_t to) {
   return [=](Layout& layout) {
@@ -147,6 +109,13 @@ bool flatten(Layout& layout) {
 }
 
 }  // namespace
+
+std::set<int64_t> plainer_sizes(int64_t size) {
+  if (size <= 2) {
+    return size == 2 ? std::set<int64_t>{} : std::set<int64_t>{size == 0 ? 1 : 2, 2};
+  }
+  return {2, std::max<int64_t>(size / 2, 2), size - 1};
+}
 
 void shrink_ranks(Proposals& proposals) {
   const std::vector<TensorState>& inputs = proposals.record.inputs;
