@@ -12,9 +12,8 @@
 namespace viewsmith::minimizer {
 namespace {
 
-// A probe's stride has this many bits for each dimension of its source.
-constexpr int kProbeBits = 8;
-constexpr int64_t kMaxProbedRank = 7;
+// A probe's strides have a bit for each dimension, and must not make an offset overflow.
+constexpr int64_t kMaxProbedRank = 16;
 
 bool numbers_dims(const Parameter& parameter) {
   const std::string& name = parameter.name;
@@ -228,7 +227,7 @@ class AxisFinder {
     const Extents& viewed = (source != nullptr ? *source : results_.front()).extents;
     Layout probe{.size = self.layout.size};
     for (int64_t dim = 0; dim < self.layout.rank(); ++dim) {
-      probe.stride.push_back(int64_t{1} << (kProbeBits * dim));
+      probe.stride.push_back(int64_t{1} << dim);
     }
     const Argument* step = call_->find("step");
     if (!(step != nullptr ? retarget(statement, view, {{"step", Scalar(1)}})
@@ -242,7 +241,7 @@ class AxisFinder {
         continue;
       }
       for (size_t from = 0; from < self.extents.size(); ++from) {
-        if ((strides[to] >> (kProbeBits * from)) % (1 << kProbeBits) != 0) {
+        if ((strides[to] >> from) % 2 != 0) {
           join(self.extents[from], viewed[to]);
         }
       }

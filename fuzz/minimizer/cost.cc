@@ -73,6 +73,11 @@ int64_t values_cost(const Call& literal) {
   return cost;
 }
 
+bool spells_floats_as_integers(const Call& literal) {
+  return is_float(literal.get<DType>("dtype")) &&
+         !std::ranges::all_of(literal.get<std::vector<Scalar>>("values"), &Scalar::is_float);
+}
+
 // A call costs more than its callee's statements would in its place, and so does a foreach.
 void add_function(Cost& cost, const Program& program, const Function& function) {
   cost.statements += std::ssize(function.body);
@@ -116,7 +121,7 @@ Cost cost_of(const Program& program, const Observation& expected,
     const Call* call = statement.call();
     const bool is_literal = call != nullptr && call->op == &literal_operator();
     cost.values += is_literal ? values_cost(*call) : 0;
-    cost.set_up += is_literal ? 1 : 2;
+    cost.set_up += is_literal && !spells_floats_as_integers(*call) ? 1 : 2;
   }
   return cost;
 }

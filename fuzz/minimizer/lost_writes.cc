@@ -25,6 +25,7 @@ std::optional<Program> plainest_write(const Scope& scope) {
         program.inputs().add_call(Write(literal_operator(), values, Dims{2}, dtype))};
     Function& forward = program.forward();
     const ValueId x = forward.parameters.emplace_back(forward.add_value());
+    replan_inputs(program, [](InputPlan&) { return true; });  // spells the values as the dtype's
     for (const Write& write :
          {Write(aten<"add_.Tensor">(), x, 1), Write(aten<"fill_.Scalar">(), x, 0),
           Write(aten<"add_.Scalar">(), x, 1), Write(aten<"mul_.Tensor">(), x, 2)}) {

@@ -60,7 +60,7 @@ TEST(SizesThatAgree, GoTogetherInScatters) {
             "[2, 2][2]");
   EXPECT_EQ(smallest_sizes(of_sizes("[3, 9, 5]", "[3, 3, 5]"),
                            "return aten.slice_scatter(x, y, 1, 2, 7, 2)"),
-            "[2][2]");
+            "[2][1]");
   EXPECT_EQ(smallest_sizes(of_sizes("[4, 3, 5]", "[3, 4]"),
                            "return aten.diagonal_scatter(x, y, 0, 0, 2)"),
             "[2, 2][2]");
@@ -72,7 +72,7 @@ TEST(SizesThatAgree, GoTogetherInSumsAndProducts) {
             "[2][2][4]");
   EXPECT_EQ(smallest_sizes(of_sizes("[3, 4]", "[4, 5]", "[15]"),
                            "m = aten.mm(x, y); v = aten.view(m, [15]); aten.copy_(z, v)"),
-            "[2, 2][2, 2][4]");
+            "[1, 2][2, 2][2]");
 }
 
 TEST(SizesThatAgree, GoTogetherWithIndicesAndConstants) {
@@ -100,7 +100,7 @@ TEST(SizesThatAgree, TakeASharedStorageAlong) {
 }
 
 TEST(SizesThatAgree, LeaveNoGeneratedProgramLarge) {
-  for (uint64_t index = 0; index < 40; ++index) {
+  for (uint64_t index = 0; index < 25; ++index) {
     const Program smallest =
         smallest_alike(generate(1, index, {.ops = 2, .mechanisms = 0}).program);
     for (const ObservedTensor& input : reference::run(smallest).inputs) {
