@@ -27,6 +27,10 @@ constexpr std::string_view kAttribute = "self.";
 
 bool is_none(const Expression& expression) { return expression.kind == Expression::Kind::None; }
 
+GradMode mode_for(const Expression& enabled) {
+  return enabled.number.truth() ? GradMode::Enabled : GradMode::NoGrad;
+}
+
 size_t choose_graph(const Dump& dump, std::string_view file_name, int wanted) {
   constexpr size_t kMostListed = 20;
   const size_t count = dump.outermost.size();
@@ -226,6 +230,11 @@ class GraphReader {
       }
       value = {Expression::Kind::None, value.offset};
     }
+    if (value.text == "torch._C._set_grad_enabled" && value.items.size() == 1 &&
+        value.items[0].kind == Expression::Kind::Number) {
+      scope.builder.mode = mode_for(value.items[0]);
+      value = {Expression::Kind::None, value.offset};
+    }
     const bool one_name =
         statement.targets.size() == 1 && statement.targets[0].kind == Expression::Kind::Name;
     if (one_name && value.kind == Expression::Kind::Name && value.text.starts_with(kAttribute)) {
@@ -322,7 +331,7 @@ class GraphReader {
     }
     const GradMode outer = caller.builder.mode;
     if (sets_mode) {
-      caller.builder.mode = given[0].number.truth() ? GradMode::Enabled : GradMode::NoGrad;
+      caller.builder.mode = mode_for(given[0]);
     }
     Expression returned = read_body(scope, statements);
     caller.builder.mode = outer;

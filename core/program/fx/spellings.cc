@@ -12,12 +12,14 @@ namespace {
 
 using syntax::Expression;
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kTwins{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kTwins{{
     {"torch.ops.higher_order.cond", "torch.cond"},
     {"torch.ops.aten._unsafe_index.Tensor", "aten.index.Tensor"},
     {"torch.ops.aten.index.Tensor_hacked_twin", "aten.index.Tensor"},
     {"torch.ops.aten._unsafe_index_put.default", "aten.index_put.default"},
     {"torch.ops.aten.index_put.hacked_twin", "aten.index_put.default"},
+    {"torch.ops.prims._unsafe_index_put_.default", "aten.index_put_.default"},
+    {"torch.ops.prims.rev.default", "aten.flip.default"},
     {"torch.ops.aten.max.other", "aten.maximum.default"},
     {"torch.ops.aten.min.other", "aten.minimum.default"},
 }};
