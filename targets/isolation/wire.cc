@@ -6,6 +6,7 @@
 #include "core/observation.h"
 #include "core/ops/custom.h"
 #include "core/ops/higher_order.h"
+#include "oracle/cause.h"
 #include "oracle/mismatch.h"
 
 namespace viewsmith {

@@ -102,6 +102,7 @@ T decode(std::string_view message) {
   return value;
 }
 
+struct Cause;
 struct Mismatch;
 struct Observation;
 struct ObservedTensor;
