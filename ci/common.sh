@@ -7,6 +7,7 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 readonly root
 readonly torch_version=2.14.1
+readonly current_torch_version=2.16.0 # only the nightly job needs it, and conda-forge lacks it
 readonly build_packages=(
   g++ cmake ninja-build libboost-graph-dev libcli11-dev libfmt-dev
   nlohmann-json3-dev libtomlplusplus-dev libgtest-dev libgmock-dev librapidcheck-dev
@@ -131,17 +132,41 @@ provide_torch() {
     VIEWSMITH_PYTHON=$(command -v python3)
   else
     VIEWSMITH_PYTHON=$own/bin/python
-    has_torch "$VIEWSMITH_PYTHON" || install_torch "$own"
+    has_torch "$VIEWSMITH_PYTHON" || install_torch "$own" "$torch_version"
   fi
   export VIEWSMITH_PYTHON
 }
 
+# Prints the release of an interpreter's PyTorch, or fails.
+torch_release() { "$1" -c 'import numpy, torch; print(torch.__version__.split("+")[0])' 2>/dev/null; }
+
+# provide_torch_release RELEASE: like provide_torch, but takes no interpreter with another release.
+provide_torch_release() {
+  local own=$root/build/torch name candidates=() python
+  [[ $1 == "$torch_version" ]] || own+=-$1
+  for name in VIEWSMITH_PYTHON VIEWSMITH_SECOND_PYTHON; do
+    [[ -n ${!name:-} ]] || continue
+    has_torch "${!name}" || die "$name is ${!name}, which cannot import torch and numpy"
+    candidates+=("${!name}")
+  done
+  for python in "${candidates[@]}" python3 "$own/bin/python"; do
+    if [[ $(torch_release "$python") == "$1" ]]; then
+      VIEWSMITH_PYTHON=$(command -v "$python")
+      export VIEWSMITH_PYTHON
+      return
+    fi
+  done
+  install_torch "$own" "$1"
+  export VIEWSMITH_PYTHON=$own/bin/python
+}
+
+# install_torch DIR RELEASE
 install_torch() {
-  if conda_tool >/dev/null; then
-    conda_install "$1" "pytorch=$torch_version=cpu*" numpy
+  if [[ $2 == "$torch_version" ]] && conda_tool >/dev/null; then
+    conda_install "$1" "pytorch=$2=cpu*" numpy
   else
     install_packages python3-dev # Inductor compiles against Python.h
-    pip_install "$1" "torch==$torch_version" numpy
+    pip_install "$1" "torch==$2" numpy
   fi
 }
 
