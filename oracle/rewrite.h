@@ -28,7 +28,8 @@ using MismatchFilter = std::function<bool(const Mismatch&)>;
 
 // Runs two stages of one graph in the reference. They have the same `inputs`, and a value that the
 // pass kept has the same name in both. Gives nothing if `after` means what `before` did, as far as
-// `counts` cares, or if the reference cannot tell. Without a filter, all but layouts count.
+// `counts` cares, or if the reference cannot tell. Without a filter, all but layouts count. What an
+// overlapping call computes counts as a wrong value of each input and output that depends on it.
 std::optional<Rewrite> find_wrong_rewrite(const Program& before, const Program& after,
                                           const MismatchFilter& counts = {});
 
