@@ -11,6 +11,7 @@
 #include "core/spelling.h"
 #include "fuzz/minimizer/command_predicate.h"
 #include "fuzz/minimizer/reduction.h"
+#include "reports/cause_text.h"
 #include "reports/verdict_text.h"
 
 namespace viewsmith::cli {
@@ -141,6 +142,7 @@ class MinimizeCommand : public Command {
     progress.clear();
     locate_as_printed(reduction->program);
     print_error(render_verdict(reduction->program, reduction->verdict, error_palette()));
+    print_error(render_cause(reduction->signature.symptom.cause));
     std::string essentials;
     for (const std::string& name : reduction->signature.essentials.names()) {
       essentials += (essentials.empty() ? "Essentials: " : ", ") + name;

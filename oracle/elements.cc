@@ -1,6 +1,8 @@
 #include "oracle/elements.h"
 
+#include <algorithm>
 #include <cmath>
+#include <span>
 
 namespace viewsmith {
 
@@ -55,6 +57,18 @@ std::string hex_digits(const Bytes& bytes) {
 
 std::vector<DType> storage_dtypes(const Observation& observation) {
   std::vector<DType> dtypes(observation.storages.size(), DType::UInt8);
+  // `set_` may have moved every argument off a storage, but has kept their dtypes. The first that
+  // had storage s is argument s, or up to `sharers` later.
+  const std::vector<ObservedTensor>& inputs = observation.inputs;
+  for (size_t s = 0; dtypes.size() <= inputs.size() && s < dtypes.size(); ++s) {
+    const size_t sharers = s == 0 ? 0 : inputs.size() - dtypes.size();
+    const DType dtype = inputs[s].layout.dtype;
+    if (std::ranges::all_of(
+            std::span(inputs).subspan(s, sharers + 1),
+            [&](const ObservedTensor& each) { return each.layout.dtype == dtype; })) {
+      dtypes[s] = dtype;
+    }
+  }
   // Backwards, so that the first tensor has the last word.
   for (const auto* side : {&observation.outputs, &observation.inputs}) {
     for (auto tensor = side->rbegin(); tensor != side->rend(); ++tensor) {

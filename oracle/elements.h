@@ -29,7 +29,7 @@ std::string show_element(DType dtype, const Scalar& value);
 std::string hex_digits(const Bytes& bytes);
 
 // The dtype in which each of `observation.storages` is best read: that of the first tensor on it,
-// or uint8 if there is none.
+// or else that of the argument which had it, or uint8 if that cannot be told.
 std::vector<DType> storage_dtypes(const Observation& observation);
 
 }  // namespace viewsmith

@@ -3,6 +3,7 @@
 #include "core/program/printer.h"
 #include "core/spelling.h"
 #include "reports/campaign_report.h"
+#include "reports/cause_text.h"
 #include "reports/files.h"
 #include "reports/known_file.h"
 #include "reports/left_out_text.h"
@@ -126,7 +127,7 @@ std::string replay_command(const Summary& summary, const Finding& finding) {
 std::string explain_finding(const Finding& finding, Palette palette) {
   Program program = finding.program;
   locate_as_printed(program);
-  return render_verdict(program, finding.verdict, palette);
+  return render_verdict(program, finding.verdict, palette) + render_cause(finding.cause());
 }
 
 std::string finding_headline(const Finding& finding) {
@@ -135,8 +136,8 @@ std::string finding_headline(const Finding& finding) {
     line += text(", {}", remark);
   }
   line += finding.link.empty() ? "" : ", " + printable(finding.link);
-  const std::string& layer = finding.diagnosis.layer;
-  return layer.empty() ? line : text("{}, fails first in {}", line, printable(layer));
+  const std::string place = place_of_fault(finding);
+  return place.empty() ? line : text("{}, fails first in {}", line, printable(place));
 }
 
 std::string render_progress(const Summary& summary, std::optional<double> seconds_left) {

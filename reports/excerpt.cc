@@ -16,15 +16,21 @@ std::string Excerpt::joined() const {
 
 Excerpt excerpt_of(const Program& program, std::string_view start) {
   const std::string source = print_program(program);
+  const size_t before = start.empty() ? std::min(source.find("\ndef "), source.find("\n@"))
+                                      : source.find(text("\n{}", start));
+  const size_t skipped = before == std::string::npos ? source.size() : before + 1;
+  Excerpt excerpt = excerpt_of_text(std::string_view(source).substr(skipped));
+  excerpt.first_line +=
+      static_cast<int32_t>(std::ranges::count(std::string_view(source).substr(0, skipped), '\n'));
+  return excerpt;
+}
+
+Excerpt excerpt_of_text(std::string_view source) {
   Excerpt excerpt;
-  for (std::string_view rest = source; !rest.empty();) {
-    const std::string_view line = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-    const bool is_start =
-        start.empty() ? line.starts_with("def ") || line.starts_with('@') : line.starts_with(start);
-    if (excerpt.lines.empty() && !is_start) {
-      ++excerpt.first_line;
-    } else if (excerpt.lines.size() < Excerpt::kMostLines) {
+  while (!source.empty()) {
+    const std::string_view line = source.substr(0, source.find('\n'));
+    source.remove_prefix(std::min(line.size() + 1, source.size()));
+    if (excerpt.lines.size() < Excerpt::kMostLines) {
       excerpt.lines.push_back(shortened(line, Excerpt::kMostColumns));
     } else {
       ++excerpt.lines_left_out;

@@ -26,6 +26,9 @@ struct Excerpt {
 // From the first line that starts with `start`. By default that leaves out only the imports.
 Excerpt excerpt_of(const Program& program, std::string_view start = "");
 
+// From its first line.
+Excerpt excerpt_of_text(std::string_view source);
+
 // The start of a text that is too long, with "..." after it. No character is cut in two.
 std::string shortened(std::string_view whole, size_t most_bytes);
 

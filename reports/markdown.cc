@@ -1,4 +1,5 @@
 #include "reports/campaign_report.h"
+#include "reports/cause_text.h"
 #include "reports/escaping.h"
 #include "reports/excerpt.h"
 #include "reports/left_out_text.h"
@@ -27,7 +28,7 @@ std::string markdown_row(const Finding& finding) {
                                            : ", " + markdown_phrase(finding.link);
   }
   return text("| {} | {} | {} | {} | {} |\n", markdown_phrase(finding.id), symptom_text(finding),
-              finding.count, markdown_phrase(finding.diagnosis.layer), status);
+              finding.count, markdown_phrase(place_of_fault(finding)), status);
 }
 
 std::string markdown_section(const Summary& summary, const Finding& finding) {

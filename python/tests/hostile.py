@@ -54,7 +54,10 @@ def hostile_campaign(test: CommandTest) -> Path:
     # What a generated program or this worker never says, but a finding may.
     folder = test.folder / out
     link = "javascript:alert(4)"
-    edit_findings(test, folder, program=PROGRAM, layer=TEXT, versions=TEXT, link=link)
+    cause = dict.fromkeys(
+        ["layer", "pass", "rewrite", "graph_before", "graph_after"], TEXT + UNSEEN
+    )
+    edit_findings(test, folder, program=PROGRAM, layer=TEXT, versions=TEXT, link=link, cause=cause)
     return folder
 
 

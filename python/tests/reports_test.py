@@ -64,6 +64,18 @@ class Reports(CommandTest):
         results |= dict.fromkeys(ids, "skipped")
         self.assertEqual(self.junit(), ([len(ids) + 1, 0, 0, len(ids)], results))
 
+    def test_each_report_gives_the_cause(self):
+        self.campaign(*FAULT, exits=1)
+        cause = {"layer": "the backend", "pass": "fold_clones", "confirmed": True}
+        cause |= {"rewrite": "it drops a copy", "graph_before": "a\nold", "graph_after": "a\nnew"}
+        edit_findings(self, self.folder / "out", cause=cause)
+        for form in ("text", *FILES):
+            printed = self.command(BINARY, "report", "out", "--format", form, exits=0).stdout
+            for part in ("the backend: fold_clones", "fold_clones (confirmed)", "it drops a copy"):
+                self.assertIn(part, printed)
+        page = (self.folder / "out/report.html").read_text()
+        self.assertIn('"line" data-number="1">a\n</span><span class="line writes" data-n', page)
+
     def test_report_gives_what_the_campaign_wrote(self):
         self.campaign(*FAULT, exits=1)
         written = {form: (self.folder / "out" / name).read_text() for form, name in FILES.items()}

@@ -5,17 +5,21 @@ import importlib
 import io
 import operator
 import os
+import re
 import runpy
 import subprocess
 import sys
 import tempfile
 import textwrap
+import types
 import unittest
 from pathlib import Path
 from unittest import mock
 
+import torch
 from viewsmith.plugin import EVERYTHING
 from viewsmith.reproducing import Subject, reproduce
+from viewsmith.targets import pytorch
 
 PROGRAM = """\
 import torch
@@ -49,17 +53,48 @@ def build(function, example_inputs, gain=1):
     return call
 """
 HEAD = "from viewsmith.plugin import Plugin, Profile, Unsupported\nimport acme\n"
+NO_CAUSE = dict.fromkeys(["frame", "pass", "defect", "rewrite", "before", "after"], "")
+NO_CAUSE |= {"layer": "the plug-in", "confirmed": False}
+# torch.testing._internal needs expecttest, and takes seconds to import.
+TEST_UTILS = types.ModuleType("common_utils")
+
+
+class _TestCase:
+    def assertEqual(self, actual, expected, **tolerances):
+        if "tensor(" in repr(expected):
+            torch.testing.assert_close(list(actual), list(expected), equal_nan=True, **tolerances)
+        else:
+            assert actual == expected
+
+
+TEST_UTILS.TestCase, TEST_UTILS.run_tests = _TestCase, None
 
 
 def place(part, index):
     return {"part": part, "index": index}
 
 
-class ScriptTest(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        importlib.import_module("torch")  # as in a worker, it comes before any plug-in
+FACTS = {
+    "kind": "value",
+    "place": place("output", 0),
+    "other": None,
+    "expected": "14.0",
+    "actual": "15.0",
+    "inexact": False,
+    "only_offset": True,
+    "has_unit_size": False,
+    "second_call": False,
+    "storage_holders": [0, 1],
+    "arguments": 2,
+    "values": None,
+    "explanation": "",
+    "cause": NO_CAUSE,
+    "traceback": "",
+    "trials": ["alike"],
+}
 
+
+class ScriptTest(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enter(tempfile.TemporaryDirectory()))
         self.enter(mock.patch.dict(os.environ))
@@ -109,21 +144,9 @@ class ScriptTest(unittest.TestCase):
                 "shows": plugin.profile.shows,
                 "timeout": 30,
                 "foreign": True,
+                "versions": lambda: ["acme 1.0"],
             }
-            facts = {
-                "kind": "value",
-                "place": place("output", 0),
-                "other": None,
-                "expected": "14.0",
-                "actual": "15.0",
-                "inexact": False,
-                "second_call": False,
-                "storage_holders": [0, 1],
-                "arguments": 2,
-                "layer": "the plug-in",
-                "versions": "acme 1.0",
-            }
-            result = reproduce(Subject(**defaults | subject), program, facts | dict(evidence))
+            result = reproduce(Subject(**defaults | subject), program, FACTS | dict(evidence))
         self.script, self.report = result["reproducer"], result["draft_report"]
         if "could not be copied" not in self.script:
             (self.folder / "project" / file).unlink()
@@ -138,6 +161,7 @@ class ScriptTest(unittest.TestCase):
             self.own_imports(),
             mock.patch.object(sys, "excepthook"),
             contextlib.redirect_stdout(output),
+            contextlib.redirect_stderr(io.StringIO()),
         ):
             os.environ["BUG"] = "1" * bug
             sys.modules.update({} if with_viewsmith else ours)
@@ -162,6 +186,28 @@ class ScriptTest(unittest.TestCase):
         )
         self.output = done.stdout + done.stderr
         return done.returncode
+
+    def regression_test(self):
+        return self.report.partition("## Regression test\n\n```python\n")[2].partition("\n```")[0]
+
+    def regression_test_passes(self, bug):
+        names = {"__name__": "regression"}
+        utilities = {"torch.testing._internal.common_utils": TEST_UTILS}
+        with self.own_imports(), mock.patch.dict(sys.modules, utilities):
+            os.environ["BUG"] = "1" * bug
+            exec(self.regression_test(), names)
+            case = names["TestViewsAndMutation"]()
+            (name,) = [each for each in dir(case) if each.startswith("test_")]
+            try:
+                getattr(case, name)()
+            except (AssertionError, KeyError, SystemExit):
+                return False
+        return True
+
+    def assert_both_follow_the_bug(self):
+        self.assert_follows_the_bug()
+        self.assertFalse(self.regression_test_passes(bug=True), self.regression_test())
+        self.assertTrue(self.regression_test_passes(bug=False), self.regression_test())
 
     def assert_follows_the_bug(self, **how):
         self.assertEqual(self.run_here(True, **how), 1, self.script)
@@ -206,16 +252,22 @@ class Kinds(ScriptTest):
         ]:
             with self.subTest(kind=kind, fault=fault):
                 self.plant(fault, kind=kind, place=where, other=other)
-                self.assert_follows_the_bug()
+                self.assert_both_follow_the_bug()
+
+    def test_wrong_strides(self):
+        fault = "return f(y, x)[0].repeat_interleave(2)[::2], x"
+        for has_unit_size in (False, True):
+            self.plant(fault, kind="layout", only_offset=False, has_unit_size=has_unit_size)
+            self.assert_both_follow_the_bug()
 
     def test_lost_lines(self):
         self.plant("return x, x", program=PRINTING, kind="effects")
-        self.assert_follows_the_bug()
+        self.assert_both_follow_the_bug()
         self.assertIn("['a line']", self.output)
 
     def test_only_the_second_call(self):
         self.plant("x.add_(len(calls) - 1)", program=PROGRAM + FRESH, second_call=True)
-        self.assert_follows_the_bug()
+        self.assert_both_follow_the_bug()
 
     def test_rounding_is_allowed_only_where_it_was(self):
         self.plant("return f(y, x)[0] + 1e-6, x", inexact=True)
@@ -224,7 +276,7 @@ class Kinds(ScriptTest):
     def test_a_pure_compiler_with_arrays_that_loses_a_write(self):
         fault = "return [t.numpy() for t in (*f(y, x)[:3], x)]"
         self.plant(fault, "pure=True", kind="input", place=place("input", 1))
-        self.assert_follows_the_bug()
+        self.assert_both_follow_the_bug()
 
     def test_the_shapes_of_inputs_count_only_if_they_are_shown(self):
         fault = "results = f(y, x); y.unsqueeze_(0); return results"
@@ -420,24 +472,89 @@ if "BUG" in os.environ:
         self.assertEqual(self.run_alone(bug=False), 0, self.output)
 
 
+EXPLANATION = """\
+`mul[0]` (output 0): line 15 computed it, from `x`, which line 14 wrote through `x`; \
+expected 14.0, got 15.0
+  line 14: aten.add_.Tensor(x, y)
+  line 15: mul = aten.mul.Tensor(x, 2)"""
+
+
 class Wording(ScriptTest):
+    def for_pytorch(self, **evidence):
+        """As for Inductor, with whatever `evidence` adds."""
+        subject = Subject(
+            title='torch.compile(backend="inductor")',
+            compile=pytorch.compile_whole,
+            home=pytorch.__name__,
+            name="compile_whole",
+            keywords={"backend": "'inductor'", "dynamic": "False"},
+            as_module=False,
+            pure=False,
+            returns_arrays=False,
+            shows=EVERYTHING,
+            timeout=30,
+            versions=lambda: ["torch 2"],
+        )
+        result = reproduce(subject, evidence.pop("program", PROGRAM), FACTS | evidence)
+        self.script, self.report = result["reproducer"], result["draft_report"]
+
+    def assert_says(self, *parts):
+        for part in parts:
+            self.assertIn(part, self.report)
+
     def test_a_script_for_pytorch_is_plain(self):
-        source = """
-            import torch
-            from viewsmith.plugin import Plugin
-            def whole(function, example_inputs, *, backend):
-                return torch.compile(function, backend=backend)
-            target = Plugin(whole, takes="function")
-        """
-        options = {"keywords": {"backend": '"eager"'}, "returns_arrays": False, "foreign": False}
-        self.reproduce(source, title="torch.compile", **options)
-        head, _, rest = self.script.partition(PROGRAM)
-        self.assertEqual(head, "# torch.compile returns wrong values. Exits 1 while it does.\n")
-        self.assertEqual(len(rest.splitlines()), 22, rest)
-        self.assertIn('return whole(forward, inputs(), backend="eager")', rest)
-        self.assertTrue(self.report.startswith("# `torch.compile` returns wrong values\n"))
-        self.assertIn(f"```python\n{self.script}```\n", self.report)
-        self.assertIn("```\noutputs[0]\nexpected: 14.0\nactual:   15.0\n```\n", self.report)
+        self.for_pytorch()
+        self.assertIn("def forward(y, x):\n    x.add_(y)\n    mul = x * 2\n", self.script)
+        call = 'return torch.compile(forward, backend="inductor", fullgraph=True, dynamic=False)\n'
+        self.assertIn(call, self.script)
+        self.assertNotRegex(self.script, "aten|compile_whole|dtype")
+        self.assert_says(f"```python\n{self.script}```\n", "        def forward(y, x):\n")
+
+    def test_a_report_has_values_explanation_and_cause(self):
+        cause = {"pass": "fold", "rewrite": "dropped `mul`", "confirmed": True}
+        values = {"dtype": "float32", "size": [1, 2], "first": 0}
+        self.for_pytorch(
+            cause=NO_CAUSE | cause | {"before": "old graph", "after": "new graph"},
+            values=values | {"expected": ["14.0", "18.0"], "actual": ["7.0", "18.0"]},
+            explanation=EXPLANATION,
+        )
+        line = self.script.splitlines().index("    mul = x * 2") + 1
+        self.assert_says(
+            "# [inductor] Wrong values from `add_` and `mul`, in `fold`\n",
+            "outputs[0]: float32[1, 2]\nexpected: [[14.0, 18.0]]\nactual:   [[ 7.0, 18.0]]\n",
+            "The first wrong element is `mul[0]` (output 0). In eager, "
+            f"line {line} computed it, from `x`, which line {line - 1} wrote through `x`.\n",
+            f"line {line}: mul = x * 2\n",
+            "`fold`. The failure is gone",
+            "dropped `mul`.",
+            "```python\nold graph\n```\n\nThe graph after `fold`:\n\n```python\nnew graph\n",
+            "def test_add_mul_fold(self):",
+        )
+
+    def test_an_unknown_pass_is_not_named(self):
+        self.for_pytorch(cause=NO_CAUSE | {"pass": "unknown"})
+        self.assertNotIn("unknown", self.report)
+        self.assert_says("Pass: not found.")
+
+    def test_a_traceback_has_no_local_folders(self):
+        traceback = (
+            '  File "/home/some one/env/site-packages/torch/fx/a.py", line 3, in f\n'
+            '  File "<viewsmith_program>", line 9, in forward\n'
+            "KeyError: 1/2 of /home/me/work/model.so"
+        )
+        cause = NO_CAUSE | {"frame": "KeyError in torch/fx/a.py:f"}
+        self.for_pytorch(kind="exception", traceback=traceback, cause=cause)
+        self.assert_says(
+            "# [inductor] `KeyError` on `add_` and `mul`, in `a.py:f`\n",
+            'File "torch/fx/a.py", line 3, in f\n  File "repro.py", in forward\n',
+            "KeyError: 1/2 of model.so\n",
+        )
+
+    def test_it_says_when_only_the_aten_spelling_fails(self):
+        program = PROGRAM.replace("    mul =", "    aten.t_.default(x)\n    mul =")
+        self.for_pytorch(program=program, trials=["graph break", "alike", "pass"])
+        self.assertIn("    x.add_(y)\n    aten.t_.default(x)  # only this spelling", self.script)
+        self.assert_says("Only the spelling `aten.t_.default` fails", "`x.t_()` is a graph break.")
 
     def test_a_backend_is_found_from_any_directory(self):
         source = """
@@ -446,20 +563,22 @@ class Wording(ScriptTest):
             target = Plugin(build)
         """
         self.reproduce(source, keywords={"backend": "acme.build"}, imports=["acme"])
-        self.assert_follows_the_bug()
+        self.assert_both_follow_the_bug()
 
     def test_text_stays_text(self):
-        text = "encoding:x\nraise SystemExit(9) ``` <b>\x1b"
+        text = "encoding:x\nraise SystemExit(9) ``` <b>\x1b @someone"
         self.reproduce(
             HEAD + "target = Plugin(lambda m, x, **options: acme.build(m, x, len(options) - 1))",
             title=text,
             keywords={text: repr(text), "class": "1"},
-            evidence={"actual": text, "layer": text, "versions": text},
+            versions=lambda: [text],
+            evidence={"actual": text, "cause": dict.fromkeys(NO_CAUSE, text)},
         )
         self.assert_follows_the_bug()
         self.assertTrue(self.report.startswith("# ```` encoding:x\\x0araise"), self.report)
-        self.assertIn(f"actual:   {text}\n````\n", self.report)
-        self.assertIn("\\<b>", self.report)
+        outside_code = re.sub(r"(?s)(?<![\\`])(`+)(?!`).*?(?<!`)\1(?!`)", "", self.report)
+        self.assertNotRegex(outside_code, r"(?<!\\)[<`]|@|\nraise")
+        self.assertNotIn("\x1b", self.report)
 
 
 if __name__ == "__main__":

@@ -6,12 +6,13 @@ Only `capture` and `assert_matches_eager` import PyTorch, and only when they are
 from viewsmith.api import assert_matches_eager, capture, check, check_all, fuzz, minimize, prove
 from viewsmith.command import InputError, ToolError, ViewsmithError
 from viewsmith.plugin import Plugin, Profile, Unsupported
-from viewsmith.results import Campaign, Finding, Mismatch, Proof, Verdict, Verdicts
+from viewsmith.results import Campaign, Cause, Finding, Mismatch, Proof, Verdict, Verdicts
 from viewsmith.target import Target
 from viewsmith.unchecked import UncheckedWarning
 
 __all__ = [
     "Campaign",
+    "Cause",
     "Finding",
     "InputError",
     "Mismatch",

@@ -73,6 +73,29 @@ class Verdicts(list[Verdict]):
 
 
 @dataclass(frozen=True)
+class Cause:
+    """Where the target goes wrong. What does not apply is empty."""
+
+    layer: str = ""
+    frame: str = ""  # of an exception: its type, file and function
+    pass_name: str = ""  # "unknown" if no stage or switch accounts for the failure
+    defect: str = ""  # tells the bugs of one pass apart
+    rewrite: str = ""  # what the pass did, and why that is wrong
+    confirmed: bool = False  # the failure is gone with the pass turned off
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Cause:
+        return cls(
+            record.get("layer", ""),
+            record.get("frame", ""),
+            record.get("pass", ""),
+            record.get("defect", ""),
+            record.get("rewrite", ""),
+            record.get("confirmed", False),
+        )
+
+
+@dataclass(frozen=True)
 class Finding:
     """One root cause."""
 
@@ -82,6 +105,7 @@ class Finding:
     known: bool
     layer: str  # the first that fails, if the target can tell
     folder: Path
+    cause: Cause = Cause()
 
     @property
     def program(self) -> Path:
@@ -108,8 +132,9 @@ class Campaign:
 
         def finding(each: dict[str, Any]) -> Finding:
             files = folder / "findings" / each["id"]
+            cause = Cause.from_record(each.get("cause", {}))
             return Finding(
-                each["id"], each["kind"], each["count"], each["known"], each["layer"], files
+                each["id"], each["kind"], each["count"], each["known"], each["layer"], files, cause
             )
 
         compared = summary["passed"] + summary["failed"] + summary.get("inherited", 0)

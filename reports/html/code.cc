@@ -75,6 +75,18 @@ Markup program_listing(const Program& program, const std::set<int32_t>& marked) 
   return numbered_lines(excerpt_of(program), marked, [](int32_t line) { return line; });
 }
 
+Markup graph_listing(std::string_view graph, std::string_view other) {
+  const Excerpt excerpt = excerpt_of_text(graph);
+  const std::vector<std::string> others = excerpt_of_text(other).lines;
+  std::set<int32_t> marked;
+  for (int32_t i = 0; i < std::ssize(excerpt.lines); ++i) {
+    if (std::ranges::find(others, excerpt.lines[i]) == others.end()) {
+      marked.insert(excerpt.first_line + i);
+    }
+  }
+  return numbered_lines(excerpt, marked, [](int32_t line) { return line; });
+}
+
 Markup functionalized_listing(const Program& pure, const std::set<int32_t>& marked) {
   Program printed = pure;
   locate_as_printed(printed);

@@ -3,6 +3,7 @@
 #include "core/program/printer.h"
 #include "oracle/explain.h"
 #include "reports/campaign_report.h"
+#include "reports/cause_text.h"
 #include "reports/excerpt.h"
 #include "reports/html/parts.h"
 #include "reports/known_file.h"
@@ -60,6 +61,8 @@ Markup fact_list(const Finding& finding) {
                  : markup("<div><dt>{}</dt><dd>{}</dd></div>", name, shortened(value, 400));
   };
   add("Fails first in", finding.diagnosis.layer);
+  add("Pass", pass_text(finding.cause()));
+  add("Raised", finding.cause().frame);
   add("Needs", essentials_text(finding));
   add("Seen", text("in {}, first after {}", counted(finding.count, "program"),
                    duration_text(finding.seconds)));
@@ -76,6 +79,24 @@ Markup fact_list(const Finding& finding) {
 Markup panel(std::string_view title, std::string_view hint, const Markup& content) {
   return markup(R"(<section class="panel"><h4>{} <small>{}</small></h4>{}</section>)", title, hint,
                 content);
+}
+
+// What the guilty pass does, and the target's own graphs around it.
+Markup cause_panels(const Cause& cause) {
+  Markup panels;
+  if (!cause.rewrite.empty()) {
+    panels = markup(R"(<ul class="explanations"><li><span class="badge kind">cause</span>)"
+                    "<p>{}</p></li></ul>",
+                    with_code_spans(shortened(cause.rewrite, kLongestExplanation)));
+  }
+  if (!cause.before.empty() && !cause.after.empty()) {
+    const std::string name = shortened(cause.pass, 100);
+    panels += markup(R"(<div class="pair">{}{}</div>)",
+                     panel("Before", name, graph_listing(cause.before, cause.after)),
+                     panel("After", name + "; lines that differ are marked",
+                           graph_listing(cause.after, cause.before)));
+  }
+  return panels;
 }
 
 Markup listings(const Finding& finding, const Program& program, const AliasSketch& sketch,
@@ -158,6 +179,7 @@ Markup finding_section(const Summary& summary, const Finding& finding,
   locate_as_printed(program);
   Markup body = fact_list(finding);
   body += explanation_list(program, finding.verdict);
+  body += cause_panels(finding.cause());
   if (const std::unique_ptr<RunFacts> run = run_for_facts(program)) {
     const AliasSketch sketch = sketch_aliases(*run);
     body += listings(finding, program, sketch, functionalize);

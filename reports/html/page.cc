@@ -1,3 +1,4 @@
+#include "reports/cause_text.h"
 #include "reports/excerpt.h"
 #include "reports/files.h"
 #include "reports/html/parts.h"
@@ -57,7 +58,7 @@ Markup finding_index(const Summary& summary) {
   for (const Finding& finding : summary.findings) {
     rows += markup(R"(<tr><td><a href="#finding-{0}"><code>{0}</code></a></td><td>{1}</td>)"
                    R"(<td>{2}</td><td class="number">{3}</td><td>{4}</td></tr>)",
-                   finding.id, symptom_text(finding), shortened(finding.diagnosis.layer, 100),
+                   finding.id, symptom_text(finding), shortened(place_of_fault(finding), 140),
                    with_separators(finding.count), status_badges(finding));
   }
   return markup(R"(<h2>Findings</h2><div class="card scroll"><table class="list"><thead><tr>)"

@@ -28,6 +28,9 @@ Markup status_badges(const Finding& finding);
 Markup program_listing(const Program& program, const std::set<int32_t>& marked);
 Markup functionalized_listing(const Program& pure, const std::set<int32_t>& marked);
 
+// A target's graph, in which the lines that `other` lacks are marked.
+Markup graph_listing(std::string_view graph, std::string_view other);
+
 // alias_picture.cc
 Markup alias_picture(const AliasSketch& sketch, const std::vector<Mismatch>& mismatches);
 

@@ -1,6 +1,7 @@
 #include "targets/torch/diagnose.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "reference/reference.h"
 #include "targets/check.h"
@@ -12,12 +13,25 @@
 namespace viewsmith::pytorch {
 namespace {
 
+// A wrong result that is the same, element for element, is hardly another bug's.
+bool is_same_result(const Mismatch& a, const Mismatch& b) {
+  return a.position == b.position && a.actual == b.actual &&
+         std::ranges::equal(a.further, b.further, {}, &WrongElement::actual, &WrongElement::actual);
+}
+
+bool is_same_way(const Mismatch& a, const Mismatch& b) {
+  return a.place == b.place && a.other == b.other && a.frame == b.frame &&
+         a.on_fresh_values == b.on_fresh_values && symptom_of(a) == symptom_of(b);
+}
+
+// Runs one program at one layer, each time in a new process, and looks for one kind of mismatch.
 class Examiner {
  public:
-  Examiner(Session& session, const Contract& contract, const Program& program, MismatchKind kind,
-           bool strict)
+  Examiner(Session& session, const Contract& contract, std::string layer, const Program& program,
+           MismatchKind kind, bool strict)
       : session_(session),
         contract_(contract),
+        layer_(std::move(layer)),
         program_(program),
         expected_(reference::run_recorded(program)),
         kind_(kind),
@@ -28,38 +42,60 @@ class Examiner {
   // Of the last run, with only the mismatches of our kind.
   const Verdict& verdict() const { return verdict_; }
 
-  // The mismatch of our kind that the program shows at a layer, under the target's contract.
-  std::optional<Mismatch> failure_at(const std::string& layer, Session::Calls calls) {
-    const Outcome outcome = session_.run(program_, layer, calls);
+  // From now on, each run has a second call.
+  void call_twice() { calls_ = Session::Calls::Both; }
+
+  // Of the program as it is printed, or in another spelling.
+  std::optional<FailedRun> failure(const std::string& spelling = "") {
+    session_.refresh();
+    Outcome outcome = session_.run(program_, layer_, calls_, spelling);
     verdict_ = judge(contract_, program_, expected_, outcome, strict_);
     std::erase_if(verdict_.mismatches, [&](const Mismatch& each) { return each.kind != kind_; });
     if (verdict_.mismatches.empty()) {
       return std::nullopt;
     }
-    const Mismatch& found = verdict_.mismatches.front();
-    return calls == Session::Calls::First ? where_visible(found, outcome.observation) : found;
+    return FailedRun{std::move(outcome), verdict_.mismatches.front()};
+  }
+
+  // The verdict on another spelling, as reproducing/spelling/search.py takes it. If that fails as
+  // `run` did, its run takes that one's place.
+  std::string try_spelling(const std::string& spelling, FailedRun& run) {
+    const Outcome eager = session_.run(program_, kEagerLayer, calls_, spelling);
+    if (judge({}, program_, expected_, eager, true).kind != Verdict::Kind::Pass) {
+      return "unlike eager";
+    }
+    std::optional<FailedRun> other = failure(spelling);
+    const bool breaks_graph = verdict_.message.find("Dynamo graph break") != std::string::npos;
+    std::string verdict(breaks_graph ? "graph break" : verdict_name(verdict_));
+    if (!other || !is_same_way(other->mismatch, run.mismatch) ||
+        (gave_a_result(kind_) && !is_same_result(other->mismatch, run.mismatch) &&
+         gives_one_result(run.mismatch))) {
+      return verdict;
+    }
+    run = std::move(*other);
+    return "alike";
   }
 
  private:
-  // An input may show the right values in new memory, while the caller's memory missed the write.
-  Mismatch where_visible(Mismatch mismatch, const Observation& actual) const {
-    if (mismatch.kind == MismatchKind::Input && actual.shown.storages && actual.shown.inputs) {
-      const ObservedTensor& input = expected_.inputs[mismatch.place.index];
-      if (input.elements == actual.inputs[mismatch.place.index].elements) {
-        mismatch.kind = MismatchKind::Storage;
-        mismatch.place = {Place::Part::Storage, input.storage};
-      }
+  // One that reads uninitialised memory does not.
+  bool gives_one_result(const Mismatch& seen) {
+    if (!is_steady_) {
+      const std::optional<FailedRun> again = failure();
+      is_steady_ = !again || is_same_result(again->mismatch, seen);
     }
-    return mismatch;
+    return *is_steady_;
   }
 
   Session& session_;
   const Contract& contract_;
+  std::string layer_;
   const Program& program_;
   Observation expected_;
-  Verdict verdict_;
   MismatchKind kind_;
   bool strict_;
+  Session::Calls calls_ = Session::Calls::First;
+  Verdict verdict_;
+  std::optional<bool> is_steady_;
 };
 
 bool eager_agrees(Session& session, const Program& program, const Observation& expected) {
@@ -71,20 +107,17 @@ bool eager_agrees(Session& session, const Program& program, const Observation& e
 
 Diagnosis diagnose_finding(Session& session, Target& target, const std::string& layer,
                            const Program& program, MismatchKind kind, bool strict) {
-  Examiner examiner(session, target.contract(), program, kind, strict);
+  Examiner examiner(session, target.contract(), layer, program, kind, strict);
   Diagnosis diagnosis{.versions = session.versions()};
 
-  auto calls = Session::Calls::First;
-  session.refresh();
-  std::optional<Mismatch> mismatch = examiner.failure_at(layer, calls);
+  std::optional<FailedRun> run = examiner.failure();
   std::optional<FreshValues> fresh;
-  if (!mismatch && session.profile(layer).calls_twice) {
-    calls = Session::Calls::Both;
+  if (!run && session.profile(layer).calls_twice) {
+    examiner.call_twice();
     fresh = with_fresh_values(program);
-    session.refresh();
-    mismatch = examiner.failure_at(layer, calls);
+    run = examiner.failure();
   }
-  if (!mismatch) {
+  if (!run) {
     diagnosis.flaky = true;
     return diagnosis;
   }
@@ -96,16 +129,24 @@ Diagnosis diagnose_finding(Session& session, Target& target, const std::string& 
     return diagnosis;
   }
 
-  const Examined seen = examine(target, program, examiner.expected(), examiner.verdict());
-  diagnosis.layer = seen.symptom.cause.layer;
+  const Cause cause =
+      examine(target, program, examiner.expected(), examiner.verdict()).symptom.cause;
+  diagnosis.layer = cause.layer;
 
-  Answer texts = session.reproduce(
-      layer, print_source(program, fresh ? &fresh->program : nullptr, session.settings().device),
-      describe_evidence({program, examiner.expected(), *mismatch, diagnosis, fresh.has_value(),
-                         session.timeout_seconds()}));
-  diagnosis.reproducer = std::move(texts.reproducer);
-  diagnosis.draft_report = std::move(texts.draft_report);
-  return diagnosis;
+  const std::string source =
+      print_source(program, fresh ? &fresh->program : nullptr, session.settings().device);
+  for (std::vector<std::string> trials;;) {
+    Answer answer = session.reproduce(
+        layer, source,
+        describe_evidence({program, examiner.expected(), fresh ? &*fresh : nullptr, *run, cause,
+                           trials, session.timeout_seconds()}));
+    if (answer.spelling.empty()) {
+      diagnosis.reproducer = std::move(answer.reproducer);
+      diagnosis.draft_report = std::move(answer.draft_report);
+      return diagnosis;
+    }
+    trials.push_back(examiner.try_spelling(answer.spelling, *run));
+  }
 }
 
 }  // namespace viewsmith::pytorch

@@ -1,20 +1,28 @@
 #pragma once
 
+#include <span>
 #include <string>
 
-#include "core/observation.h"
-#include "oracle/diagnosis.h"
 #include "oracle/mismatch.h"
+#include "targets/target.h"
+#include "targets/torch/fresh_values.h"
 
 namespace viewsmith::pytorch {
+
+// A run that has gone wrong.
+struct FailedRun {
+  Outcome outcome;
+  Mismatch mismatch;
+};
 
 // A confirmed failure.
 struct Evidence {
   const Program& program;
   const Observation& expected;
-  const Mismatch& mismatch;
-  const Diagnosis& diagnosis;
-  bool in_second_call = false;
+  const FreshValues* fresh = nullptr;  // if only a second call fails
+  const FailedRun& run;
+  const Cause& cause;
+  std::span<const std::string> trials;  // as in reproducing/spelling/search.py
   double timeout_seconds = 0;
 };
 

@@ -104,21 +104,24 @@ double Session::timeout_seconds() {
                                        : profile(settings_.target).timeout_seconds;
 }
 
-Outcome Session::run(const Program& program, const std::string& layer, Calls calls) {
+Outcome Session::run(const Program& program, const std::string& layer, Calls calls,
+                     const std::string& spelling) {
   const Program* const alone = &program;
-  PackResult result = run_pack({&alone, 1}, layer, calls);
+  PackResult result = run_pack({&alone, 1}, layer, calls, spelling);
   return std::move(result.outcomes.empty() ? result.failure : result.outcomes.front());
 }
 
 Session::PackResult Session::run_pack(std::span<const Program* const> programs,
-                                      const std::string& layer, Calls calls) {
-  const bool twice = profile(layer).calls_twice && calls == Calls::Both;
+                                      const std::string& layer, Calls calls,
+                                      const std::string& spelling) {
+  const bool twice = (profile(layer).calls_twice || !spelling.empty()) && calls == Calls::Both;
   Request request{.layer = layer};
   std::vector<FreshValues> fresh;
   for (const Program* program : programs) {
     const Program* second =
         twice ? &fresh.emplace_back(with_fresh_values(*program)).program : nullptr;
-    request.programs.push_back(print_source(*program, second, settings_.device));
+    request.programs.push_back(spelling.empty() ? print_source(*program, second, settings_.device)
+                                                : spelling);
   }
   const double share = 1 + kPackShare * static_cast<double>(programs.size() - 1);
   Answer answer = ask(request, timeout_seconds() * share);

@@ -45,7 +45,9 @@ class Session {
   // For the layers below the target, in a worker that never imports it.
   std::shared_ptr<Session> without_target();
 
-  Outcome run(const Program& program, const std::string& layer, Calls calls = Calls::Both);
+  // A `spelling` is run in place of the printed text. It has `fresh_inputs` just for both calls.
+  Outcome run(const Program& program, const std::string& layer, Calls calls = Calls::Both,
+              const std::string& spelling = "");
 
   // The outcome of each program, or of the one function that they were packed into.
   struct PackResult {
@@ -54,7 +56,7 @@ class Session {
     std::optional<size_t> blamed;
   };
   PackResult run_pack(std::span<const Program* const> programs, const std::string& layer,
-                      Calls calls = Calls::Both);
+                      Calls calls = Calls::Both, const std::string& spelling = "");
 
   // What the layer makes of the program, as make_fx traces it.
   Graph trace(const Program& program, const std::string& layer);
@@ -69,7 +71,7 @@ class Session {
   };
   SwitchedRun run_switched(const Program& program, const std::string& layer, Inquiry inquiry);
 
-  // An answer with the reproducer and the draft report of a failure.
+  // An answer with the reproducer and the report of a failure, or with a spelling to try first.
   Answer reproduce(const std::string& layer, std::string source, std::string evidence);
 
   // The next program runs in a new process with empty caches.

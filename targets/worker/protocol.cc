@@ -250,6 +250,8 @@ Answer read_answer(const Json& message, const Profile* profile) {
     for (const Json& pipeline : list_field(message, "pipelines")) {
       answer.pipelines.push_back(read_pipeline(pipeline, profile));
     }
+  } else if (message.contains("spelling")) {
+    answer.spelling = field(message, "spelling");
   } else if (message.contains("reproducer")) {
     answer.reproducer = field(message, "reproducer");
     answer.draft_report = field(message, "draft_report");

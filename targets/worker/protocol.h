@@ -61,7 +61,8 @@ struct Answer {
   bool malformed = false;
   bool exhausted = false;  // the failure looks like a lack of memory or disk
   std::string graph;       // if it was wanted: a program's text
-  std::string reproducer;  // these two if evidence was given
+  std::string spelling;    // if evidence was given: a text to try first, or else the next two
+  std::string reproducer;
   std::string draft_report;
 
   // For each kind of inquiry.

@@ -83,10 +83,11 @@ def _catch(actual: str, guarded: bool, refusal: str | None) -> str:
         # torch.compile wraps what a backend raises.
         lines.append('    if isinstance(error, ImportError) or "No module named" in str(error):')
         lines.append("        raise")
-    lines += [
-        '    print("actual:  ", f"{type(error).__name__}: {error}")',
-        "    raise SystemExit(1) from error",
-    ]
+    lines.append('    print("actual:  ", f"{type(error).__name__}: {error}")')
+    if guarded:
+        lines += ["    sys.__excepthook__(*sys.exc_info())", "    raise SystemExit(1) from error"]
+    else:
+        lines.append("    raise")
     return "\n".join(lines)
 
 

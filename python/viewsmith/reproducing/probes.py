@@ -52,11 +52,14 @@ def _probe_place(subject: Subject, evidence: Evidence) -> Probe:
             return Probe(title, words, f"{tensor}, view", holding, "[t.tolist() for t in {}]")
         return Probe(title, words, tensor, as_lists="{}.tolist()")
     if kind == "storage":
+        holder = f"args[{evidence['storage_holders'][place['index']]}]"
+        dtype = (evidence["values"] or {"dtype": "uint8"})["dtype"]
         return Probe(
-            "leaves wrong bytes in an input's storage",
-            "the storage's bytes after the call",
-            "storage.tolist()",
-            _hold_storage(place, evidence),
+            "leaves wrong values in an input's storage",
+            f"all of the storage that {holder} came with, after the call",
+            "memory",
+            f"memory = {holder}.new_empty(0, dtype=torch.{dtype}).set_({holder}.untyped_storage())",
+            "{}.tolist()",
         )
     if kind == "alias":
         other = evidence.get("other") or place
@@ -68,12 +71,13 @@ def _probe_place(subject: Subject, evidence: Evidence) -> Probe:
             f"{_storage(place)}.data_ptr() == {_storage(other)}.data_ptr()",
             _hold_storage(other, evidence) if is_storage else "",
         )
-    return Probe(
-        "gives other strides or another offset than eager",
-        f"the strides and offset of {tensor}",
-        f"[s for s, n in zip({tensor}.stride(), {tensor}.shape) if n > 1], "
-        f"{tensor}.storage_offset()",
-    )
+    if evidence["only_offset"]:
+        title = "gives another storage offset than eager"
+        return Probe(title, f"the offset of {tensor}", f"{tensor}.storage_offset()")
+    strides = f"{tensor}.stride()"
+    if evidence["has_unit_size"]:  # the stride of such a dimension means nothing
+        strides = f"[s for s, n in zip({strides}, {tensor}.shape) if n > 1]"
+    return Probe("gives other strides than eager", f"the strides of {tensor}", strides)
 
 
 def _tensor(place: Place) -> str:

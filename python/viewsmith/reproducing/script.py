@@ -1,4 +1,4 @@
-"""Puts repro.py together."""
+"""Puts repro.py together, and the regression test, which has the same parts."""
 
 from __future__ import annotations
 
@@ -6,13 +6,16 @@ import ast
 import keyword
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import NamedTuple
 
+from viewsmith.reproducing.direct_call import call_directly
 from viewsmith.reproducing.endings import OTHER_ERRORS_EXIT_2, write_ending
 from viewsmith.reproducing.inlining import Inlined, inline
 from viewsmith.reproducing.locating import import_compile, locate_compile
 from viewsmith.reproducing.modules import Library, Symbol, folder_of, source_of
 from viewsmith.reproducing.probes import Probe, choose_probe
 from viewsmith.reproducing.quoting import comment, literal
+from viewsmith.reproducing.regression import write_test
 from viewsmith.reproducing.subject import Evidence, Subject
 from viewsmith.worker.calling import adapter_source
 
@@ -24,20 +27,28 @@ _WRITING_BACK = Symbol("viewsmith.worker.calling", "writing_back")
 Spelling = Mapping[Symbol, str]
 
 
-def write_script(subject: Subject, program: str, evidence: Evidence) -> str:
+class Scripts(NamedTuple):
+    reproducer: str
+    test: str
+
+
+def write_scripts(subject: Subject, program: str, evidence: Evidence, test_name: str) -> Scripts:
     try:
         library = Library(subject.home)
-        script = _Script(subject, program, evidence, subject.foreign)
+        script = _Script(subject, program, evidence, test_name, subject.foreign)
         return script.write(library, locate_compile(subject, library))
     except Exception as error:  # a plug-in can be any Python, and its finding must not be lost
         note = comment(f"The plug-in could not be copied here: {error}.")
         note += "\n# So this needs its file, and viewsmith.\n"
-        script = _Script(subject, program, evidence, guarded=True)
+        script = _Script(subject, program, evidence, test_name, guarded=True)
         return script.write(Library(None), None, note + import_compile(subject))
 
 
 class _Script:
-    def __init__(self, subject: Subject, program: str, evidence: Evidence, guarded: bool) -> None:
+    def __init__(
+        self, subject: Subject, program: str, evidence: Evidence, test_name: str, guarded: bool
+    ) -> None:
+        self._test_name = test_name
         self._subject = subject
         self._program = program.strip("\n")
         self._evidence = evidence
@@ -46,23 +57,39 @@ class _Script:
         self._wrappers = [_RETURNING_TENSORS] * subject.returns_arrays
         self._wrappers += [_WRITING_BACK] * subject.pure
 
-    def write(self, library: Library, function: Symbol | None, importing: str = "") -> str:
+    def write(self, library: Library, function: Symbol | None, importing: str = "") -> Scripts:
         """Without a `function` to copy, `importing` binds `compile_function`."""
-        wanted = [*self._wrappers, *[_PRINTED_LINES] * (self._evidence["kind"] == "effects")]
-        if function is not None:
+        subject, evidence = self._subject, self._evidence
+        wanted = [*self._wrappers, *[_PRINTED_LINES] * (evidence["kind"] == "effects")]
+        direct = function and call_directly(library, function, *self._arguments())
+        if function and not direct:
             wanted.insert(0, function)
-        before = [*self._prelude(), self._program, self._backend_imports(), importing]
-        # The copies must keep clear of the script's own names, which a draft shows.
-        draft = self._after(defaultdict(lambda: "None"), function)
-        copied = inline(library, wanted, "\n".join([*before, *draft]))
-        parts = [*before, _path_edits(copied), copied.text, *self._after(copied.names, function)]
-        head = comment(f"{self._subject.title} {self._probe.title}. Exits 1 while it does.")
-        if copied.postpones_annotations:
-            head += "\nfrom __future__ import annotations\n"
-        script = head + "\n" + "\n\n\n".join(part.strip("\n") for part in parts if part) + "\n"
-        if function is not None:
+        adapter = adapter_source(evidence["arguments"], subject.pure, subject.as_module)
+        imports = [self._backend_imports(), importing]
+        # The copies must keep clear of the scripts' own names, which drafts show.
+        unknown: Spelling = defaultdict(lambda: "None")
+        drafts = [*self._ending(unknown, "None"), self._test(unknown, "None", "", "")]
+        copied = inline(
+            library,
+            wanted,
+            "\n".join([*self._prelude(), self._program, *imports, adapter, *drafts]),
+        )
+
+        names = copied.names
+        made = direct or self._call(names[function] if function else "compile_function")
+        for wrapper in self._wrappers:
+            made = f"{names[wrapper]}({made})"
+        compiler = [*imports, _path_edits(copied), copied.text]
+        future = "from __future__ import annotations\n\n" * copied.postpones_annotations
+        head = comment(f"{subject.title} {self._probe.title}. Exits 1 while it does.") + "\n"
+        parts = [*self._prelude(), self._program, *compiler, adapter, *self._ending(names, made)]
+        test = self._test(names, made, _joined([self._program, adapter]), _joined(compiler))
+        scripts = Scripts(
+            head + future + _joined(parts), future + _joined([*self._prelude()[:1], test])
+        )
+        for script in scripts if function else ():
             compile(script, "repro.py", "exec", dont_inherit=True)
-        return script
+        return scripts
 
     def _prelude(self) -> list[str]:
         if not self._guarded:
@@ -82,28 +109,37 @@ class _Script:
             lines.append(f"sys.path.insert(0, {literal(folder)})")
         return "\n".join(lines + [f"import {module}" for module in modules])
 
-    def _after(self, names: Spelling, function: Symbol | None) -> list[str]:
+    def _ending(self, names: Spelling, made: str) -> list[str]:
+        """`made` gives the function that should act as `forward` does."""
         subject, evidence = self._subject, self._evidence
         refusal = names.get(_UNSUPPORTED)
         return [
-            adapter_source(evidence["arguments"], subject.pure, subject.as_module),
-            self._under_test(names, names[function] if function else "compile_function"),
+            f"def under_test():\n    return {made}",
             _observe(self._probe, evidence["second_call"], names),
             write_ending(self._probe, evidence, subject.timeout, self._guarded, refusal),
         ]
 
-    def _under_test(self, names: Spelling, function: str) -> str:
-        """Defines what gives the function that should act as `forward` does."""
+    def _test(self, names: Spelling, made: str, program: str, compiler: str) -> str:
+        listener = names.get(_PRINTED_LINES, "")
+        return write_test(
+            self._subject, self._evidence, self._test_name, program, compiler, made, listener
+        )
+
+    def _arguments(self) -> tuple[list[str], Mapping[str, str]]:
         subject = self._subject
         given = "on_copies" if subject.pure else "forward"
-        arguments = ["Model().eval()" if subject.as_module else given, "inputs()"]
-        for key, value in subject.keywords.items():
+        return ["Model().eval()" if subject.as_module else given, "inputs()"], subject.keywords
+
+    def _call(self, function: str) -> str:
+        arguments, keywords = self._arguments()
+        for key, value in keywords.items():
             is_plain = key.isascii() and key.isidentifier() and not keyword.iskeyword(key)
             arguments.append(f"{key}={value}" if is_plain else f"**{{{literal(key)}: {value}}}")
-        made = f"{function}({', '.join(arguments)})"
-        for wrapper in self._wrappers:
-            made = f"{names[wrapper]}({made})"
-        return f"def under_test():\n    return {made}"
+        return f"{function}({', '.join(arguments)})"
+
+
+def _joined(parts: list[str]) -> str:
+    return "\n\n\n".join(part.strip("\n") for part in parts if part.strip()) + "\n"
 
 
 def _path_edits(copied: Inlined) -> str:

@@ -8,10 +8,18 @@ from typing import Any
 
 # kind, place, other, expected, actual   the mismatch, as in JSON reports
 # inexact                                whether values may differ by rounding
+# only_offset, has_unit_size             of a wrong layout: its strides are right; a size is 1
 # second_call                            whether only a call on `fresh_inputs()` fails
 # storage_holders                        for each input storage, the first argument that had it
 # arguments                              how many `forward` takes
-# layer, versions                        words for the report
+# timeout                                for one run, in seconds
+# values                                 None unless elements are wrong: the `dtype` and `size`
+#                                        of their tensor or storage, and the texts of `expected` and
+#                                        `actual` elements from position `first` on
+# explanation                            as `viewsmith check` gives it
+# cause                                  as in finding.json
+# traceback                              of an exception
+# trials                                 the verdict on each spelling that was asked for so far
 Evidence = Mapping[str, Any]
 
 
@@ -31,3 +39,4 @@ class Subject:
     shows: Collection[str]
     timeout: float
     foreign: bool = False  # it runs code that is not PyTorch's
+    versions: Callable[[], Sequence[str]] = list  # lines for the report

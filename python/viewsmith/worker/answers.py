@@ -13,6 +13,7 @@ from viewsmith.worker.profiles import EAGER, spell_backend
 from viewsmith.worker.room import require_room
 from viewsmith.worker.settings import Settings
 from viewsmith.worker.source import Source
+from viewsmith.worker.versions import list_versions
 
 # Tracing leaks 20 to 200 KB a program. So does cond, and a custom operator stays for good.
 _TRACED_PROGRAMS_PER_FORK = 500
@@ -92,5 +93,6 @@ def _reproduce(layer: Layer, settings: Settings, program: str, evidence: Message
         shows=layer.profile.shows,
         timeout=evidence["timeout"],
         foreign=layer.is_foreign,
+        versions=lambda: list_versions(layer),
     )
     return dict(reproduce(subject, program, evidence))

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import importlib.metadata
 import inspect
 import platform
+import subprocess
 import sys
 
 import torch
 
 from viewsmith.worker.layers import Layer
 
-_NOT_A_COMPILER = sys.stdlib_module_names | {"viewsmith", "torch", "functorch"}
+_NOT_A_COMPILER = sys.stdlib_module_names | {"viewsmith", "torch", "functorch", "torchgen"}
+_ALWAYS_NAMED = ("numpy", "triton")
 
 
 def describe_versions(layer: Layer) -> str:
+    """One line."""
     if layer.device == "cpu":
         hardware = f"CPU ({torch.backends.cpu.get_cpu_capability()})"
     elif torch.cuda.is_available():
@@ -25,6 +29,46 @@ def describe_versions(layer: Layer) -> str:
     packages = [f"{name} {version}" for name, version in sorted(_package_versions(layer).items())]
     machine = f"Python {platform.python_version()}, {platform.system()} {platform.machine()}"
     return ", ".join([f"torch {torch.__version__}", *packages, machine, hardware])
+
+
+def list_versions(layer: Layer) -> list[str]:
+    """All that a bug report needs. Ask after a compile, which imports much of it."""
+    own = _package_versions(layer)
+    commit = str(torch.version.git_version)  # conda-forge's builds say "Unknown"
+    lines = [f"torch {torch.__version__}" + f" (git {commit})" * (commit.lower() != "unknown")]
+    lines += [f"{name} {version}" for name, version in sorted(own.items())]
+    lines.append(f"Python {platform.python_version()}, {platform.platform()}")
+    lines.append(f"CPU capability: {torch.backends.cpu.get_cpu_capability()}")
+    if layer.device != "cpu":
+        capability = "{}.{}".format(*torch.cuda.get_device_capability(layer.device))
+        name = torch.cuda.get_device_name(layer.device)
+        lines.append(f"GPU: {name}, compute capability {capability}, CUDA {torch.version.cuda}")
+    if "inductor" in layer.profile.title or layer.source.startswith("viewsmith.targets.aoti"):
+        lines.append(f"C++ compiler: {_cpp_compiler()}")
+    others = [f"{name} {it}" for name, it in sorted(_loaded_versions().items()) if name not in own]
+    return lines + [f"Other packages: {', '.join(others)}"] * bool(others)
+
+
+def _cpp_compiler() -> str:
+    try:
+        command = importlib.import_module("torch._inductor.cpp_builder").get_cpp_compiler()
+        return subprocess.check_output([command, "--version"], text=True).partition("\n")[0]
+    except Exception:  # a GPU needs none, and the function is not public
+        return "unknown"
+
+
+def _loaded_versions() -> dict[str, str]:
+    versions = {}
+    loaded = {name.partition(".")[0] for name in sys.modules} - _NOT_A_COMPILER
+    for name in {*loaded, *_ALWAYS_NAMED}:
+        # Not getattr: a lazy module would import all of itself.
+        version = getattr(sys.modules.get(name), "__dict__", {}).get("__version__")
+        if isinstance(version, str):
+            versions[name] = version
+        elif not name.startswith("_"):
+            with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+                versions[name] = importlib.metadata.version(name)
+    return versions
 
 
 def _package_versions(layer: Layer) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""Writes a program as people write PyTorch: `x[1:] += y` in place of two `aten.` calls."""
