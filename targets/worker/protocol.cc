@@ -236,9 +236,11 @@ Answer read_answer(const Json& message, const Profile* profile) {
   if (answer.kind != Outcome::Kind::Finished) {
     answer.message = field(message, "message");
     answer.exhausted = message.value("exhausted", false);
+    if (answer.kind != Outcome::Kind::Unsupported) {
+      answer.frame = message.value("frame", "");
+    }
     if (answer.kind == Outcome::Kind::Raised) {
       answer.malformed = message.value("malformed", false);
-      answer.frame = message.value("frame", "");
       answer.traceback = message.value("traceback", "");
       answer.by_backend = message.value("by_backend", false);
     }

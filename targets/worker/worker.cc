@@ -1,5 +1,7 @@
 #include "targets/worker/worker.h"
 
+#include <algorithm>
+#include <array>
 #include <cstdio>
 #include <utility>
 
@@ -17,6 +19,13 @@ std::string with_output(std::string message, Process& process) {
 // A C++ program that aborts for lack of memory tells so only in its last words.
 bool tells_of_no_memory(const std::string& output) {
   return output.find("std::bad_alloc") != std::string::npos;
+}
+
+// The C library notices a spoiled heap long after, and in code that is not at fault.
+bool tells_of_spoiled_heap(const std::string& output) {
+  constexpr std::array kWords{"malloc():", "free():", "realloc():", "munmap_chunk():", "corrupt"};
+  return std::ranges::any_of(
+      kWords, [&](const char* words) { return output.find(words) != std::string::npos; });
 }
 
 Answer ended_by(Outcome::Kind kind, std::string message) {
@@ -118,6 +127,9 @@ Answer Worker::await(std::string request, const Profile* profile, double seconds
     if (answer.kind == Outcome::Kind::Crashed) {
       answer.message = with_output("the worker " + answer.message, *process_);
       answer.exhausted = answer.exhausted || tells_of_no_memory(answer.message);
+      if (tells_of_spoiled_heap(answer.message)) {
+        answer.frame.clear();
+      }
     }
     return answer;
   }

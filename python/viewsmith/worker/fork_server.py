@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import faulthandler
 import gc
 import os
 import signal
@@ -13,6 +14,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from viewsmith.worker.channel import Channel
+from viewsmith.worker.frames import crashed_place
 from viewsmith.worker.resources import MachineError, looks_exhausted
 from viewsmith.worker.settings import UsageError
 
@@ -36,20 +38,29 @@ def serve_in_forks(
     first = True
     while first or channel.wait_for_request():
         try:
-            with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as caches:
+            with (
+                tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as caches,
+                open(os.memfd_create("faults"), "w+", errors="replace") as faults,
+            ):
                 child = os.fork()
                 if child == 0:
+                    faulthandler.enable(faults)
                     _live_as_fork(channel, serve, caches, first)
                 code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+                faults.seek(0)
+                stack = faults.read()
         except OSError as error:
             channel.send({"status": "trouble", "message": f"it cannot start a process: {error}"})
             return
+        print(stack, end="", file=sys.stderr, flush=True)
         if code != _RETIRED and was_warming_up():
             continue
         if code != _RETIRED:
             exhausted = code in (_EXHAUSTED, -signal.SIGKILL)
-            message = _describe_end(code)
-            channel.send({"status": "crash", "message": message, "exhausted": exhausted})
+            crash = {"status": "crash", "message": _describe_end(code), "exhausted": exhausted}
+            if code < 0 and (place := crashed_place(stack, caches)):
+                crash["frame"] = f"{signal.Signals(-code).name} in {place}"
+            channel.send(crash)
         first = False
 
 

@@ -1,4 +1,4 @@
-"""Names the place in the target's own code that an exception came from."""
+"""Names the place in the target's own code that an exception or a crash came from."""
 
 from __future__ import annotations
 
@@ -51,6 +51,7 @@ _STAND_INS = {
 # The running numbers in the names of generated files.
 _GENERATED = re.compile(r"(_\d+)+(?=>)|(?<=>)\.\d+.*")
 _MAX_FRAMES = 25
+_FAULT_FRAME = re.compile(r'^  File "(.*)", line \d+ in (.*)$', re.MULTILINE)
 
 
 def causes(error: BaseException) -> Iterator[BaseException]:
@@ -86,6 +87,25 @@ def describe_traceback(error: BaseException) -> str:
         for frame in shown[-_MAX_FRAMES:]
     ]
     return "".join(["Traceback (most recent call last):\n", *lines])
+
+
+def crashed_place(stack: str, caches: str) -> str | None:
+    """From what faulthandler wrote. None for generated code, which any bug may have spoiled."""
+    own_thread = stack.partition("Current thread")[2].partition("\n\n")[0]
+    if "Garbage-collecting" in own_thread:
+        return None
+    roots = [PurePath(os.path.abspath(entry)) for entry in [*sys.path, os.getcwd()]]
+    for name, function in _FAULT_FRAME.findall(own_thread):
+        path = PurePath(name)
+        found = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
+        file = min(found, key=lambda each: len(each.parts), default=None)
+        package = file.parts[0].removesuffix(".py") if file else ""
+        if package in ("", "viewsmith") or path.is_relative_to(caches):
+            return None
+        is_own = package not in _NOT_THE_TARGET and str(file) not in _TRAMPOLINES
+        if is_own and function not in _COMPREHENSIONS:
+            return f"{file}:{function}"
+    return None
 
 
 def is_raised_by_pytorch(error: BaseException) -> bool:

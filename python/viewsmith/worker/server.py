@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import os
 import sys
 import tempfile
@@ -58,6 +59,8 @@ def _serve_fork(
         _use_caches(settings, own_caches)
         answer_requests(channel, settings, target)
 
+    if getattr(target.locator, "stages", None):
+        importlib.import_module("viewsmith.worker.graph")  # slow, and each inquiry takes a fork
     if can_fork():
         serve_in_forks(channel, caches, answer_with)  # so that it is imported only once
     else:
