@@ -5,7 +5,7 @@ Only `capture` and `assert_matches_eager` import PyTorch, and only when they are
 
 from viewsmith.api import assert_matches_eager, capture, check, check_all, fuzz, minimize, prove
 from viewsmith.command import InputError, ToolError, ViewsmithError
-from viewsmith.plugin import Plugin, Profile, Unsupported
+from viewsmith.plugin import Plugin, Profile, Switch, Unsupported
 from viewsmith.results import Campaign, Cause, Finding, Mismatch, Proof, Verdict, Verdicts
 from viewsmith.target import Target
 from viewsmith.unchecked import UncheckedWarning
@@ -19,6 +19,7 @@ __all__ = [
     "Plugin",
     "Profile",
     "Proof",
+    "Switch",
     "Target",
     "ToolError",
     "UncheckedWarning",

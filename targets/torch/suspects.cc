@@ -1,6 +1,8 @@
 #include "targets/torch/suspects.h"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <optional>
 #include <utility>
 
@@ -88,6 +90,7 @@ Suspects find_suspects(const std::vector<Pipeline>& pipelines, MismatchKind kind
   Suspects found;
   std::set<std::string> doubted;
   for (const MismatchFilter& counts : relevant_to(kind)) {
+    std::vector<Suspect> meaningless;  // which a compiler may yet compile to the right code
     for (size_t pipeline = 0; pipeline < meanings.size(); ++pipeline) {
       const std::vector<Meaning>& stages = meanings[pipeline];
       for (size_t i = 1; i < stages.size(); ++i) {
@@ -99,10 +102,11 @@ Suspects find_suspects(const std::vector<Pipeline>& pipelines, MismatchKind kind
         const std::optional<bool> is_right = judge(stages[i - 1], stages[i], counts, suspect);
         (is_right == true ? found.cleared : doubted).insert(stage.name);
         if (is_right == false && !stage.name.empty()) {
-          found.list.push_back(std::move(suspect));
+          (suspect.mismatches.empty() ? meaningless : found.list).push_back(std::move(suspect));
         }
       }
     }
+    std::ranges::move(meaningless, std::back_inserter(found.list));
   }
   std::erase_if(found.cleared, [&](const std::string& name) { return doubted.contains(name); });
   return found;

@@ -151,7 +151,10 @@ def _attributes(module: torch.fx.GraphModule) -> Iterator[tuple[str, Any]]:
 def _copy_graph(module: torch.fx.GraphModule) -> torch.fx.GraphModule:
     """Passes change a graph, its branches and its constants in place."""
     graph = torch.fx.Graph()
-    graph.output(graph.graph_copy(module.graph, {}))
+    nodes: dict[torch.fx.Node, torch.fx.Node] = {}
+    graph.output(graph.graph_copy(module.graph, nodes))
+    for original, node in nodes.items():
+        node.name = original.name  # which tells what a pass has kept
     copies = {
         name: _copy_graph(value)
         if isinstance(value, torch.fx.GraphModule)
@@ -173,8 +176,10 @@ def _listing(module: torch.fx.GraphModule, name: str = "forward") -> str:
         elif node.op == "output":
             lines.append(f"return {node.args[0]}")
         elif node.op != "get_attr":
-            given = [*map(repr, node.args), *(f"{k}={v!r}" for k, v in node.kwargs.items())]
-            lines.append(f"{node.name} = {_callee(node.target)}({', '.join(given)})")
+            given = [*map(repr, node.args), *(f"{k}={_value(v)}" for k, v in node.kwargs.items())]
+            cloned = node.meta.get("only_clone_these_tensors")  # Inductor's reinplacing sets it
+            note = "" if cloned is None else f"  # clones only {cloned}"
+            lines.append(f"{node.name} = {_callee(node.target)}({', '.join(given)}){note}")
         elif isinstance(value := attributes[node.target], torch.fx.GraphModule):
             branches.append(_listing(value, node.name) + "\n")
         else:
@@ -186,6 +191,10 @@ def _listing(module: torch.fx.GraphModule, name: str = "forward") -> str:
 def _callee(target: Any) -> str:
     is_operator = isinstance(target, torch._ops.OpOverload | torch._ops.OpOverloadPacket)
     return str(target if is_operator else getattr(target, "__name__", target))
+
+
+def _value(argument: object) -> str:
+    return repr(str(argument) if isinstance(argument, torch.device) else argument)
 
 
 def _constant(value: object) -> str:
