@@ -186,9 +186,16 @@ std::optional<std::string> Trials::find_culprit(size_t index, const Parts& parts
   return is_sole_culprit(index, parts, parts[right]) ? std::optional(parts[right]) : std::nullopt;
 }
 
+// A repair may let a compiler get as far as refusing the program, which is no failure.
+bool Trials::is_refused(const Session::SwitchedRun& run) const {
+  return run.outcome.kind == Outcome::Kind::Raised &&
+         judge(layer_.contract(), program_, expected_, run.outcome, /*strict=*/false).kind ==
+             Verdict::Kind::Refused;
+}
+
 bool Trials::is_flawless(const Session::SwitchedRun& run) {
   if (effect(run) != Effect::Cures) {
-    return false;
+    return is_refused(run);
   }
   std::vector<Mismatch> left = unexcused(all_departures(expected_, run.outcome), layer_.contract(),
                                          program_, expected_, /*strict=*/false);
@@ -219,7 +226,7 @@ std::optional<Located> Trials::try_repairs() {
     }
   }
   auto guilty = std::ranges::find_if(fired, [&](size_t each) {
-    return fired.size() == 1 || effect(run({each})) == Effect::Cures;
+    return fired.size() == 1 || effect(run({each})) == Effect::Cures || is_refused(run({each}));
   });
   if (guilty == fired.end()) {  // it takes several, so any that it needs will do
     guilty = std::ranges::find_if(

@@ -45,6 +45,7 @@ class Trials {
   const Session::SwitchedRun& run(const std::vector<size_t>& switches,
                                   const std::optional<Parts>& only = std::nullopt);
   Effect effect(const Session::SwitchedRun& run) const;
+  bool is_refused(const Session::SwitchedRun& run) const;
   bool is_flawless(const Session::SwitchedRun& run);
   bool is_sole_culprit(size_t index, const Parts& parts, const std::string& part);
   std::optional<std::string> find_culprit(size_t index, const Parts& parts);

@@ -233,6 +233,7 @@ Answer read_answer(const Json& message, const Profile* profile) {
   if (message.contains("blamed")) {
     answer.blamed = integer_field(message, "blamed");
   }
+  answer.parts = message.value("parts", answer.parts);
   if (answer.kind != Outcome::Kind::Finished) {
     answer.message = field(message, "message");
     answer.exhausted = message.value("exhausted", false);
@@ -261,7 +262,6 @@ Answer read_answer(const Json& message, const Profile* profile) {
     answer.calls.push_back({read_observation(message, profile)});
   } else {
     answer.handed_back = message.value("handed_back", false);
-    answer.parts = message.value("parts", answer.parts);
     for (const Json& call : list_field(message, "calls")) {
       std::vector<Observation>& observations = answer.calls.emplace_back();
       for (const Json& record : call) {

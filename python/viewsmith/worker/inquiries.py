@@ -104,9 +104,11 @@ def _run_switched(layer: Layer, program: Source, failure: Failure, inquiry: Mess
     with contextlib.ExitStack() as held:
         noted = [_turn_off(offered[i], inquiry.get("only"), held) for i in inquiry["switches"]]
         answer = run_pack(layer, [program])
+    parts = {"parts": [list(dict.fromkeys(map(str, each))) for each in noted]}
     if answer["status"] != "ok":
-        return {"status": "error", "message": answer["message"]}
-    return answer | {"parts": [list(dict.fromkeys(map(str, parts))) for parts in noted]}
+        by_backend = answer.get("by_backend", False)
+        return {"status": "error", "message": answer["message"], "by_backend": by_backend} | parts
+    return answer | parts
 
 
 def _turn_off(switch: Switch, only: list[str] | None, held: contextlib.ExitStack) -> list[Any]:

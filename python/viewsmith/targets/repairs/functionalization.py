@@ -1,0 +1,195 @@
+"""Repairs of functionalization, which torch.compile, torch.export and torch.func share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from viewsmith.targets.repairs import repair
+from viewsmith.targets.repairs.watching import Call, Repair, Write, repairing
+from viewsmith.targets.repairs.write_back import writing_back_whole_storages
+
+aten = torch.ops.aten
+
+
+class KeepGaps(Repair):
+    """Takes what lies between the windows of an unfold from its base, and all else as it comes."""
+
+    def inverse(self, call: Call, write: Write, run: Callable[[], Any]) -> Any:
+        result = run()
+        if call.name != "unfold_backward":
+            return result
+        windows, *how = call.arguments
+        view = write.take_view("unfold", lambda view: list(view.arguments[1:]) == how[1:])
+        if view is None:
+            return result
+        base = write.notes["base"] = view.arguments[0]
+        if windows.numel() == base.numel():
+            return result
+        self.changes.append("unfold")
+        covered = aten.unfold_backward.default(torch.ones_like(windows, dtype=torch.float32), *how)
+        return torch.where(covered != 0, result, base)
+
+
+class MoveThroughExpand(Repair):
+    """In place of `base + (written - base).sum_to_size(...)`, picks an element that has changed."""
+
+    def inverse(self, call: Call, write: Write, run: Callable[[], Any]) -> Any:
+        if call.name == "sub":
+            written, base = call.arguments
+            self.changes.append("expand")
+            write.notes["moved"] = _first_change(written, base)
+            return torch.zeros_like(written)
+        return write.notes.pop("moved") if call.name == "add" and "moved" in write.notes else run()
+
+
+def _first_change(written: torch.Tensor, base: torch.Tensor) -> torch.Tensor:
+    if written.numel() == 0:
+        return base
+    sizes = [1] * (written.dim() - base.dim()) + list(base.shape)
+    old = base.reshape(sizes)
+    for dim, size in enumerate(sizes):
+        if size != written.size(dim):
+            same = (written == old) & (written.signbit() == old.signbit())
+            same = same | (written.isnan() & old.isnan())
+            written = written.gather(dim, same.byte().argmin(dim, keepdim=True))
+    return written.reshape(base.shape).contiguous()
+
+
+class CopyIntoOut(Repair):
+    """Copies a pure result that is a view of an argument, before it becomes an `out=`."""
+
+    def pure_result(self, call: Call, result: torch.Tensor, old: torch.Tensor) -> torch.Tensor:
+        if call.name not in ("unsafe_split", "unsafe_split_with_sizes", "_unsafe_view"):
+            return result
+        self.changes.append(call.name)
+        return result.clone()
+
+
+class KeepLayout(Repair):
+    """Puts the new value of a written tensor, and of its bases, where the old one lay."""
+
+    order = 1
+
+    def pure_result(self, call: Call, result: torch.Tensor, old: torch.Tensor) -> torch.Tensor:
+        return self._lay_out(result, old)
+
+    def inverse(self, call: Call, write: Write, run: Callable[[], Any]) -> Any:
+        result = run()
+        # "add" ends the inverse of expand.
+        if call.name in ("add", "slice_scatter", "select_scatter", "diagonal_scatter"):
+            return self._lay_out(result, call.arguments[0])
+        if call.name == "unfold_backward":
+            how = list(call.arguments[2:])
+            if (base := write.notes.pop("base", None)) is not None:
+                return self._lay_out(result, base)
+            if view := write.take_view("unfold", lambda view: list(view.arguments[1:]) == how):
+                return self._lay_out(result, view.arguments[0])
+        return result
+
+    def _lay_out(self, new: torch.Tensor, old: torch.Tensor) -> torch.Tensor:
+        size, stride, offset = _layout(old)
+        dimensions = list(zip(size, stride, strict=True))
+        is_broadcast = any(n > 1 and step == 0 for n, step in dimensions)
+        if new.shape != size or old.numel() == 0 or is_broadcast:
+            return new
+        # As text, so that symbolic sizes get no guard.
+        if repr(_layout(new)) == repr(_layout(old)) and _room(new) >= _room(old):
+            return new
+        self.changes.append("layout")
+        # Through the whole storage, since fake tensors lose the offset in `copy`.
+        reach = offset + 1 + sum((n - 1) * step for n, step in dimensions)
+        memory = aten.as_strided.default(old, [_room(old) or reach], [1], 0)
+        memory = aten.as_strided_scatter.default(memory, new.to(old.dtype), size, stride, offset)
+        return aten.as_strided.default(memory, size, stride, offset)  # type: ignore[no-any-return]
+
+
+def _layout(tensor: torch.Tensor) -> tuple[Any, Any, Any]:
+    return tuple(tensor.shape), tensor.stride(), tensor.storage_offset()
+
+
+def _room(tensor: torch.Tensor) -> int:
+    """The elements in its storage, or 0 if their number is symbolic."""
+    length = tensor.untyped_storage().nbytes()
+    return length // tensor.element_size() if isinstance(length, int) else 0
+
+
+class DeclareAlias(Repair):
+    """Calls a view whose schema says that it is one, in place of its twin."""
+
+    def __init__(self, twins: dict[Any, Any]) -> None:
+        super().__init__()
+        self._twins = twins
+
+    def operator(self, operator: Any) -> Any:
+        if operator in self._twins:
+            self.changes.append(str(operator))
+        return self._twins.get(operator, operator)
+
+
+def declare_splits() -> Repair:
+    return DeclareAlias(
+        {
+            aten.unsafe_split.Tensor: aten.split.Tensor,
+            aten.unsafe_split_with_sizes.default: aten.split_with_sizes.default,
+            aten.unsafe_chunk.default: aten.chunk.default,
+        }
+    )
+
+
+def declare_unsafe_view() -> Repair:
+    return DeclareAlias({aten._unsafe_view.default: aten.view.default})
+
+
+# The layout comes last, since keeping it hides some of the others by the way.
+switches = [
+    repair(
+        "unfold_inverse",
+        "zeroes the gaps",
+        "rebuilt the base of a written `unfold` with `unfold_backward`, which gives 0 for every "
+        "element outside the windows",
+        lambda: repairing(KeepGaps),
+    ),
+    repair(
+        "expand_inverse",
+        "sums differences",
+        "rebuilt the base of a written `expand` as `base + (written - base).sum_to_size(...)`, "
+        "which counts a broadcast element many times, and cannot carry infinities or bools",
+        lambda: repairing(MoveThroughExpand),
+    ),
+    repair(
+        "unsafe_split",
+        "is taken for a copy",
+        "took the pieces of an `unsafe_split` for copies, as its schema says, though they share "
+        "memory with what was split",
+        lambda: repairing(declare_splits),
+    ),
+    repair(
+        "replace_",
+        "makes out= an alias",
+        "replaced an `out=` tensor with the pure operator's result, which is a view of an argument",
+        lambda: repairing(CopyIntoOut),
+    ),
+    repair(
+        "write_back",
+        "skips memory outside the input",
+        "copied back only the input's own elements, though a write through `as_strided` has "
+        "reached others in its storage",
+        writing_back_whole_storages,
+    ),
+    repair(
+        "_unsafe_view",
+        "is taken for a copy",
+        "returned an `_unsafe_view` in new memory, as its schema allows, and so at another offset",
+        lambda: repairing(declare_unsafe_view),
+    ),
+    repair(
+        "replace_",
+        "loses the layout",
+        "replaced a written tensor with the pure operator's result, which has other strides or "
+        "another offset, or lacks the rest of the storage",
+        lambda: repairing(KeepLayout),
+    ),
+]
