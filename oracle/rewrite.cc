@@ -41,6 +41,8 @@ const rewriting::Step* find_new_overlap(const History& before, const History& af
 
 }  // namespace
 
+Observation run_stage(const Program& stage) { return History(stage).seen; }
+
 std::optional<Rewrite> find_wrong_rewrite(const Program& before, const Program& after,
                                           const MismatchFilter& counts) {
   if (!counts) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/observation.h"
 #include "core/program/program.h"
 #include "oracle/mismatch.h"
 
@@ -22,6 +23,10 @@ struct Rewrite {
   // `after` has no meaning: it raises, or it overlaps what it reads and writes in one call.
   std::vector<Mismatch> mismatches;
 };
+
+// What a stage means. Unlike the reference it goes on where only eager would stop: a `view` copies
+// if it must, and a call of ATen reads its operands before it writes.
+Observation run_stage(const Program& stage);
 
 // Which differences the caller is looking for.
 using MismatchFilter = std::function<bool(const Mismatch&)>;

@@ -78,9 +78,8 @@ std::string later_use(const Use& use) {
 
 bool is_written_before(const Edits& edits, StorageId storage) {
   const std::optional<StorageId> home = edits.home(storage);
-  return home && std::ranges::any_of(edits.before.steps, [&](const Step& step) {
-           return std::ranges::find(step.written, *home, &Held::storage) != step.written.end();
-         });
+  return home && std::ranges::any_of(edits.before.steps,
+                                     [&](const Step& step) { return step.writes(*home); });
 }
 
 Rewrite overwrites_live_value(const Edits& edits, const Step& write, const Use& use) {
@@ -91,6 +90,12 @@ Rewrite overwrites_live_value(const Edits& edits, const Step& write, const Use& 
 Rewrite writes_constant_input(const Edits& edits, const Step& write, const Held& input) {
   return defect("in-place on unwritten input", "{}, though the graph does not change that input",
                 made_in_place(edits, write, input));
+}
+
+Rewrite returns_input(const Edits& edits, const Use& use) {
+  return defect("returns an input's memory",
+                "{}, though the graph returns it, and the caller expects new memory",
+                put_in_place_of(edits, use));
 }
 
 // The use had the right value until `write`.
@@ -112,42 +117,41 @@ Rewrite explain_spoiled(const Edits& edits, const Use& use, const Step& write) {
     }
     return overwrites_live_value(edits, write, use);
   }
-  if (stayed || !edits.home(storage)) {
+  if (stayed) {
     return defect("reorders dependent accesses", "put {} before {}, which it then overwrites",
                   shown(write),
                   use.reader != nullptr ? "the read by " + shown(*use.reader) : "an earlier write");
   }
-  if (const Step* moved = edits.last_moved_in(*use.is, &write)) {
+  if (const Step* moved = edits.last_moved_in(use.is->storage, &write)) {
     return defect("write-back overwrites in-place result",
                   "{}, though {} then overwrites the result, and {}",
                   made_in_place(edits, *moved, *use.is), shown(write), later_use(use));
+  }
+  if (on_input && use.reader == nullptr) {
+    return returns_input(edits, use);
   }
   return defect("dropped copy's source is overwritten", "{}, though {} then overwrites it, and {}",
                 put_in_place_of(edits, use), shown(write), later_use(use));
 }
 
 // as_strided and its kin count from the start of a storage, so equal elements are not enough.
-std::optional<Rewrite> explain_moved_storage(const Edits& edits, const std::vector<bool>& behind) {
-  for (size_t i = 0; i < behind.size(); ++i) {
-    const Step& step = edits.after.steps[i];
-    if (!behind[i] || !step.op().has(Tag::AddressesStorage) || step.operands.empty()) {
+std::optional<Rewrite> explain_moved_storage(const Edits& edits, const Step& step) {
+  const auto addresses = [](const Step& each) {
+    return each.op().has(Tag::AddressesStorage) && !each.operands.empty();
+  };
+  for (const Step& old : addresses(step) ? std::span(edits.before.steps) : std::span<Step>()) {
+    if (!addresses(old) || edits.twin(old) != (edits.twin(step) != nullptr ? &step : nullptr)) {
       continue;
     }
+    const Held& was = old.operands.front();
     const Held& is = step.operands.front();
-    for (const Step& old : edits.before.steps) {
-      if (edits.twin(old) != (edits.twin(step) != nullptr ? &step : nullptr) ||
-          !old.op().has(Tag::AddressesStorage) || old.operands.empty()) {
-        continue;
-      }
-      const Held& was = old.operands.front();
-      if (edits.same(was, is) &&
-          (!same_placement(was.layout, is.layout) || was.cells->size() != is.cells->size())) {
-        return defect("changes storage under as_strided",
-                      "gave {} the same elements in another storage: {} in {} bytes, where it "
-                      "counts on {} in {} bytes",
-                      shown(old), to_string(is.layout), is.cells->size(), to_string(was.layout),
-                      was.cells->size());
-      }
+    if (edits.same(was, is) &&
+        (!same_placement(was.layout, is.layout) || was.cells->size() != is.cells->size())) {
+      return defect("changes storage under as_strided",
+                    "gave {} the same elements in another storage: {} in {} bytes, where it "
+                    "counts on {} in {} bytes",
+                    shown(old), to_string(is.layout), is.cells->size(), to_string(was.layout),
+                    was.cells->size());
     }
   }
   return std::nullopt;
@@ -157,7 +161,7 @@ std::optional<Rewrite> explain_moved_storage(const Edits& edits, const std::vect
 std::optional<Rewrite> explain_missed(const Edits& edits, const Use& use, const Step& write) {
   const Step* kept = edits.twin(write);
   if (kept == nullptr) {
-    if (const Step* moved = edits.last_moved_in(*use.is, use.reader)) {
+    if (const Step* moved = edits.last_moved_in(use.is->storage, use.reader)) {
       return defect("in-place misses the write-back",
                     "{} and dropped {}, though that leaves other values in {}",
                     made_in_place(edits, *moved, *use.is), shown(write), shown(*use.is));
@@ -168,7 +172,7 @@ std::optional<Rewrite> explain_missed(const Edits& edits, const Use& use, const 
     return defect("reorders dependent accesses", "put {} before {}, whose write it should see",
                   shown(*use.reader), shown(write));
   }
-  if (std::ranges::find(kept->written, use.is->storage, &Held::storage) == kept->written.end()) {
+  if (!kept->writes(use.is->storage)) {
     return defect("separates two aliases", "parted {} from the memory that {} writes",
                   shown(*use.was), shown(write));
   }
@@ -205,11 +209,17 @@ Rewrite explain_values(const Edits& edits, Place place) {
     return explain_overlap(edits, *use.reader);
   }
   if (const Step* write = is_outcome ? nullptr : edits.spoiler(use)) {
-    return explain_spoiled(edits, use, *write);
+    const int32_t view = write->written.front().step;  // it may be meant for other elements
+    const std::optional<Rewrite> moved =
+        view != kNoStep ? explain_moved_storage(edits, edits.after.steps[view]) : std::nullopt;
+    return moved ? *moved : explain_spoiled(edits, use, *write);
   }
-  if (std::optional<Rewrite> moved =
-          explain_moved_storage(edits, edits.after.steps_behind({use.is}))) {
-    return *moved;
+  const std::vector<bool> behind = edits.after.steps_behind({use.is});
+  for (size_t i = 0; i < behind.size(); ++i) {
+    if (std::optional<Rewrite> moved =
+            behind[i] ? explain_moved_storage(edits, edits.after.steps[i]) : std::nullopt) {
+      return *moved;
+    }
   }
   const Step* old_reader = use.reader != nullptr ? edits.twin(*use.reader) : nullptr;
   if (is_outcome && old_reader->call.arguments != use.reader->call.arguments) {
@@ -220,8 +230,9 @@ Rewrite explain_values(const Edits& edits, Place place) {
   if (write != nullptr) {
     // A write-back that went with a call made in-place is not to blame if that call is wrong.
     const Held& source = write->operands.back();
-    if (edits.twin(*write) == nullptr && edits.last_moved_in(*use.is, use.reader) != nullptr &&
-        !edits.survives(source) && edits.first_lost(source) != nullptr) {
+    if (edits.twin(*write) == nullptr &&
+        edits.last_moved_in(use.is->storage, use.reader) != nullptr && !edits.survives(source) &&
+        edits.first_lost(source) != nullptr) {
       return explain_miscomputed(edits, {&source, use.is, use.reader});
     }
     if (std::optional<Rewrite> missed = explain_missed(edits, use, *write)) {
@@ -238,11 +249,9 @@ Rewrite explain_sharing(const Edits& edits, Place place, Place other) {
   const bool stayed = edits.home(is.storage) == edits.before.at(place)->storage;
   const Use guest{edits.before.at(stayed ? other : place), edits.after.at(stayed ? other : place)};
   const Use host{edits.before.at(stayed ? place : other), edits.after.at(stayed ? place : other)};
-  const Step* moved = edits.last_moved_in(is.whole());
+  const Step* moved = edits.last_moved_in(is.storage);
   if (moved == nullptr) {
-    return on_input ? defect("returns an input's memory",
-                             "{}, though the graph returns it, and the caller expects new memory",
-                             put_in_place_of(edits, guest))
+    return on_input ? returns_input(edits, guest)
                     : defect("merges two outputs", "{}, though the graph returns both",
                              put_in_place_of(edits, guest));
   }
@@ -313,11 +322,7 @@ Rewrite explain_failure(const Edits& edits) {
   if (!steps.empty() && steps.back().overlaps && steps.back().written.empty()) {
     return explain_overlap(edits, steps.back());
   }
-  std::vector<bool> last(steps.size());
-  if (!last.empty()) {
-    last.back() = true;
-  }
-  return explain_moved_storage(edits, last)
+  return (steps.empty() ? std::nullopt : explain_moved_storage(edits, steps.back()))
       .value_or(defect("", "left a graph that has no meaning: {}", edits.after.seen.message));
 }
 

@@ -13,6 +13,10 @@ const std::vector<Held>& outcomes_of(const Step& step) {
   return step.written.empty() ? step.results : step.written;
 }
 
+std::span<const Step> steps_before(const History& history, const Step* end) {
+  return end != nullptr ? std::span(history.steps.data(), end) : std::span(history.steps);
+}
+
 }  // namespace
 
 Edits::Edits(const History& before, const History& after)
@@ -25,11 +29,31 @@ Edits::Edits(const History& before, const History& after)
     const auto found = unpaired.lower_bound(step.name);
     if (found != unpaired.end() && found->first == step.name &&
         found->second->op().stem == step.op().stem) {
-      twins_[&step] = found->second;
-      twins_[found->second] = &step;
+      pair(*found->second, step);
       unpaired.erase(found);
     }
   }
+  for (const Step& step : after.steps) {
+    const auto old = twin(step) != nullptr
+                         ? before.steps.end()
+                         : std::ranges::find_if(before.steps, [&](const Step& each) {
+                             return twin(each) == nullptr && is_renamed(each, step);
+                           });
+    if (old != before.steps.end()) {
+      pair(*old, step);
+    }
+  }
+}
+
+void Edits::pair(const Step& old, const Step& step) {
+  twins_[&step] = &old;
+  twins_[&old] = &step;
+}
+
+bool Edits::is_renamed(const Step& old, const Step& step) const {
+  return old.call == step.call && !step.is_view() && !step.results.empty() &&
+         std::ranges::equal(old.results, step.results,
+                            [&](const Held& was, const Held& is) { return same(was, is); });
 }
 
 const Step* Edits::twin(const Step& step) const {
@@ -55,16 +79,15 @@ std::optional<StorageId> Edits::home(StorageId storage) const {
 bool Edits::moved_in(const Step& write, StorageId storage) const {
   const Step* old = twin(write);
   const std::optional<StorageId> own = home(storage);
-  return old == nullptr || old->written.empty() ||
-         (own && std::ranges::find(old->written, *own, &Held::storage) == old->written.end());
+  return old == nullptr || !own || !old->writes(*own);
 }
 
-const Step* Edits::last_moved_in(const Held& tensor, const Step* end) const {
-  const Step* write = last_write(after, tensor, end);
-  while (write != nullptr && !moved_in(*write, tensor.storage)) {
-    write = last_write(after, tensor, write);
+const Step* Edits::last_moved_in(StorageId storage, const Step* end) const {
+  const Step* last = nullptr;
+  for (const Step& step : steps_before(after, end)) {
+    last = step.writes(storage) && moved_in(step, storage) ? &step : last;
   }
-  return write;
+  return last;
 }
 
 Use Edits::first_wrong_use(Place place) const {
@@ -91,7 +114,8 @@ std::optional<Use> Edits::wrong_use_in(const Step& step) const {
     }
     return std::nullopt;
   };
-  const std::optional<Use> outcome = first_difference(outcomes_of(old), outcomes_of(step), 0);
+  std::optional<Use> outcome = first_difference(old.written, step.written, 0);
+  outcome = outcome ? outcome : first_difference(old.results, step.results, 0);
   if (!outcome && !outcomes_of(step).empty()) {
     return std::nullopt;
   }
@@ -164,8 +188,8 @@ const Step* Edits::first_lost(const Held& was) const {
 }
 
 const Step* last_write(const History& history, const Held& tensor, const Step* end) {
-  const std::vector<Step>& steps = history.steps;
-  for (size_t i = end != nullptr ? end - steps.data() : steps.size(); i-- > 0;) {
+  const std::span<const Step> steps = steps_before(history, end);
+  for (size_t i = steps.size(); i-- > 0;) {
     if (steps[i].writes(tensor)) {
       return &steps[i];
     }

@@ -16,7 +16,7 @@ struct Use {
 };
 
 // The runs before and after a pass, side by side. A step is *kept* if both have its name for a form
-// of one operator. The others are *gone* or *new*.
+// of one operator, or the same call and result under two names. The others are *gone* or *new*.
 class Edits {
  public:
   Edits(const History& before, const History& after);
@@ -36,8 +36,8 @@ class Edits {
   // dropping the copy that it wrote.
   bool moved_in(const Step& write, StorageId storage) const;
 
-  // The last such write that reaches the tensor before `end`, which is null for the end of the run.
-  const Step* last_moved_in(const Held& tensor, const Step* end = nullptr) const;
+  // The last such write before `end`, which is null for the end of the run.
+  const Step* last_moved_in(StorageId storage, const Step* end = nullptr) const;
 
   // On the way to a wrong place, the first use of a wrong value. If the first step with a wrong
   // outcome has none, it is that outcome.
@@ -53,6 +53,8 @@ class Edits {
   const Step* first_lost(const Held& was) const;
 
  private:
+  void pair(const Step& old, const Step& step);
+  bool is_renamed(const Step& old, const Step& step) const;
   std::optional<Use> wrong_use_in(const Step& step) const;
   std::optional<Use> stale_read_in(const Step& fresh) const;
 

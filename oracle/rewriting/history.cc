@@ -217,6 +217,10 @@ bool Step::writes(const Held& tensor) const {
   return std::ranges::any_of(written, [&](const Held& each) { return each.touches(tensor); });
 }
 
+bool Step::writes(StorageId storage) const {
+  return std::ranges::find(written, storage, &Held::storage) != written.end();
+}
+
 History::History(const Program& program) {
   if (find_call_fault(program)) {
     seen.status = Status::Invalid;

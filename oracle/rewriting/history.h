@@ -41,10 +41,10 @@ struct Step {
   // Eager gives an overlap no meaning here, so the run reads the operands before it writes.
   bool reads_first() const { return op().in_table() && op().family != Family::Foreach; }
   bool writes(const Held& tensor) const;
+  bool writes(StorageId storage) const;
 };
 
-// A run of a compiler's graph. Unlike a RunRecord it has values, and it goes on where only eager
-// would stop: a `view` copies if it must, and an ATen call reads its operands before it writes.
+// A run of a stage, as run_stage() describes it. Unlike a RunRecord, it has the values.
 struct History {
   Observation seen;
   std::vector<Step> steps;  // unless `seen` is ok, the last is the one that failed
