@@ -40,7 +40,7 @@ def serve_in_forks(
         try:
             with (
                 tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as caches,
-                open(os.memfd_create("faults"), "w+", errors="replace") as faults,
+                tempfile.TemporaryFile("w+", dir=caches, errors="replace") as faults,
             ):
                 child = os.fork()
                 if child == 0:
