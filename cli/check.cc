@@ -10,11 +10,13 @@
 #include "cli/shortage.h"
 #include "core/spelling.h"
 #include "fuzz/campaign/known_matcher.h"
+#include "reports/cause_text.h"
 #include "reports/json.h"
 #include "reports/left_out_text.h"
 #include "reports/proof_text.h"
 #include "reports/verdict_text.h"
 #include "targets/isolation/isolate.h"
+#include "targets/layers.h"
 #include "targets/prove.h"
 
 namespace viewsmith::cli {
@@ -38,6 +40,8 @@ class CheckCommand : public Command {
     options.flag("--capture",
                  "RUN each file in Python, and check what `viewsmith capture` makes of it",
                  capture_);
+    options.flag("--cause", "Also find the layer and the pass that are guilty of each mismatch",
+                 finds_cause_);
     options.flag("--prove", "Also prove the target's graph, for all input values", proves_);
     declare_max_visits(options, proof_options_.max_visits);
     declare_known(options, known_entries_);
@@ -136,8 +140,12 @@ class CheckCommand : public Command {
     if (known != nullptr) {
       id = known->id.empty() ? known->place : known->id;
     }
+    std::optional<Cause> cause;
+    if (finds_cause_ && verdict.kind == Verdict::Kind::Mismatch) {
+      cause = examine(*target_, file.program, file.expected, verdict).symptom.cause;
+    }
     if (json_) {
-      print(verdict_json(file.path, file.program, verdict, nullptr, id));
+      print(verdict_json(file.path, file.program, verdict, nullptr, id, cause ? &*cause : nullptr));
     }
     if (verdict.kind == Verdict::Kind::NotOk) {
       // The reference's message names the file already.
@@ -148,6 +156,11 @@ class CheckCommand : public Command {
       print(text("{}: {}", printable(file.path),
                  id ? palette(Tone::Caution, "known finding " + printable(*id)) + "\n"
                     : render_verdict(file.program, verdict, palette)));
+      if (cause) {
+        print(cause->names_a_pass()
+                  ? render_cause(*cause)
+                  : text("cause:  {}, no pass is named\n", printable(cause->layer)));
+      }
     }
   }
 
@@ -184,6 +197,7 @@ class CheckCommand : public Command {
   ReadOptions read_;
   bool json_ = false;
   bool capture_ = false;
+  bool finds_cause_ = false;
   bool strict_ = false;
   bool proves_ = false;
   ProofOptions proof_options_{.evidence = ProofOptions::Evidence::Tolerance};

@@ -97,6 +97,23 @@ Record proof_record(const Proof& proof) {
   return record;
 }
 
+Record cause_record(const Cause& cause) {
+  Record record = Record::object();
+  for (const auto& [key, value] : {std::pair{"layer", &cause.layer},
+                                   {"frame", &cause.frame},
+                                   {"pass", &cause.pass},
+                                   {"defect", &cause.defect},
+                                   {"rewrite", &cause.rewrite}}) {
+    if (!value->empty()) {
+      record[key] = *value;
+    }
+  }
+  if (cause.confirmed) {
+    record["confirmed"] = true;
+  }
+  return record;
+}
+
 }  // namespace
 
 std::string observation_json(const Observation& observation) {
@@ -133,7 +150,8 @@ std::string failure_json(std::string_view status, std::string_view message) {
 }
 
 std::string verdict_json(std::string_view file, const Program& program, const Verdict& verdict,
-                         const Proof* proof, std::optional<std::string_view> known) {
+                         const Proof* proof, std::optional<std::string_view> known,
+                         const Cause* cause) {
   Record record;
   record["file"] = file;
   record["verdict"] = verdict_name(verdict);
@@ -152,6 +170,9 @@ std::string verdict_json(std::string_view file, const Program& program, const Ve
   }
   if (!verdict.mismatches.empty()) {
     record["mismatches"] = mismatch_records(program, verdict);
+  }
+  if (cause != nullptr) {
+    record["cause"] = cause_record(*cause);
   }
   if (proof != nullptr) {
     record["proof"] = proof_record(*proof);
