@@ -114,7 +114,7 @@ constexpr bool suits_packs(Element element) {
   return element != Element::Where && !divides_integers(element) && !is_comparison(element);
 }
 
-// Dense rows in which every tensor is of the type Stored, 16 bytes to a thread.
+// Every tensor is of the type Stored, and the destination's rows are dense: 16 bytes to a thread.
 template <class Stored>
 struct PackedPointwiseKernel {
   using T = Wide<Stored>;
@@ -123,14 +123,18 @@ struct PackedPointwiseKernel {
 
   int64_t count;
   std::array<T, kMaxOperands> constants;
-  PointwisePlan plan;  // whose rows count Packs
+  std::array<bool, kMaxOperands> is_packed;  // else its lanes are read one by one,
+  Offsets<kMaxOperands> lane_steps;          // this far apart
+  PointwisePlan plan;                        // whose rows count Packs
 
   VIEWSMITH_HOST_DEVICE void element(int64_t i) const {
     const Offsets<PointwisePlan::kTensors> at = plan.loops.offsets_at(i);
-    const Lanes a = operand(0, at[1]);
-    const Lanes b = operand(1, at[2]);
-    const Lanes c = operand(2, at[3]);
-    const Lanes d = operand(3, at[4]);
+    // All reads are under way before the first is waited for.
+    const std::array packs{fetch(0, at[1]), fetch(1, at[2]), fetch(2, at[3]), fetch(3, at[4])};
+    const Lanes a = widen(0, packs[0]);
+    const Lanes b = widen(1, packs[1]);
+    const Lanes c = widen(2, packs[2]);
+    const Lanes d = widen(3, packs[3]);
     Lanes results{};
     with_element(plan.element, [&]<Element kElement>(std::integral_constant<Element, kElement>) {
       if constexpr (suits_packs(kElement)) {
@@ -148,16 +152,32 @@ struct PackedPointwiseKernel {
     write(plan.out + at[0], std::bit_cast<Pack>(stored));
   }
 
-  VIEWSMITH_HOST_DEVICE Lanes operand(int position, int64_t at) const {
-    const std::byte* data = position < plan.arity ? plan.operands[position].data : nullptr;
-    std::array<Stored, kLanes> stored{};
-    if (data != nullptr) {
-      stored = std::bit_cast<decltype(stored)>(read<Pack>(data + at));
+  VIEWSMITH_HOST_DEVICE bool is_tensor(int position) const {
+    return position < plan.arity && plan.operands[position].data != nullptr;
+  }
+
+  VIEWSMITH_HOST_DEVICE Pack fetch(int position, int64_t at) const {
+    if (!is_tensor(position)) {
+      return {};
     }
+    const std::byte* first = plan.operands[position].data + at;
+    if (is_packed[position]) {
+      return read<Pack>(first);
+    }
+    std::array<BitsOf<Stored>, kLanes> bits;
+    VIEWSMITH_UNROLLED
+    for (int lane = 0; lane < kLanes; ++lane) {
+      bits[lane] = read<BitsOf<Stored>>(first + (lane * lane_steps[position]));
+    }
+    return std::bit_cast<Pack>(bits);
+  }
+
+  VIEWSMITH_HOST_DEVICE Lanes widen(int position, const Pack& pack) const {
+    const auto stored = std::bit_cast<std::array<Stored, kLanes>>(pack);
     Lanes lanes;
     VIEWSMITH_UNROLLED
     for (int lane = 0; lane < kLanes; ++lane) {
-      lanes[lane] = data == nullptr ? constants[position] : cast<T>(stored[lane]);
+      lanes[lane] = is_tensor(position) ? cast<T>(stored[lane]) : constants[position];
     }
     return lanes;
   }
