@@ -7,13 +7,17 @@ if(NOT VIEWSMITH_CUDA)
   return()
 endif()
 
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-  # Newer GPUs compile the PTX that comes with the second.
-  set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+# CMake itself reads CUDAARCHS, unless this variable is set.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND "$ENV{CUDAARCHS}" STREQUAL "")
+  # Newer GPUs compile the PTX that comes with the last.
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
 endif()
 include(CheckLanguage)
 check_language(CUDA)
 if(NOT CMAKE_CUDA_COMPILER)
+  if(NOT "$ENV{CUDAARCHS}" STREQUAL "")
+    message(WARNING "The CUDA kernels are left out: no nvcc compiles for CUDAARCHS=$ENV{CUDAARCHS}")
+  endif()
   return()
 endif()
 
