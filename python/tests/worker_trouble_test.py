@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import sys
 import unittest
 from pathlib import Path
@@ -152,6 +153,13 @@ class MockGpuTest(CommandTest):
         lacking = self.check({"torch-aot-eager": error, "torch-eager": error}, exits=2)
         self.assertIn("eager raises on cuda too", lacking.stdout)
         self.check({"torch-aot-eager": error, "torch-eager": self.one_call()}, exits=1)
+
+    def test_counting_a_mig_device_starts_no_driver_before_the_fork(self):
+        shutil.copy(TESTDATA / "mock_mig.py", self.folder / "sitecustomize.py")
+        self.environment["PYTHONPATH"] = str(self.folder)
+        self.environment["CUDA_VISIBLE_DEVICES"] = "MIG-0"
+        done = self.viewsmith("check", "torch-aot-eager", "--device", "cuda", PROGRAM, exits=3)
+        self.assertIn("the fork can use the driver", done.stderr)
 
     def test_a_missing_second_call_is_no_pass(self):
         self.assertIn("each call", self.check({"torch-aot-eager": self.one_call()}, exits=3).stderr)

@@ -13,6 +13,7 @@ import torch
 from viewsmith.targets.promises import PROFILES
 from viewsmith.worker.answers import answer_requests
 from viewsmith.worker.channel import PROTOCOL, Channel
+from viewsmith.worker.devices import count_gpus_in_a_fork
 from viewsmith.worker.fork_server import serve_in_forks
 from viewsmith.worker.layers import Layer, pytorch_layer
 from viewsmith.worker.loading import load_target
@@ -29,6 +30,7 @@ def serve(channel: Channel, settings: Settings) -> None:
     if torch.__version__ < oldest:
         user = "viewsmith" if oldest == PROFILES["torch-eager"].oldest_torch else settings.target
         sys.exit(f"{sys.executable} has torch {torch.__version__}; {user} needs {oldest} or newer")
+    count_gpus_in_a_fork()
     base = settings.target if own else settings.entry.get("warm_up")
     if settings.backend:
         base = "torch-aot-eager"
