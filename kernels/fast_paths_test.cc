@@ -60,6 +60,8 @@ class FastPaths : public testing::Test {
     EXPECT_TRUE(after_cpu(loop, tensors).values() == expected) << "CPU, loop " << loop.index();
     EXPECT_TRUE(after_emulator(loop, tensors).values() == expected)
         << "emulator, loop " << loop.index();
+    EXPECT_TRUE(!has_gpu() || after_gpu(loop, tensors).values() == expected)
+        << "GPU, loop " << loop.index();
   }
 
  private:
@@ -97,6 +99,28 @@ TEST_F(FastPaths, EveryCastAndFill) {
     expect_same_when_dense(loops::Fill{3}, {{to, {75}}});
     for (const DType from : kDTypes) {
       expect_same_when_dense(loops::Copy{1}, {{to, {75}}, patterned(from, {75}, 101, -20)});
+    }
+  }
+}
+
+// Each row has strips, a Pack too many for them, and a tail.
+TEST_F(FastPaths, PointwiseOperandsOfAnyLayoutFillADenseDestination) {
+  for (const DType dtype : {Int8, Float16, Float32, Int64}) {
+    const int64_t lanes = 16 / item_size(dtype);
+    const int64_t length = (33 * lanes) + 1;
+    const Dims size{2, 3, length};
+    const TestTensor out = densely({dtype, size}, Dims{102 * lanes, 34 * lanes, 1});
+    const TestTensor gapped = patterned(dtype, size, 11);
+    const std::vector operands{gapped,
+                               densely(gapped, {}, 1),
+                               densely(gapped, out.layout.stride),
+                               densely(gapped, Dims{3 * length, 1, 3}),
+                               densely(gapped, Dims{1, 2, 6}),
+                               patterned(dtype, {3, 1}, 7)};
+    for (const TestTensor& operand : operands) {
+      const loops::Pointwise loop{Element::Sub, dtype, {Slot{1}, Slot{2}, Scalar(2)}};
+      const Values expected = after_cpu(loop, {{dtype, size}, gapped, operand}).values();
+      expect_everywhere(loop, {out, operands[2], operand}, expected);
     }
   }
 }

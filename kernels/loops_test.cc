@@ -35,6 +35,8 @@ class Loops : public testing::TestWithParam<decltype(&after_cpu)> {
 
 INSTANTIATE_TEST_SUITE_P(Cpu, Loops, testing::Values(after_cpu));
 INSTANTIATE_TEST_SUITE_P(CudaEmulated, Loops, testing::Values(after_emulator));
+INSTANTIATE_TEST_SUITE_P(Cuda, Loops,
+                         testing::ValuesIn(std::vector(has_gpu() ? 1 : 0, &after_gpu)));
 
 Values counting(size_t count) {
   Values values(count);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <utility>
 #include <vector>
 
 #include "kernels/cast.h"
@@ -52,7 +53,7 @@ struct TestTensor {
   }
 };
 
-// In both, slot 0 is the destination, which is returned.
+// In all of these, slot 0 is the destination, which is returned.
 
 inline TestTensor after_cpu(const loops::Loop& loop, std::vector<TestTensor> tensors) {
   std::vector<Buffer> buffers;
@@ -64,8 +65,8 @@ inline TestTensor after_cpu(const loops::Loop& loop, std::vector<TestTensor> ten
   return tensors[0];
 }
 
-inline TestTensor after_emulator(const loops::Loop& loop, std::vector<TestTensor> tensors) {
-  cuda::Emulator device;
+inline TestTensor after_device(cuda::Device& device, const loops::Loop& loop,
+                               std::vector<TestTensor> tensors) {
   std::deque<cuda::DeviceMemory> memories;
   std::vector<Buffer> buffers;
   buffers.reserve(tensors.size());
@@ -77,6 +78,25 @@ inline TestTensor after_emulator(const loops::Loop& loop, std::vector<TestTensor
   cuda::run(device, {0, loop}, buffers);
   device.download(tensors[0].bytes.data(), buffers[0].storage, std::ssize(tensors[0].bytes));
   return tensors[0];
+}
+
+inline TestTensor after_emulator(const loops::Loop& loop, std::vector<TestTensor> tensors) {
+  cuda::Emulator device;
+  return after_device(device, loop, std::move(tensors));
+}
+
+inline TestTensor after_gpu(const loops::Loop& loop, std::vector<TestTensor> tensors) {
+  return after_device(cuda::gpu(), loop, std::move(tensors));
+}
+
+// Where there is one, the tests of the emulator also run on it.
+inline bool has_gpu() {
+  try {
+    cuda::gpu();
+    return true;
+  } catch (const cuda::DeviceError&) {
+    return false;
+  }
 }
 
 }  // namespace viewsmith::kernels
