@@ -5,6 +5,7 @@ ratio is judged.
 """
 
 import argparse
+import statistics
 import subprocess
 import sys
 import time
@@ -12,6 +13,7 @@ import time
 import torch
 
 LEAST_RATIO = 0.9
+ROUNDS = 3
 
 
 def ours(binary: str, target: str, side: int, calls: int) -> dict[str, float]:
@@ -52,15 +54,21 @@ def main() -> int:
     if on_gpu and not torch.cuda.is_available():
         print(f"PyTorch {torch.__version__} sees no GPU", file=sys.stderr)
         return 3
-    side, calls = (8192, 200) if on_gpu else (128, 2)
+    device, side, calls = ("cuda", 8192, 200) if on_gpu else ("cpu", 128, 2)
     place = torch.cuda.get_device_name() if on_gpu else "the host, in emulation"
 
-    rates = ours(options.binary, options.target, side, calls)
+    # The sides take turns, so that neither alone meets a cold or a throttled GPU.
+    our_rounds, their_rounds = [], []
+    for _ in range(ROUNDS):
+        rates = ours(options.binary, options.target, side, calls)
+        our_rounds.append(rates)
+        their_rounds.append({name: pytorch(name, device, side, calls) for name in rates})
     print(f"GB/s for float32[{side}, {side}] on {place}, beside PyTorch {torch.__version__}\n")
     print("| Case | Ours | PyTorch | Ratio |\n|---|--:|--:|--:|")
     ratios = []
-    for name, rate in rates.items():
-        theirs = pytorch(name, "cuda" if on_gpu else "cpu", side, calls)
+    for name in rates:
+        rate = statistics.median(each[name] for each in our_rounds)
+        theirs = statistics.median(each[name] for each in their_rounds)
         ratios.append(rate / theirs)
         print(f"| {name} | {rate:.4g} | {theirs:.4g} | {ratios[-1]:.2f} |")
     return 1 if on_gpu and min(ratios) < LEAST_RATIO else 0

@@ -33,6 +33,17 @@ TEST(CudaEmulated, PassesProgramsWithLargeTensors) {
   expect_passes("cpu", 40, {.max_elements = 3000});
 }
 
+TEST(CudaEmulated, ShowsAPlantedKernelFault) {
+  const auto target = make_target({.name = "cuda-emulated", .faults = {"cat-ignores-offset"}});
+  for (uint64_t index = 0; index < 3000; ++index) {
+    const Generated generated = generate(5, index, {});
+    if (check(*target, generated.program, generated.expected, true).kind != Verdict::Kind::Pass) {
+      return;
+    }
+  }
+  FAIL() << "every program passed";
+}
+
 // The pass leaves few writes and no resizing in a program.
 TEST(CudaEmulated, RunsProgramsEagerlyToo) {
   for (uint64_t index = 0; index < 300; ++index) {

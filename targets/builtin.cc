@@ -90,7 +90,7 @@ struct DispatcherSetup {
   Program (*graph)(const Program&, const Faults&) = nullptr;
 
   bool can_show(const faults::Fault& fault) const {
-    return (fault.target == "cpu" && !name.starts_with("cuda")) || name.starts_with(fault.target);
+    return fault.target == "cpu" || name.starts_with(fault.target);
   }
 };
 

@@ -1,4 +1,4 @@
-// Faults that replace a CPU kernel.
+// Faults that replace a kernel, on the CPU and on CUDA.
 
 #include "targets/faults/fault.h"
 
@@ -57,6 +57,12 @@ Tensors accumulate_without_repeats(const Call& call, TensorSpan tensors, const R
   return {invoke<"add_.Tensor">(terms, tensors[0])};
 }
 
+template <KernelWrapper kWrong, OperatorName kOp>
+void plant_on_devices(Planted& planted) {
+  plant_kernels<dispatch::Key::CPU, kWrong, kOp>(planted);
+  plant_kernels<dispatch::Key::CUDA, kWrong, kOp>(planted);
+}
+
 }  // namespace
 
 std::vector<Fault> kernel_faults() {
@@ -64,19 +70,19 @@ std::vector<Fault> kernel_faults() {
       {.name = "mul-ignores-strides",
        .description =
            "a flat loop is taken (mul + equal sizes + contiguous first + permuted second)",
-       .plant = plant_kernels<dispatch::Key::CPU, multiply_without_strides, "mul.Tensor">,
+       .plant = plant_on_devices<multiply_without_strides, "mul.Tensor">,
        .target = "cpu"},
       {.name = "argmax-in-memory-order",
        .description = "the position counts in memory (argmax + no dimension + permuted argument)",
-       .plant = plant_kernels<dispatch::Key::CPU, argmax_without_strides, "argmax.default">,
+       .plant = plant_on_devices<argmax_without_strides, "argmax.default">,
        .target = "cpu"},
       {.name = "cat-ignores-offset",
        .description = "a source is read from its storage's start (cat + contiguous + offset)",
-       .plant = plant_kernels<dispatch::Key::CPU, concatenate_from_storage_start, "cat.default">,
+       .plant = plant_on_devices<concatenate_from_storage_start, "cat.default">,
        .target = "cpu"},
       {.name = "accumulate-loses-repeats",
        .description = "only the last term is added (index_put + accumulate + repeated index)",
-       .plant = plant_kernels<dispatch::Key::CPU, accumulate_without_repeats, "index_put.default">,
+       .plant = plant_on_devices<accumulate_without_repeats, "index_put.default">,
        .target = "cpu"},
   };
 }
