@@ -135,13 +135,16 @@ class FolderTest(HabitsTest):
 
 
 class MockGpuTest(CommandTest):
-    def check(self, answers, exits):
+    def on_gpu(self, answers):
         python = self.folder / "python"
         script = shlex.join([PYTHON, str(TESTDATA / "mock_gpu_python.py")])
-        python.write_text(f"#!/bin/sh\nexec {script}\n")
+        python.write_text(f'#!/bin/sh\nexec {script} "$@"\n')
         python.chmod(0o755)
         self.environment["ANSWERS"] = json.dumps(answers)
-        words = ["--target", "torch-aot-eager", "--device", "cuda", "--python", python, "--json"]
+        return ["--device", "cuda", "--python", python]
+
+    def check(self, answers, exits):
+        words = ["--target", "torch-aot-eager", *self.on_gpu(answers), "--json"]
         return self.command(BINARY, "check", *words, PROGRAM, exits=exits)
 
     def one_call(self):
@@ -153,6 +156,14 @@ class MockGpuTest(CommandTest):
         lacking = self.check({"torch-aot-eager": error, "torch-eager": error}, exits=2)
         self.assertIn("eager raises on cuda too", lacking.stdout)
         self.check({"torch-aot-eager": error, "torch-eager": self.one_call()}, exits=1)
+
+    def test_the_reference_is_not_blamed_for_what_only_the_device_does(self):
+        words = self.on_gpu({"torch-eager": {"status": "error", "message": "RuntimeError: no"}})
+        self.command(BINARY, "fuzz", "--target", "torch-eager", *words, "--runs", 1, exits=1)
+        (file,) = self.folder.glob("viewsmith-out/findings/*/finding.json")
+        finding = json.loads(file.read_text())
+        self.assertFalse(finding["reference_wrong"])
+        self.assertEqual(finding["layer"], "eager on cuda, which departs from the CPU")
 
     def test_counting_a_mig_device_starts_no_driver_before_the_fork(self):
         shutil.copy(TESTDATA / "mock_mig.py", self.folder / "sitecustomize.py")

@@ -122,10 +122,21 @@ Diagnosis diagnose_finding(Session& session, Target& target, const std::string& 
     return diagnosis;
   }
 
-  if (!eager_agrees(session, program, examiner.expected()) ||
-      (fresh && !eager_agrees(session, fresh->program, fresh->expected))) {
-    diagnosis.reference_wrong = true;
-    diagnosis.layer = "viewsmith's reference, which PyTorch eager contradicts";
+  const auto agrees_in = [&](Session& each) {
+    return eager_agrees(each, program, examiner.expected()) &&
+           (!fresh || eager_agrees(each, fresh->program, fresh->expected));
+  };
+  if (!agrees_in(session)) {
+    // The reference follows eager on the CPU.
+    const Settings& settings = session.settings();
+    Session on_cpu({.target = kEagerLayer,
+                    .kind = Settings::Kind::Pytorch,
+                    .python = settings.python,
+                    .device = "cpu"});
+    diagnosis.reference_wrong = settings.device == "cpu" || !agrees_in(on_cpu);
+    diagnosis.layer = diagnosis.reference_wrong
+                          ? "viewsmith's reference, which PyTorch eager contradicts"
+                          : text("eager on {}, which departs from the CPU", settings.device);
     return diagnosis;
   }
 
