@@ -62,7 +62,8 @@ void write_pool(Function& inputs, const InputPlan& plan, size_t number) {
   }
   Bytes pool = plan.pools[number];
   const Layout& first = plan.inputs[users[0]].layout;
-  if (users.size() == 1 && fills(first, pool) && is_spellable(first.size)) {
+  const bool stays_a_view = users.size() == 1 && plan.inputs[users[0]].stays_a_view;
+  if (users.size() == 1 && !stays_a_view && fills(first, pool) && is_spellable(first.size)) {
     inputs.returns[users[0]] = add_literal(inputs, pool, first.dtype, first.size);
     return;
   }
@@ -74,7 +75,7 @@ void write_pool(Function& inputs, const InputPlan& plan, size_t number) {
     dtype = dtype == DType::Bool ? own : dtype;  // a bool literal cannot hold other bytes
   }
   const ValueId literal = add_literal(inputs, pool, dtype, Dims{length_in(pool, dtype)});
-  bool literal_is_taken = false;
+  bool literal_is_taken = stays_a_view;
   for (const size_t user : users) {
     const Layout& layout = plan.inputs[user].layout;
     const bool is_whole = layout.rank() == 1 && fills(layout, pool);
@@ -170,7 +171,10 @@ void InputPlan::relocate(PlannedInput& input, const Layout& layout,
       other.same_as.reset();
     }
   }
-  input = {.parameter = input.parameter, .pool = pools.size(), .layout = layout};
+  input = {.parameter = input.parameter,
+           .pool = pools.size(),
+           .layout = layout,
+           .stays_a_view = input.stays_a_view};
   pools.push_back(std::move(pool));
   set_values(input, values);
 }
@@ -232,6 +236,14 @@ std::optional<InputPlan> read_inputs(const Program& program) {
                            .pool = static_cast<size_t>(seen.inputs[i].storage),
                            .layout = seen.inputs[i].layout,
                            .same_as = first < i ? std::optional(first) : std::nullopt});
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    PlannedInput& input = plan.inputs[i];
+    input.stays_a_view =
+        !plan.is_shared(input) && fills(input.layout, plan.pools[input.pool]) &&
+        std::ranges::any_of(seen.record->events, [&](const Event& event) {
+          return event.kind == Event::Kind::View && event.tensor.object == inputs[i].object;
+        });
   }
   return plan;
 }

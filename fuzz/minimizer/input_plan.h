@@ -14,6 +14,9 @@ struct PlannedInput {
   size_t pool = 0;
   Layout layout;
   std::optional<size_t> same_as;  // an earlier input that is the very same object
+
+  // It is written as a view although a literal would give the same layout. A target can tell.
+  bool stays_a_view = false;
 };
 
 // What `inputs()` gives, apart from how it gets there: storages, and tensors laid over them.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fuzz/minimizer/essentials.h"
 #include "fuzz/minimizer/input_plan.h"
 #include "fuzz/minimizer/surgery.h"
 
@@ -9,7 +10,7 @@ namespace viewsmith::minimizer {
 
 bool may_be_a_lost_write(const Reduction& reduction) {
   return reduction.finished && gave_a_result(reduction.signature.symptom.kind) &&
-         reduction.signature.essentials.has(Trait::WriteToInput) &&
+         possible_essentials(reduction.program).has(Trait::WriteToInput) &&
          std::ranges::any_of(reduction.verdict.mismatches, [](const Mismatch& mismatch) {
            return mismatch.place.part == Place::Part::Input ||
                   mismatch.place.part == Place::Part::Storage;
@@ -43,8 +44,11 @@ std::optional<Program> plainest_write(const Scope& scope) {
 bool accounts_for(const Reduction& plainest, const Reduction& reduction) {
   const Symptom& lost = plainest.signature.symptom;
   const Symptom& seen = reduction.signature.symptom;
-  return plainest.finished && lost.kind == MismatchKind::Input && lost.may_share_place(seen) &&
-         (!seen.cause.names_a_bug() || lost.has_same_cause(seen));
+  // A failure that also shows on a copy of the input is another, unless that write is lost as well.
+  const bool is_as_wide = reduction.signature.essentials.has(Trait::WriteToInput) ||
+                          !plainest.signature.essentials.has(Trait::WriteToInput);
+  return is_as_wide && plainest.finished && lost.kind == MismatchKind::Input &&
+         lost.may_share_place(seen) && (!seen.cause.names_a_bug() || lost.has_same_cause(seen));
 }
 
 }  // namespace viewsmith::minimizer

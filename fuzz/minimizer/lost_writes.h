@@ -9,7 +9,7 @@
 // another.
 namespace viewsmith::minimizer {
 
-// Whether the failure needs a write to an input, and shows in an input.
+// Whether the minimal program writes an input, and leaves an input wrong.
 bool may_be_a_lost_write(const Reduction& reduction);
 
 // `add_(x, 1)`, or the next plainest write inside the scope.

@@ -16,6 +16,7 @@
 #include "fuzz/minimizer/reduction.h"
 #include "fuzz/minimizer/surgery.h"
 #include "reference/reference.h"
+#include "targets/registry.h"
 
 namespace viewsmith {
 namespace {
@@ -109,7 +110,20 @@ TEST(SizesThatAgree, LeaveNoGeneratedProgramLarge) {
   }
 }
 
-// Works on clones of its inputs. If told so, it also takes `neg` for `abs`.
+TEST(MinimalPrograms, KeepANegativeIndexOrAnInputThatIsAViewAndStillShrink) {
+  const auto elements_left = [](const char* fault, const char* forward) {
+    const Program program = parse_program(program_text(
+        "pool = aten.arange(20); x = aten.view(pool, [5, 4]); return x", "x", forward));
+    const Reduction reduction = reduce_failure({make_target({.faults = {fault}})}, program).value();
+    return reference::run(reduction.program).inputs.at(0).layout.numel();
+  };
+  EXPECT_EQ(elements_left("select-inverse-mirrors", "r = aten.select(x, 0, -5); aten.zero_(r)"), 4);
+  EXPECT_EQ(
+      elements_left("inference-view-write-lost", "with torch.inference_mode():;     aten.zero_(x)"),
+      2);
+}
+
+// Works on clones of its inputs. If told so, it also computes `abs` for `neg`, in place or not.
 class CloningTarget : public Target {
  public:
   explicit CloningTarget(bool breaks_neg = false) : breaks_neg_(breaks_neg) {}
@@ -121,8 +135,11 @@ class CloningTarget : public Target {
     Program changed = program;
     Function& forward = changed.forward();
     for (Statement& statement : forward.body) {
-      if (breaks_neg_ && statement.call() && statement.call()->op == &aten<"neg.default">()) {
-        minimizer::retarget(statement, aten<"abs.default">());
+      const Call* call = statement.call();
+      if (breaks_neg_ && call != nullptr && call->op->stem == "neg" &&
+          call->op->form != Form::Out) {
+        minimizer::retarget(statement, call->op->form == Form::Pure ? aten<"abs.default">()
+                                                                    : aten<"abs_.default">());
       }
     }
     for (const ValueId parameter : forward.parameters) {
@@ -187,9 +204,42 @@ TEST(LostWrites, StayInsideTheScopeAndKeepTheirEssentials) {
 }
 
 TEST(LostWrites, HideNoOtherBug) {
-  const Program both = parse_program(on_two_matrices("aten.mul_(x, 3); return aten.neg(x)"));
-  EXPECT_EQ(outline_of(reduce_failure({std::make_shared<CloningTarget>(true)}, both)->program),
-            "neg.default/1 ");
+  for (const char* both : {"aten.mul_(x, 3); return aten.neg(x)", "aten.neg_(x); return x"}) {
+    const Subject subject{std::make_shared<CloningTarget>(true)};
+    EXPECT_THAT(outline_of(reduce_failure(subject, parse_program(on_two_matrices(both)))->program),
+                testing::StartsWith("neg"));
+  }
+}
+
+// Skips the writes to intermediates too.
+class SkippingTarget : public Target {
+ public:
+  std::string name() const override { return "skipping"; }
+  const Contract& contract() const override { return contract_; }
+
+  Outcome run(const Program& program) override {
+    Program changed = program;
+    for (Statement& statement : changed.forward().body) {
+      if (minimizer::is_table_write(statement)) {
+        const ValueId target = statement.operands[written_slots(*statement.call()).front()];
+        minimizer::replace_call(statement, BoundCall<ValueId>(aten<"alias.default">(), target));
+      }
+    }
+    return {.observation = reference::run(changed)};
+  }
+
+ private:
+  Contract contract_;
+};
+
+TEST(LostWrites, ToIntermediatesEndOnTheSameIncrement) {
+  for (const char* forward : {"c = aten.mm(x, y); aten.neg_(c); return aten.flip(c, [0])",
+                              "c = aten.clone(x); aten.unsqueeze_(c, 0); return c"}) {
+    const Subject subject{std::make_shared<SkippingTarget>()};
+    EXPECT_EQ(
+        print_program(reduce_failure(subject, parse_program(on_two_matrices(forward)))->program),
+        writing_two_floats("aten.add_.Tensor(x, 1)"));
+  }
 }
 
 TEST(LostWrites, KeepTheFillThatAnOverlapNeeds) {

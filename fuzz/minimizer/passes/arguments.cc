@@ -91,6 +91,9 @@ std::vector<int64_t> smaller_than(int64_t number) {
       smaller.push_back(each);
     }
   }
+  if (number < -1) {
+    smaller.push_back(-1);
+  }
   return smaller;
 }
 

@@ -251,9 +251,16 @@ void lift_statements(Proposals& proposals) {
 }
 
 void drop_set_up(Proposals& proposals) {
-  proposals.add(Proposals::key("plain set-up"), [](Program& program) {
-    return replan_inputs(program, [](InputPlan&) { return true; });
-  });
+  for (const bool keeps_views : {false, true}) {
+    proposals.add(Proposals::key("plain set-up", keeps_views), [=](Program& program) {
+      return replan_inputs(program, [&](InputPlan& plan) {
+        for (PlannedInput& input : plan.inputs) {
+          input.stays_a_view &= keeps_views;
+        }
+        return true;
+      });
+    });
+  }
   const std::vector<Statement>& body = proposals.program.inputs().body;
   for (size_t position = body.size(); position-- > 0;) {
     if (body[position].operands.empty()) {
