@@ -288,6 +288,9 @@ std::optional<Attempt> mend(const Program& original, const Axes& axes, const Att
 }
 
 bool resize(Program& program, const Axes& axes, Resizing resizing, int64_t from, int64_t to) {
+  if (!read_inputs(program)) {
+    return false;  // too large to be written as literals, so nothing is worth mending
+  }
   std::optional<Attempt> last = attempt(program, axes, std::move(resizing));
   while (last && last->reached < program.forward().body.size()) {
     last = mend(program, axes, *last, from, to);
