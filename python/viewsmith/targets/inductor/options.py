@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import importlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
 
 from viewsmith.plugin import Failure, Switch
+from viewsmith.targets.inductor.fallbacks import falling_back, inductor
 from viewsmith.targets.inductor.graphs import DECOMPOSITIONS, PRE_GRAD
+from viewsmith.targets.inductor.narrow import narrow_switches
 from viewsmith.targets.inductor.passes import intercepted
 from viewsmith.targets.patching import replaced
 
@@ -27,7 +28,8 @@ _WRONG = {"alias": "aliasing", "layout": "strides", "shape": "shape", "crash": "
 
 
 def switches(failure: Failure) -> Iterator[Switch]:
-    """From the last part of the compiler to the first, since an early one hides much."""
+    """The narrow ones, and then from the compiler's end to its start: an early part hides much."""
+    yield from narrow_switches(failure)
     wrong = _WRONG.get(failure.kind, "values")
     if wrong in ("values", "memory access"):
         for name, settings in _CODE_GENERATION.items():
@@ -55,12 +57,8 @@ def switches(failure: Failure) -> Iterator[Switch]:
 
 
 def _configured(settings: dict[str, Any]) -> AbstractContextManager[Any]:
-    patch: AbstractContextManager[Any] = _module("config").patch(settings)
+    patch: AbstractContextManager[Any] = inductor("config").patch(settings)
     return patch
-
-
-def _module(name: str) -> Any:
-    return importlib.import_module(f"torch._inductor.{name}")
 
 
 def _part(target: Any) -> str:
@@ -75,24 +73,19 @@ def _without_pass(unwanted: str) -> AbstractContextManager[Any]:
 
 
 def _without_pre_grad_passes() -> AbstractContextManager[Any]:
-    return replaced(_module("compile_fx"), "run_pre_grad_passes", lambda _: lambda gm, *_: gm)
+    return replaced(inductor("compile_fx"), "run_pre_grad_passes", lambda _: lambda gm, *_: gm)
 
 
 @contextlib.contextmanager
 def _falling_back(only: Collection[str] | None = None) -> Iterator[list[str]]:
-    """Calls eager's kernels, as Inductor does for a dtype that it lacks."""
     parts: list[str] = []
 
-    def around(original: Callable[..., bool]) -> Callable[..., bool]:
-        def falls_back(node: torch.fx.Node, *arguments: Any, **options: Any) -> bool:
-            if only is not None and _part(node.target) not in only:
-                return original(node, *arguments, **options)
+    def is_chosen(node: torch.fx.Node) -> bool:
+        if chosen := only is None or _part(node.target) in only:
             parts.append(_part(node.target))
-            return True
+        return chosen
 
-        return falls_back
-
-    with replaced(_module("graph"), "fallback_node_due_to_unsupported_type", around):
+    with falling_back(is_chosen):
         yield parts
 
 
@@ -108,11 +101,11 @@ def _undecomposed(only: Collection[str] | None = None) -> Iterator[list[str]]:
         target: functools.partial(decline, _part(target))
         if isinstance(target, torch._ops.OpOverload) and (only is None or _part(target) in only)
         else decomposition
-        for target, decomposition in _module("decomposition").select_decomp_table().items()
+        for target, decomposition in inductor("decomposition").select_decomp_table().items()
     }
 
     def around(original: Any) -> Any:
         return lambda *given, **options: original(*given, **options | {"decompositions": table})
 
-    with replaced(_module("compile_fx"), "compile_fx", around):
+    with replaced(inductor("compile_fx"), "compile_fx", around):
         yield parts
