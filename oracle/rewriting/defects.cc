@@ -258,6 +258,12 @@ Rewrite explain_sharing(const Edits& edits, Place place, Place other) {
   if (on_input && !is_written_before(edits, is.storage)) {
     return writes_constant_input(edits, *moved, is);
   }
+  for (const Step& step : edits.after.steps) {
+    if (step.overlaps && step.writes(is.storage) && edits.moved_in(step, is.storage) &&
+        step.reads_first()) {
+      return explain_overlap(edits, step);
+    }
+  }
   // Shared memory is the lesser symptom of a bug that also spoils values.
   for (const Use& use : {guest, host}) {
     if (const Step* write = edits.same(*use.was, *use.is) ? nullptr : edits.spoiler(use)) {
@@ -312,9 +318,12 @@ Rewrite explain_overlap(const Edits& edits, const Step& step) {
     return defect("dropped copy overlaps a write",
                   "let {} read the memory that it writes, where it read a copy", shown(step));
   }
-  return defect("in-place overwrites own operand",
-                "{}, though the same call reads that memory through another operand",
-                made_in_place(edits, step, target));
+  // Compilers have other code for the operators that they do not know.
+  const bool is_custom = step.op().family == Family::Custom;
+  return defect(
+      is_custom ? "custom operator overwrites own operand" : "in-place overwrites own operand",
+      "{}, though the same call reads that memory through another operand",
+      made_in_place(edits, step, target));
 }
 
 Rewrite explain_failure(const Edits& edits) {

@@ -62,6 +62,9 @@ class Search {
       trials_.ask_for_offer(std::move(passes));
     }
     for (const Suspect& suspect : suspects_.list) {
+      if (is_beside_the_point(suspect)) {
+        continue;
+      }
       if (std::optional<Located> confirmed = confirm(suspect.cause)) {
         return confirmed;
       }
@@ -93,9 +96,17 @@ class Search {
   }
 
   bool shows_in_result(const Suspect& suspect) {
-    if (suspect.mismatches.empty()) {
-      return false;
-    }
+    return !suspect.mismatches.empty() && result_of(suspect) &&
+           suspect.shows_in(*result_of(suspect));
+  }
+
+  // Sharing is often harmless, and the pass's switch may hide a later bug that spoils the values.
+  bool is_beside_the_point(const Suspect& suspect) {
+    return kind_ != MismatchKind::Alias && suspect.only_shares() && result_of(suspect) &&
+           suspect.has_other_values(*result_of(suspect));
+  }
+
+  const std::optional<Observation>& result_of(const Suspect& suspect) {
     std::optional<Observation>& result = pipelines_[suspect.pipeline].result;
     if (!result && !std::exchange(asked_for_results_, true)) {
       std::vector<Pipeline> again = trials_.pipelines(/*needs_result=*/true);
@@ -103,7 +114,7 @@ class Search {
         pipelines_[i].result = std::move(again[i].result);
       }
     }
-    return result && suspect.shows_in(*result);
+    return result;
   }
 
   std::optional<Located> try_switches() {

@@ -10,7 +10,6 @@
 #include "core/program/parser.h"
 #include "oracle/compare.h"
 #include "oracle/rewrite.h"
-#include "reference/reference.h"
 
 namespace viewsmith::pytorch {
 namespace {
@@ -24,7 +23,7 @@ struct Meaning {
 Meaning read(const Stage& stage) {
   try {
     Program program = parse_program(stage.program, "<stage>");
-    Observation observed = reference::run(program);
+    Observation observed = run_stage(program);
     if (observed.status != Status::Invalid) {
       return {&stage, std::move(program), std::move(observed)};
     }
@@ -80,6 +79,15 @@ bool Suspect::shows_in(const Observation& result) const {
              own.other == real.other && own.actual == real.actual;
     });
   });
+}
+
+bool Suspect::only_shares() const {
+  return !mismatches.empty() && mismatches.front().kind == MismatchKind::Alias;
+}
+
+bool Suspect::has_other_values(const Observation& result) const {
+  const std::vector<Mismatch> found = compare(before, result);
+  return !found.empty() && found.front().kind < MismatchKind::Alias;
 }
 
 Suspects find_suspects(const std::vector<Pipeline>& pipelines, MismatchKind kind) {

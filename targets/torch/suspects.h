@@ -20,6 +20,9 @@ struct Suspect {
 
   // Whether the compiled function, which gave `result`, went wrong in one of these very ways.
   bool shows_in(const Observation& result) const;
+
+  bool only_shares() const;  // it has kept the values, and changed what shares memory
+  bool has_other_values(const Observation& result) const;
 };
 
 struct Suspects {

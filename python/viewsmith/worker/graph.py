@@ -25,6 +25,9 @@ aten = torch.ops.aten
 _SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _CHECKS = ("aten._assert_scalar.", "aten.sym_constrain_range")  # of numbers, which are left out
 
+# Inductor's patterns put these functions in a graph, to be called when it is lowered.
+_PASS_ON = ("splitwithsizes_cat_replace", "cat_splitwithsizes_replace")
+
 # Decompositions leave these, whose values the reference lacks. `step` makes a call on the way.
 _EXPANSIONS: dict[str, Callable[..., tuple[object, ...]]] = {
     "prims.fma": lambda step, a, b, c: (aten.add, step(aten.mul, a, b), c),
@@ -239,6 +242,12 @@ class _StageWriter(_Writer):
         if expand := _EXPANSIONS.get(name.rpartition(".")[0]):
             call = expand(functools.partial(self._step, node), *arguments)
             return self._bind(node, self._call(*call))
+        if getattr(getattr(node.target, "func", None), "__name__", "") in _PASS_ON:
+            given: Any = node.kwargs["input_"]
+            if isinstance(given, Node):
+                return self._bind(node, self._spell(given))
+            self._items[node] = given
+            return []
         if re.match(r"aten\._foreach_\w+_\.", name):
             self._items[node] = arguments[0]  # made in-place, it still has the users of its results
         return super()._lines(node)
