@@ -88,9 +88,9 @@ class LayerProfile(Profile):
     oldest_torch: str = "2.4"
 
 
-_DYNAMO_REPAIRS = "viewsmith.targets.repairs.dynamo"
-_WRAPPER_REPAIRS = "viewsmith.targets.repairs.wrappers"
-_FUNCTIONAL_REPAIRS = "viewsmith.targets.repairs.functionalization"
+def _repairs(*modules: str) -> list[str]:
+    return [f"viewsmith.targets.repairs.{module}" for module in modules]
+
 
 _EAGER = LayerProfile(
     title="Eager mode",
@@ -132,7 +132,7 @@ _FUNCTIONALIZE = replace(
     ],
     refusals=[*_FUNCTIONALIZE_COPY.refusals, _UNFOLD_REFUSAL],
     below=None,
-    locators=[_FUNCTIONAL_REPAIRS],
+    locators=_repairs("functionalization"),
 )
 _TRACED = replace(_EAGER, interprets=False, pack=16, timeout=120)
 _EXPORT_TRACE = replace(
@@ -154,7 +154,7 @@ _DYNAMO = replace(
     excuses=["offsets-in-new-memory", "aliasing-by-unsafe-view", "raising-on-expanded-input"],
     refusals=_TRACING_REFUSALS,
     uses_dynamo=True,
-    locators=[_DYNAMO_REPAIRS],
+    locators=_repairs("dynamo", "fake_tensors"),
 )
 _SUBCLASS = replace(
     _DYNAMO,
@@ -174,7 +174,7 @@ _SUBCLASS = replace(
         "Metadata mutations are currently not allowed on tensor subclasses",
         "storage resizing is not supported on tensor subclass",
     ],
-    locators=[_DYNAMO_REPAIRS, _FUNCTIONAL_REPAIRS],
+    locators=[*_DYNAMO.locators, *_repairs("functionalization")],
     oldest_torch="2.7",
     below="torch-aot-eager",
 )
@@ -218,7 +218,7 @@ PROFILES = {
         title='torch.compile(backend="aot_eager")',
         component="AOTAutograd and functionalization",
         below="torch-dynamo",
-        locators=[_DYNAMO_REPAIRS, _WRAPPER_REPAIRS, _FUNCTIONAL_REPAIRS],
+        locators=[*_DYNAMO.locators, *_repairs("overlap", "output_aliases", "functionalization")],
     ),
     "torch-inductor": replace(
         _DYNAMO,
@@ -236,7 +236,7 @@ PROFILES = {
         component="export's functionalization (run_decompositions)",
         yields_graphs=True,
         below="torch-export-trace",
-        locators=[_FUNCTIONAL_REPAIRS],
+        locators=_repairs("functionalization"),
     ),
     "torch-subclass": replace(_SUBCLASS, costly=True, runs=tuple(_SUBCLASS_RUNS)),
     **_SUBCLASS_RUNS,

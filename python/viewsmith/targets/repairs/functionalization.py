@@ -61,11 +61,11 @@ def _first_change(written: torch.Tensor, base: torch.Tensor) -> torch.Tensor:
 class CopyIntoOut(Repair):
     """Copies a pure result that is a view of an argument, before it becomes an `out=`."""
 
-    def pure_result(self, call: Call, result: torch.Tensor, old: torch.Tensor) -> torch.Tensor:
-        if call.name not in ("unsafe_split", "unsafe_split_with_sizes", "_unsafe_view"):
-            return result
-        self.changes.append(call.name)
-        return result.clone()
+    def pure_result(self, write: Write, new: torch.Tensor, old: torch.Tensor) -> torch.Tensor:
+        if write.pure_name not in ("unsafe_split", "_unsafe_view"):
+            return new
+        self.changes.append(write.pure_name)
+        return new.clone()
 
 
 class KeepLayout(Repair):
@@ -73,28 +73,33 @@ class KeepLayout(Repair):
 
     order = 1
 
-    def pure_result(self, call: Call, result: torch.Tensor, old: torch.Tensor) -> torch.Tensor:
-        return self._lay_out(result, old)
+    def pure_result(self, write: Write, new: torch.Tensor, old: torch.Tensor) -> torch.Tensor:
+        return self._lay_out(write, new, old)
 
     def inverse(self, call: Call, write: Write, run: Callable[[], Any]) -> Any:
         result = run()
         # "add" ends the inverse of expand.
         if call.name in ("add", "slice_scatter", "select_scatter", "diagonal_scatter"):
-            return self._lay_out(result, call.arguments[0])
+            return self._lay_out(write, result, call.arguments[0])
         if call.name == "unfold_backward":
             how = list(call.arguments[2:])
             if (base := write.notes.pop("base", None)) is not None:
-                return self._lay_out(result, base)
+                return self._lay_out(write, result, base)
             if view := write.take_view("unfold", lambda view: list(view.arguments[1:]) == how):
-                return self._lay_out(result, view.arguments[0])
+                return self._lay_out(write, result, view.arguments[0])
         return result
 
-    def _lay_out(self, new: torch.Tensor, old: torch.Tensor) -> torch.Tensor:
+    def _lay_out(self, write: Write, new: torch.Tensor, old: torch.Tensor) -> torch.Tensor:
         size, stride, offset = _layout(old)
         dimensions = list(zip(size, stride, strict=True))
-        is_broadcast = any(n > 1 and step == 0 for n, step in dimensions)
-        if new.shape != size or old.numel() == 0 or is_broadcast:
+        if new.shape != size or old.numel() == 0:
             return new
+        if any(n > 1 and step == 0 for n, step in dimensions):
+            if any(view.name == "expand" for view in write.views):
+                return new  # its inverse needs every element
+            self.changes.append("layout")
+            once = old[tuple(slice(0, 1) if step == 0 else slice(None) for step in stride)]
+            return self._lay_out(write, _first_change(new.to(old.dtype), once), once).expand(size)
         # As text, so that symbolic sizes get no guard.
         if repr(_layout(new)) == repr(_layout(old)) and _room(new) >= _room(old):
             return new
@@ -117,30 +122,67 @@ def _room(tensor: torch.Tensor) -> int:
 
 
 class DeclareAlias(Repair):
-    """Calls a view whose schema says that it is one, in place of its twin."""
+    """For a view whose schema does not say that it is one, calls a twin whose schema does."""
 
-    def __init__(self, twins: dict[Any, Any]) -> None:
+    def __init__(self, operator: Any, twin: Any, first_argument: int = 0) -> None:
         super().__init__()
-        self._twins = twins
+        self._operator, self._twin, self._first = operator, twin, first_argument
 
-    def operator(self, operator: Any) -> Any:
-        if operator in self._twins:
-            self.changes.append(str(operator))
-        return self._twins.get(operator, operator)
-
-
-def declare_splits() -> Repair:
-    return DeclareAlias(
-        {
-            aten.unsafe_split.Tensor: aten.split.Tensor,
-            aten.unsafe_split_with_sizes.default: aten.split_with_sizes.default,
-            aten.unsafe_chunk.default: aten.chunk.default,
-        }
-    )
+    def call(self, call: Call) -> Call:
+        if call.operator is not self._operator:
+            return call
+        self.changes.append(call.name)
+        return Call(self._twin, call.arguments[self._first :], call.keywords)
 
 
-def declare_unsafe_view() -> Repair:
-    return DeclareAlias({aten._unsafe_view.default: aten.view.default})
+class CastBeforeAdding(Repair):
+    """Tells the pure form of a sum what eager takes from the dtype of `out=`."""
+
+    def call(self, call: Call) -> Call:
+        out = call.keywords.get("out")
+        if call.name not in ("sum", "prod", "cumsum", "cumprod") or out is None:
+            return call
+        if call.keywords.get("dtype") is not None or out.dtype == call.arguments[0].dtype:
+            return call
+        self.changes.append(call.name)
+        return Call(call.operator, call.arguments, call.keywords | {"dtype": out.dtype})
+
+
+class Rebind(Repair):
+    """Spells `set_()` as `set_` of an empty tensor, which is not taken for a write."""
+
+    def call(self, call: Call) -> Call:
+        if call.operator is not aten.set_.default:
+            return call
+        self.changes.append(call.name)
+        (tensor,) = call.arguments
+        return Call(aten.set_.source_Tensor, (tensor, tensor.new_empty(0)), {})
+
+
+class ResizeBySize(Repair):
+    """Spells `resize_as_` as `resize_`, which is not taken for a write."""
+
+    def call(self, call: Call) -> Call:
+        if call.operator is not aten.resize_as_.default:
+            return call
+        self.changes.append(call.name)
+        tensor, template = call.arguments
+        return Call(aten.resize_.default, (tensor, template.shape), call.keywords)
+
+
+class SkipResize(Repair):
+    """Spells a `resize_` that has nothing to do as a transpose that has nothing to do."""
+
+    order = 1
+
+    def call(self, call: Call) -> Call:
+        if call.operator is not aten.resize_.default or call.keywords.get("memory_format"):
+            return call
+        tensor, size = call.arguments
+        if list(size) != list(tensor.shape) or tensor.is_contiguous():
+            return call
+        self.changes.append(call.name)
+        return Call(aten.transpose_.default, (tensor, 0, 0), {})
 
 
 # The layout comes last, since keeping it hides some of the others by the way.
@@ -164,7 +206,39 @@ switches = [
         "is taken for a copy",
         "took the pieces of an `unsafe_split` for copies, as its schema says, though they share "
         "memory with what was split",
-        lambda: repairing(declare_splits),
+        lambda: repairing(lambda: DeclareAlias(aten.unsafe_split.Tensor, aten.split.Tensor)),
+    ),
+    repair(
+        "set",
+        "is taken for a copy",
+        "took the result of the pure `set` for a copy, as its schema says, though it shares memory "
+        "with its source",
+        lambda: repairing(lambda: DeclareAlias(aten.set.source_Tensor, aten.alias.default, 1)),
+    ),
+    repair(
+        "set_",
+        "is taken for a write",
+        "took `set_()` for a write of an empty value, which then reaches the tensor's old aliases",
+        lambda: repairing(Rebind),
+    ),
+    repair(
+        "resize_as_",
+        "is taken for a write",
+        "took `resize_as_` for a write of the resized value, which then reaches the tensor's aliases",
+        lambda: repairing(ResizeBySize),
+    ),
+    repair(
+        "resize_",
+        "restrides at the same size",
+        "made a tensor contiguous in a `resize_` to its own size, which in eager does nothing",
+        lambda: repairing(SkipResize),
+    ),
+    repair(
+        "out_variant",
+        "casts after adding",
+        "computed a reduction in the dtype of its input and then cast it for `out=`, where eager "
+        "casts first",
+        lambda: repairing(CastBeforeAdding),
     ),
     repair(
         "replace_",
@@ -183,7 +257,7 @@ switches = [
         "_unsafe_view",
         "is taken for a copy",
         "returned an `_unsafe_view` in new memory, as its schema allows, and so at another offset",
-        lambda: repairing(declare_unsafe_view),
+        lambda: repairing(lambda: DeclareAlias(aten._unsafe_view.default, aten.view.default)),
     ),
     repair(
         "replace_",

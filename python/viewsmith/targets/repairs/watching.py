@@ -32,6 +32,10 @@ class Call:
     def name(self) -> str:
         return str(self.operator.overloadpacket.__name__)
 
+    def by_name(self) -> dict[str, Any]:
+        names = (each.name for each in self.operator._schema.arguments)
+        return dict(zip(names, self.arguments, strict=False)) | self.keywords
+
     def run(self) -> Any:
         return self.operator(*self.arguments, **self.keywords)
 
@@ -74,11 +78,11 @@ class Repair:
     def __init__(self) -> None:
         self.changes: list[str] = []
 
-    def operator(self, operator: Any) -> Any:
-        return operator
+    def call(self, call: Call) -> Call:
+        return call
 
-    def pure_result(self, call: Call, result: torch.Tensor, old: torch.Tensor) -> torch.Tensor:
-        return result
+    def pure_result(self, write: Write, new: torch.Tensor, old: torch.Tensor) -> torch.Tensor:
+        return new
 
     def inverse(self, call: Call, write: Write, run: Callable[[], Any]) -> Any:
         return run()
@@ -105,8 +109,10 @@ def _watching() -> Iterator[None]:
 
     def traced(original: Callable[..., Any]) -> Callable[..., Any]:
         def dispatch(mode: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-            with below, below.during(Call(func, args, kwargs or {})) as call:
-                return original(mode, call.operator, types, args, kwargs)
+            with mode:
+                call = _mended(Call(func, args, kwargs or {}))
+            with below, below.during(call):
+                return original(mode, call.operator, types, call.arguments, call.keywords)
 
         return dispatch
 
@@ -127,13 +133,20 @@ def _watching() -> Iterator[None]:
         yield
 
 
+def _mended(call: Call) -> Call:
+    for repair in _repairs if isinstance(call.operator, torch._ops.OpOverload) else ():
+        call = repair.call(call)
+    return call
+
+
 class _Above(TorchFunctionMode):
     def __init__(self, below: _Below) -> None:
         super().__init__()
         self._below = below
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        with self._below.during(Call(func, args, kwargs or {})) as call:
+        call = _mended(Call(func, args, kwargs or {}))
+        with self._below.during(call):
             return call.run()
 
 
@@ -144,14 +157,12 @@ class _Below(LightMode):
         self._origins: dict[int, tuple[torch.Tensor, Call]] = {}  # of views, by id
 
     @contextlib.contextmanager
-    def during(self, call: Call) -> Iterator[Call]:
+    def during(self, call: Call) -> Iterator[None]:
         outer, self._write = self._write, None
         try:
             if isinstance(call.operator, torch._ops.OpOverload):
-                for repair in _repairs:
-                    call.operator = repair.operator(call.operator)
                 self._write = self._describe_write(call)
-            yield call
+            yield
         finally:
             self._write = outer
 
@@ -159,8 +170,7 @@ class _Below(LightMode):
         if torch.Tag.inplace_view in call.operator.tags:
             return None
         parameters = call.operator._schema.arguments
-        given = dict(zip((each.name for each in parameters), call.arguments, strict=False))
-        given |= call.keywords
+        given = call.by_name()
         written = [given.get(p.name) for p in parameters if p.alias_info and p.alias_info.is_write]
         old = [_value(each) for each in tree_leaves(written) if isinstance(each, torch.Tensor)]
         if not old:
@@ -206,5 +216,7 @@ def _pure_results(call: Call, write: Write) -> Any:
     if len(results) != len(write.old):
         return result
     for repair in _repairs:
-        results = [repair.pure_result(call, *pair) for pair in zip(results, write.old, strict=True)]
+        results = [
+            repair.pure_result(write, *pair) for pair in zip(results, write.old, strict=True)
+        ]
     return results[0] if isinstance(result, torch.Tensor) else type(result)(results)

@@ -1,0 +1,49 @@
+"""Repairs of the fake tensors on which Dynamo and AOTAutograd trace."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch._prims_common import compute_required_storage_length
+from torch._subclasses.fake_tensor import FakeTensorMode
+
+from viewsmith.targets.patching import replaced
+from viewsmith.targets.repairs import repair
+
+
+@contextlib.contextmanager
+def scattering_into_the_storage() -> Iterator[list[str]]:
+    changes: list[str] = []
+
+    def whole(original: Callable[..., Any]) -> Callable[..., Any]:
+        def scatter(tensor: Any, source: Any, size: Any, stride: Any, offset: Any) -> Any:
+            if tensor.numel() >= compute_required_storage_length(size, stride, offset):
+                return original(tensor, source, size, stride, offset)
+            changes.append("as_strided_scatter")
+            memory = tensor.new_empty(tensor.untyped_storage().nbytes() // tensor.element_size())
+            memory = original(memory, source, size, stride, offset)
+            return memory.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
+
+        return scatter
+
+    with replaced(torch._prims, "as_strided_scatter", whole):
+        try:
+            yield changes
+        finally:
+            if changes:  # or later programs would get what was mended here
+                FakeTensorMode.cache_clear()
+
+
+switches = [
+    repair(
+        "as_strided_scatter_meta",
+        "takes numel for the storage",
+        "held the reach of an `as_strided_scatter` against its argument's number of elements, and "
+        "not against its storage",
+        scattering_into_the_storage,
+        owner="torch-dynamo",
+    )
+]
