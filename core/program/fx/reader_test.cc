@@ -121,6 +121,9 @@ TEST(FxReader, RespellsWhatProgramsLack) {
            {"i = torch.ops.prims.iota.default(3, start = 2, step = 4, dtype = torch.int64, "
             "device = device(type='cuda', index=0), requires_grad = False); return i",
             "i = aten.arange.start_step(2, 14, 4, dtype=torch.int64)"},
+           {"r = torch.ops.prims.rev.default(x, [0]); return r", "r = aten.flip.default(x, [0])"},
+           {"m = torch._C._set_grad_enabled(False); n = torch.ops.aten.neg.default(x); return n",
+            "with torch.no_grad():\n        n = aten.neg.default(x)"},
            {"n = torch.ops.aten.nan_to_num.default(x, nan = nan); return n", "(x, torch.nan)"},
            {R"(w: "i8[2]" = self.l.w; w = None; v = self.l.w; return v)",
             "def forward(x, self_l_w):\n    return (self_l_w,)"},
