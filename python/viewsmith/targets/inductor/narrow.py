@@ -49,7 +49,7 @@ def narrow_switches(failure: Failure) -> Iterator[Switch]:
         yield Switch(
             "require_strides",
             partial(around_copies, _before_as_strided),
-            kinds=(*_VALUES, "alias", "layout", "crash"),
+            kinds=(*_VALUES, "alias", "layout", "crash", "exception"),
             defect="copies a view under as_strided",
             sentence="copied a view, though `as_strided` then reads the storage around it",
         )
