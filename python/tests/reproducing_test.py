@@ -520,12 +520,12 @@ class Wording(ScriptTest):
         )
         line = self.script.splitlines().index("    mul = x * 2") + 1
         self.assert_says(
-            "# [inductor] Wrong values from `add_` and `mul`, in `fold`\n",
+            "# [inductor] Wrong values from `add_`, then `mul`, in `fold`\n",
             "outputs[0]: float32[1, 2]\nexpected: [[14.0, 18.0]]\nactual:   [[ 7.0, 18.0]]\n",
             "The first wrong element is `mul[0]` (output 0). In eager, "
             f"line {line} computed it, from `x`, which line {line - 1} wrote through `x`.\n",
             f"line {line}: mul = x * 2\n",
-            "`fold`. The failure is gone",
+            "`fold`. With this pass turned off",
             "dropped `mul`.",
             "```python\nold graph\n```\n\nThe graph after `fold`:\n\n```python\nnew graph\n",
             "def test_add_mul_fold(self):",
@@ -545,7 +545,7 @@ class Wording(ScriptTest):
         cause = NO_CAUSE | {"frame": "KeyError in torch/fx/a.py:f"}
         self.for_pytorch(kind="exception", traceback=traceback, cause=cause)
         self.assert_says(
-            "# [inductor] `KeyError` on `add_` and `mul`, in `a.py:f`\n",
+            "# [inductor] `KeyError` on `add_`, then `mul`, in `a.py:f`\n",
             'File "torch/fx/a.py", line 3, in f\n  File "repro.py", in forward\n',
             "KeyError: 1/2 of model.so\n",
         )

@@ -27,17 +27,19 @@ bool is_same_way(const Mismatch& a, const Mismatch& b) {
 // Runs one program at one layer, each time in a new process, and looks for one kind of mismatch.
 class Examiner {
  public:
-  Examiner(Session& session, const Contract& contract, std::string layer, const Program& program,
+  Examiner(Session& session, const Contract& contract, std::string layer, Program program,
            MismatchKind kind, bool strict)
       : session_(session),
         contract_(contract),
         layer_(std::move(layer)),
-        program_(program),
-        expected_(reference::run_recorded(program)),
+        program_(std::move(program)),
+        expected_(reference::run_recorded(program_)),
         kind_(kind),
         strict_(strict) {}
 
+  const Program& program() const { return program_; }
   const Observation& expected() const { return expected_; }
+  const std::string& layer() const { return layer_; }
 
   // Of the last run, with only the mismatches of our kind.
   const Verdict& verdict() const { return verdict_; }
@@ -55,6 +57,30 @@ class Examiner {
       return std::nullopt;
     }
     return FailedRun{std::move(outcome), verdict_.mismatches.front()};
+  }
+
+  // These two change the subject only if it then fails too. `run` becomes that failure.
+  void try_layer(std::string layer, FailedRun& run) {
+    std::swap(layer_, layer);
+    if (!fails_too(run)) {
+      layer_ = std::move(layer);
+    }
+  }
+
+  bool try_as_first_call(Program program, FailedRun& run) {
+    Observation expected = reference::run_recorded(program);
+    Session::Calls calls = Session::Calls::First;
+    const auto exchange = [&] {
+      std::swap(program_, program);
+      std::swap(expected_, expected);
+      std::swap(calls_, calls);
+    };
+    exchange();
+    const bool fails = fails_too(run);
+    if (!fails) {
+      exchange();
+    }
+    return fails;
   }
 
   // The verdict on another spelling, as reproducing/spelling/search.py takes it. If that fails as
@@ -77,6 +103,17 @@ class Examiner {
   }
 
  private:
+  bool fails_too(FailedRun& run) {
+    Verdict before = verdict_;
+    std::optional<FailedRun> other = failure();
+    if (!other) {
+      verdict_ = std::move(before);
+      return false;
+    }
+    run = std::move(*other);
+    return true;
+  }
+
   // One that reads uninitialised memory does not.
   bool gives_one_result(const Mismatch& seen) {
     if (!is_steady_) {
@@ -89,7 +126,7 @@ class Examiner {
   Session& session_;
   const Contract& contract_;
   std::string layer_;
-  const Program& program_;
+  Program program_;
   Observation expected_;
   MismatchKind kind_;
   bool strict_;
@@ -122,8 +159,13 @@ Diagnosis diagnose_finding(Session& session, Target& target, const std::string& 
     return diagnosis;
   }
 
+  // Often it is the values that matter, and not that the call is a second one.
+  if (fresh && examiner.try_as_first_call(fresh->program, *run)) {
+    fresh.reset();
+  }
+
   const auto agrees_in = [&](Session& each) {
-    return eager_agrees(each, program, examiner.expected()) &&
+    return eager_agrees(each, examiner.program(), examiner.expected()) &&
            (!fresh || eager_agrees(each, fresh->program, fresh->expected));
   };
   if (!agrees_in(session)) {
@@ -140,17 +182,24 @@ Diagnosis diagnose_finding(Session& session, Target& target, const std::string& 
     return diagnosis;
   }
 
-  const Cause cause =
-      examine(target, program, examiner.expected(), examiner.verdict()).symptom.cause;
+  const Symptom seen =
+      examine(target, examiner.program(), examiner.expected(), examiner.verdict()).symptom;
+  const Cause& cause = seen.cause;
   diagnosis.layer = cause.layer;
 
-  const std::string source =
-      print_source(program, fresh ? &fresh->program : nullptr, session.settings().device);
+  // A report goes to those who own the lowest layer that fails.
+  const int depth = seen.depth.value_or(0);
+  if (depth > 0 && session.settings().kind == Settings::Kind::Pytorch && layer == target.name()) {
+    examiner.try_layer(layer_at(target, depth).name(), *run);
+  }
+
+  const std::string source = print_source(examiner.program(), fresh ? &fresh->program : nullptr,
+                                          session.settings().device);
   for (std::vector<std::string> trials;;) {
     Answer answer = session.reproduce(
-        layer, source,
-        describe_evidence({program, examiner.expected(), fresh ? &*fresh : nullptr, *run, cause,
-                           trials, session.timeout_seconds()}));
+        examiner.layer(), source,
+        describe_evidence({examiner.program(), examiner.expected(), fresh ? &*fresh : nullptr, *run,
+                           cause, trials, session.timeout_seconds()}));
     if (answer.spelling.empty()) {
       diagnosis.reproducer = std::move(answer.reproducer);
       diagnosis.draft_report = std::move(answer.draft_report);

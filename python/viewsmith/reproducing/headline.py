@@ -36,10 +36,10 @@ def guilty_pass(evidence: Evidence) -> str:
 def write_headline(subject: Subject, program: PrintedProgram, evidence: Evidence) -> Headline:
     operations = _operations(program, evidence)
     phrases = [" through ".join(map(code_span, each)) for each in operations]
-    listed = " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+    listed = ", then ".join(phrases)
     error, _, function = evidence["cause"]["frame"].partition(" in ")
     title = f"{_tag(subject)} {_fault(evidence, error)} {listed or 'returning the inputs'}"
-    place = guilty_pass(evidence) or function.rpartition("/")[2]
+    place = guilty_pass(evidence) or function.rpartition("/")[2].removeprefix("__init__.py:")
     if place:
         title += f", in {code_span(place)}"
     if evidence["second_call"]:

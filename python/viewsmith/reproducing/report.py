@@ -87,7 +87,7 @@ def _cause(evidence: Evidence, spelling: Spelling) -> Iterator[str]:
         facts.append(f"Raised: {code_span(cause['frame'])}")
     if name:
         proof = (
-            "The failure is gone when it is turned off or corrected."
+            "With this pass turned off or corrected, the failure is gone."
             if cause["confirmed"]
             else "It is the first to change the graph's meaning. No run without it confirms that."
         )
@@ -95,7 +95,7 @@ def _cause(evidence: Evidence, spelling: Spelling) -> Iterator[str]:
     elif cause["pass"] and not cause["frame"]:
         facts.append("Pass: not found. No graph or switch that was tried accounts for the failure.")
     if cause["rewrite"]:
-        facts.append(f"What goes wrong: {prose(cause['rewrite'].removesuffix('.'))}.")
+        facts.append(f"What it did: {prose(cause['rewrite'].removesuffix('.'))}.")
     yield "\n".join(f"- {fact}" for fact in facts)
     for moment in ("before", "after"):
         if cause[moment]:
