@@ -142,7 +142,7 @@ std::string_view symptom_text(const Finding& finding) {
       "A wrong shape or dtype",
       "Wrong values in an output",
       "Wrong values in an input",
-      "Wrong bytes outside the inputs",
+      "Wrong values outside the inputs",
       "Wrong printed lines",
       "Aliasing is lost or invented",
       "The graph is not pure",

@@ -85,6 +85,7 @@ class Api(unittest.TestCase):
         self.assertEqual(first.programs, 300)
         self.assertIn(first.findings[0].id, first.report.read_text())
         self.assertEqual(viewsmith.check(first.findings[0].program, FAULTY).known, None)
+        self.assertEqual(first.findings[0].cause.layer, "functional")
 
         known = first.folder / "known.toml"
         second = viewsmith.fuzz(FAULTY, runs=300, mechanisms=0, jobs=1, known=known)

@@ -60,6 +60,11 @@ class FindingTest(CommandTest):
         self.assertIn("the backend (backends:", (finding / "finding.json").read_text())
 
         script = finding / "repro.py"
+        self.assertNotIn("aten", script.read_text())
+        report = (finding / "report.md").read_text()
+        self.assertRegex(
+            report, r"(?s)^# .* Wrong values .*\nexpected: .*In eager, line.*\ntorch 2"
+        )
         stdout = self.command(PYTHON, script, exits=1).stdout
         self.assertRegex(stdout, "expected: .+\nactual: .+")
         script.write_text(script.read_text().replace("drops_input_mutation", "chatters"))

@@ -550,9 +550,19 @@ class Wording(ScriptTest):
             "KeyError: 1/2 of model.so\n",
         )
 
+    def test_a_crash_shows_the_inner_part_of_its_stack(self):
+        inner, ours = (
+            '  File "/a/b.py", line 1 in f',
+            '  File "/a/viewsmith/worker/c.py", line 2 in g',
+        )
+        actual = f"killed\nits last output:\nfree(): invalid pointer\n{ours}"
+        self.for_pytorch(kind="crash", actual=actual, traceback=f"{inner}\n{ours}\n")
+        self.assert_says('free(): invalid pointer\n  File "b.py", line 1 in f\n```')
+
     def test_it_says_when_only_the_aten_spelling_fails(self):
         program = PROGRAM.replace("    mul =", "    aten.t_.default(x)\n    mul =")
         self.for_pytorch(program=program, trials=["graph break", "alike", "pass"])
+        self.assertNotIn("fullgraph", self.report)  # a graph break would be a fix
         self.assertIn("    x.add_(y)\n    aten.t_.default(x)  # only this spelling", self.script)
         self.assert_says("Only the spelling `aten.t_.default` fails", "`x.t_()` is a graph break.")
 

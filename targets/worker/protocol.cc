@@ -239,10 +239,10 @@ Answer read_answer(const Json& message, const Profile* profile) {
     answer.exhausted = message.value("exhausted", false);
     if (answer.kind != Outcome::Kind::Unsupported) {
       answer.frame = message.value("frame", "");
+      answer.traceback = message.value("traceback", "");
     }
     if (answer.kind == Outcome::Kind::Raised) {
       answer.malformed = message.value("malformed", false);
-      answer.traceback = message.value("traceback", "");
       answer.by_backend = message.value("by_backend", false);
     }
   } else if (message.contains("graph")) {

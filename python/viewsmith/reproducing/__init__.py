@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from viewsmith.reproducing.headline import write_headline
 from viewsmith.reproducing.report import write_report
 from viewsmith.reproducing.script import write_scripts
@@ -23,6 +25,7 @@ def reproduce(subject: Subject, program: str, evidence: Evidence) -> dict[str, s
     except TrialNeeded as trial:
         return {"spelling": trial.text}
     headline = write_headline(subject, printed, evidence)
+    subject = replace(subject, may_break_graph=printed.may_be_fixed_by_a_graph_break)
     scripts = write_scripts(subject, spelling.program.text, evidence, headline.test_name)
     report = write_report(subject, evidence, headline.title, spelling, scripts)
     return {"reproducer": scripts.reproducer, "draft_report": report}

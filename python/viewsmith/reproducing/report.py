@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -67,7 +68,7 @@ def _symptom(
     probe = choose_probe(subject, evidence)
     if not probe.expression:
         yield "## Error"
-        yield fenced(_shortened(_without_folders(evidence["traceback"] or evidence["actual"])))
+        yield fenced(_shortened(_without_folders(_error(evidence))))
         return
     yield "## Expected and actual"
     yield fenced(show_difference(probe, evidence))
@@ -79,12 +80,23 @@ def _symptom(
         yield fenced(lines)
 
 
+def _error(evidence: Evidence) -> str:
+    if evidence["kind"] == "exception" or not evidence["traceback"]:
+        return str(evidence["traceback"] or evidence["actual"])
+    # The last output of a crash ends with the outer, and dull, part of its stack.
+    stack = evidence["traceback"].splitlines()
+    lines = [line for line in evidence["actual"].splitlines() if line.strip()]
+    said = [line for line in lines[1:] if not any(line.strip() in each for each in stack)]
+    inner = itertools.takewhile(lambda line: "/viewsmith/worker/" not in line, stack)
+    return "\n".join([lines[0], *(said if len(said) > 1 else ()), *inner])
+
+
 def _cause(evidence: Evidence, spelling: Spelling) -> Iterator[str]:
     cause, name = evidence["cause"], guilty_pass(evidence)
     yield "## Cause"
     facts = [f"Layer: {prose(cause['layer'])}"]
     if cause["frame"]:
-        facts.append(f"Raised: {code_span(cause['frame'])}")
+        facts.append(f"Frame: {code_span(cause['frame'])}")
     if name:
         proof = (
             "With this pass turned off or corrected, the failure is gone."

@@ -62,6 +62,8 @@ class _Script:
         subject, evidence = self._subject, self._evidence
         wanted = [*self._wrappers, *[_PRINTED_LINES] * (evidence["kind"] == "effects")]
         direct = function and call_directly(library, function, *self._arguments())
+        if direct and subject.may_break_graph:
+            direct = direct.replace(", fullgraph=True", "", 1)
         if function and not direct:
             wanted.insert(0, function)
         adapter = adapter_source(evidence["arguments"], subject.pure, subject.as_module)

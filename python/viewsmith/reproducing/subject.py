@@ -39,4 +39,5 @@ class Subject:
     shows: Collection[str]
     timeout: float
     foreign: bool = False  # it runs code that is not PyTorch's
+    may_break_graph: bool = False  # a script should pass if the bug is fixed in that way
     versions: Callable[[], Sequence[str]] = list  # lines for the report

@@ -58,6 +58,7 @@ def serve_in_forks(
         if code != _RETIRED:
             exhausted = code in (_EXHAUSTED, -signal.SIGKILL)
             crash = {"status": "crash", "message": _describe_end(code), "exhausted": exhausted}
+            crash["traceback"] = stack
             if code < 0 and (place := crashed_place(stack, caches)):
                 crash["frame"] = f"{signal.Signals(-code).name} in {place}"
             channel.send(crash)

@@ -76,6 +76,14 @@ class PrintedProgram:
                 place = (node.lineno, function, block.lineno, " " * node.col_offset)
                 yield Statement(*place, result, node.value, call, ordinary)
 
+    @property
+    def may_be_fixed_by_a_graph_break(self) -> bool:
+        """That is Dynamo's answer to a change of layout. But it captures sizes that depend on
+        values only under fullgraph=True, so a program that may have those must keep that."""
+        calls = [each.call for each in self.statements if each.call]
+        depends = any(re.match("masked_s|index$|index_put", each.name) for each in calls)
+        return any(each.changes_layout for each in calls) and not depends
+
     def spell(self, edits: Collection[Edit], remarks: Mapping[int, str] | None = None) -> Spelled:
         """`remarks` become comments at the ends of their lines."""
         remarks = remarks or {}
