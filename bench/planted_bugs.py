@@ -42,12 +42,12 @@ BUGS = {
     "raises-on-cat": Bug(
         INDUCTOR, "IndexError in inductor_bugs.py:note_cat_dims", "cat,neg,t,select,maximum", 8
     ),
-    "drops-live-clone": Bug(TINY, "drop_clones", "clone,add,add_,neg,neg_,select", 100),
+    "drops-live-clone": Bug(TINY, "drop_clones", "clone,add,add_,neg,neg_,select", 60),
     "drops-write-to-view": Bug(TINY, "drop_dead_code", "select,t,add,add_,neg,neg_", 30),
     "sinks-past-alias": Bug(TINY, "sink_reads", "select,t,add,add_,neg,neg_", 40),
     "fills-without-strides": Bug(TINY, "fast_fill", "select,t,slice,fill_,add,neg", 40),
     "raises-on-slice": Bug(
-        TINY, "IndexError in tiny_compiler.py:normalize_dims", "slice,t,add,add_,neg", 60
+        TINY, "IndexError in tiny_compiler.py:normalize_dims", "slice,t,add,add_,neg", 200
     ),
 }
 PAIRS = ("abs-is-no-op+lowers-flip-wrongly", "drops-write-to-view+sinks-past-alias")

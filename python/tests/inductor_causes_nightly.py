@@ -51,7 +51,7 @@ class InductorCausesTest(CommandTest):
 
     def test_a_finding_has_the_graphs_around_a_custom_pass(self):
         words = ("--only-ops", "sub.Tensor", "--dtypes", "int64", "--plain-inputs", "--ops", 1)
-        summary = self.fuzz("torch-inductor", *words, "--runs", 2, "--jobs", 1, exits=1)
+        summary = self.fuzz("torch-inductor", *words, "--runs", 4, "--jobs", 1, exits=1)
         (finding,) = summary["findings"]
         path = self.folder / "out" / "findings" / finding["id"] / "finding.json"
         cause = json.loads(path.read_text())["cause"]

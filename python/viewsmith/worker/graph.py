@@ -65,7 +65,10 @@ def stage_to_program(module: GraphModule, inputs: Sequence[object], source: str 
         else:
             writer.numbers[node] = value
     made = _definition("inputs", [], [*tensors.statements(), f"return [{', '.join(arguments)}]"])
-    return with_given_namespaces(_parts(source)[0] + made + writer.function("forward", module))
+    text = _parts(source)[0] + made + writer.function("forward", module)
+    if "aten." not in text:  # the parser then takes it for a program, and not for a graph
+        text = re.sub(r"(?<=def forward\()self,? ?", "", text)
+    return with_given_namespaces(text)
 
 
 def _parts(source: str) -> list[str]:

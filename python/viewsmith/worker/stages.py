@@ -56,12 +56,12 @@ class Recording:
         return self._inner[-1]
 
     def watch(self, compiled: Function) -> Function:
-        is_boxed = getattr(compiled, "_boxed_call", False)
         self._is_watched = bool(self._stages)
 
         def call(*arguments: Any) -> Any:
             if self._inputs is not None:
                 return compiled(*arguments)
+            is_boxed = len(arguments) == 1 and isinstance(arguments[0], list)
             given = list(arguments[0] if is_boxed else arguments)
             self._inputs = _copy_inputs(given)
             tensors = _tensors(given)
@@ -71,7 +71,7 @@ class Recording:
                 self._result = _observe(watch, results, [])
             return results
 
-        vars(call)["_boxed_call"] = is_boxed
+        vars(call)["_boxed_call"] = getattr(compiled, "_boxed_call", False)
         return call
 
     def watching(self, layer: Layer) -> Layer:
