@@ -1,5 +1,6 @@
 #include "targets/layers.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "oracle/regression.h"
@@ -25,10 +26,25 @@ std::string component_of(const Target& layer) {
   return profile == nullptr || profile->component.empty() ? layer.name() : profile->component;
 }
 
+bool is_at_the_same_place(const Mismatch& one, const Mismatch& other) {
+  return one.kind == other.kind && one.place == other.place &&
+         one.on_fresh_values == other.on_fresh_values;
+}
+
+std::vector<Mismatch> not_due_to(const Located& located, const Mismatch& own,
+                                 std::vector<Mismatch> all) {
+  std::erase_if(all, [&](const Mismatch& each) {
+    const auto stays = [&](const Mismatch& other) { return is_at_the_same_place(each, other); };
+    return !located.cause.names_a_bug() || is_at_the_same_place(each, own) ||
+           (located.remaining && std::ranges::none_of(*located.remaining, stays));
+  });
+  return all;
+}
+
 }  // namespace
 
-Cause find_cause(Target& layer, const Program& program, const Mismatch& mismatch,
-                 const Search& search) {
+Located find_cause(Target& layer, const Program& program, const Mismatch& mismatch,
+                   const Search& search) {
   // Each run of a program that hangs would cost a timeout.
   Located located = search.for_pass && mismatch.kind != MismatchKind::Hang
                         ? layer.locate(program, mismatch, search.expected)
@@ -39,7 +55,7 @@ Cause find_cause(Target& layer, const Program& program, const Mismatch& mismatch
   }
   located.cause.layer = component_of(owner != nullptr ? *owner : layer);
   located.cause.frame = mismatch.frame;
-  return std::move(located.cause);
+  return located;
 }
 
 std::vector<Mismatch> added_by_layer(std::vector<Mismatch> own, std::span<const Mismatch> below) {
@@ -77,8 +93,26 @@ Examined examine(Target& target, const Program& program, const Observation& expe
   }
   Symptom symptom = symptom_of(worst);
   symptom.depth = depth;
-  symptom.cause = find_cause(layer_at(target, depth), program, worst, search);
-  return {std::move(verdict), std::move(symptom)};
+  Located located = find_cause(layer_at(target, depth), program, worst, search);
+  std::vector<Mismatch> rest = not_due_to(located, worst, verdict.mismatches);
+  symptom.cause = std::move(located.cause);
+  return {std::move(verdict), std::move(symptom), std::move(rest)};
+}
+
+Examined look_past_known(Target& target, const Program& program, const Observation& expected,
+                         Examined seen, const IsKnown& is_known) {
+  for (Examined next = seen; is_known && !next.rest.empty() && is_known(next.symptom);) {
+    const size_t before = next.rest.size();
+    next.verdict.mismatches = std::move(next.rest);
+    next = examine(target, program, expected, std::move(next.verdict));
+    if (!is_known(next.symptom)) {
+      next.is_beside_known = true;
+      return next;
+    }
+    // The located mismatch may be one that no verdict lists.
+    next.rest.resize(std::min(next.rest.size(), before - 1));
+  }
+  return seen;
 }
 
 Examined examine(Target& target, const Program& program, bool strict, const Search& search) {

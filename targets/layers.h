@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -13,6 +14,8 @@ namespace viewsmith {
 struct Examined {
   Verdict verdict;
   Symptom symptom;
+  std::vector<Mismatch> rest;    // those that the bug which `symptom` names is not shown to cause
+  bool is_beside_known = false;  // it is the rest of a known failure
 };
 
 // What a layer's mismatches add to those of the layer below. An exception is the same only if it
@@ -33,9 +36,15 @@ Examined examine(Target& target, const Program& program, const Observation& expe
 // The same for check()'s verdict.
 Examined examine(Target& target, const Program& program, bool strict, const Search& search = {});
 
-// The cause of a mismatch that this layer adds.
-Cause find_cause(Target& layer, const Program& program, const Mismatch& mismatch,
-                 const Search& search);
+// A known bug must not hide another in the same program. Gives the first failure among `seen` and
+// its rest that is not known, or else `seen`.
+using IsKnown = std::function<bool(const Symptom&)>;
+Examined look_past_known(Target& target, const Program& program, const Observation& expected,
+                         Examined seen, const IsKnown& is_known);
+
+// The cause of a mismatch that this layer adds, with its layer and frame filled in.
+Located find_cause(Target& layer, const Program& program, const Mismatch& mismatch,
+                   const Search& search);
 
 // The target has at least that many layers below it.
 Target& layer_at(Target& target, int depth);

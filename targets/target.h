@@ -65,6 +65,9 @@ struct Graph {
 struct Located {
   Cause cause;        // from `pass` on
   std::string owner;  // the name of a lower layer, if the pass is that one's
+
+  // What is still wrong with the pass turned off, if that was tried.
+  std::optional<std::vector<Mismatch>> remaining;
 };
 
 // A system under test.

@@ -130,7 +130,9 @@ class Supervisor {
   bool take_over(const Summary& earlier) {
     std::vector<LeftOver> unsorted = left_over_from(earlier, options_, target_, output_);
     std::vector<CheckResult> tried = answer_each<CheckResult>(unsorted.size(), [&](size_t i) {
-      return CheckTask{.programs = {unsorted[i].program}, .alone = 1};
+      return CheckTask{.programs = {unsorted[i].program},
+                       .alone = 1,
+                       .known_bugs = triage_.causes().known_bugs()};
     });
     if (tried.size() != unsorted.size()) {
       return false;

@@ -215,6 +215,17 @@ std::vector<Signature> Causes::avoided() const {
   return signatures;
 }
 
+std::vector<Symptom> Causes::known_bugs() const {
+  std::vector<Symptom> bugs;
+  for (const Form& form : forms_) {
+    const Cause& cause = form.signature.symptom.cause;
+    if (form.signature.is_known && cause.names_a_bug()) {
+      bugs.push_back({.cause = {.layer = cause.layer, .pass = cause.pass, .defect = cause.defect}});
+    }
+  }
+  return bugs;
+}
+
 std::string Causes::free_id(const std::string& wanted) const {
   const std::string start = slug(wanted).empty() ? "known" : slug(wanted);
   std::string id = start;

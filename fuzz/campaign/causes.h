@@ -61,6 +61,9 @@ class Causes {
   void note_failure(size_t form, bool had_essentials);
   std::vector<Signature> avoided() const;
 
+  // Of the known entries whose cause names a bug.
+  std::vector<Symptom> known_bugs() const;
+
   // A name for a folder, which no other cause has.
   std::string free_id(const std::string& wanted) const;
 

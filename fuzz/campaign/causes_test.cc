@@ -145,6 +145,56 @@ TEST(Causes, DecideWhatAnEntryOfFormat1AccountsFor) {
   EXPECT_FALSE(is_known("s = aten.select(x, 0, 0); r = aten.flip(s, [0]); return r"));
 }
 
+// Each of two passes spoils the outputs of one dtype.
+class TwoPassBackend : public FakeBackend {
+ public:
+  TwoPassBackend()
+      : FakeBackend("staged", [](const Program& /*compiled*/, Outcome& outcome) {
+          for (ObservedTensor& output : outcome.observation.outputs) {
+            if (!pass_for(output).empty()) {
+              std::ranges::fill(output.elements, std::byte{77});
+            }
+          }
+        }) {}
+
+  Located locate(const Program& program, const Mismatch& mismatch,
+                 const Cause* /*expected*/) override {
+    const Observation expected = reference::run(program);
+    const auto pass_of = [&](const Mismatch& each) {
+      return pass_for(expected.outputs[each.place.index]);
+    };
+    std::vector<Mismatch> remaining = all_departures(expected, run(program));
+    std::erase_if(remaining,
+                  [&](const Mismatch& each) { return pass_of(each) == pass_of(mismatch); });
+    return {.cause = {.pass = pass_of(mismatch), .defect = "spoils"}, .remaining = remaining};
+  }
+
+ private:
+  static std::string pass_for(const ObservedTensor& output) {
+    const DType dtype = output.layout.dtype;
+    return dtype == DType::Int16 ? "short" : dtype == DType::Int32 ? "wide" : "";
+  }
+};
+
+TEST(Causes, AKnownBugHidesNoOtherInTheSameProgram) {
+  const std::string both =
+      "a = aten.zeros([2], dtype=torch.int16); b = aten.zeros([2], dtype=torch.int32); return ";
+  const KnownEntry first{.id = "short", .program = program_doing(both + "a")};
+  const KnownEntry second{.id = "wide", .program = program_doing(both + "b")};
+  const Program program = program_doing(both + "a, b");
+  const auto target = std::make_shared<TwoPassBackend>();
+  const Observation expected = reference::run(program);
+  const Verdict verdict = check(*target, program, expected, false);
+  EXPECT_EQ(KnownMatcher({first}, {target}).match(program, expected, verdict), nullptr);
+  EXPECT_EQ(KnownMatcher({second}, {target}).match(program, expected, verdict), nullptr);
+  EXPECT_NE(KnownMatcher({first, second}, {target}).match(program, expected, verdict), nullptr);
+
+  const Subject subject{.target = target,
+                        .is_known = [](const Symptom& each) { return each.cause.pass == "short"; }};
+  EXPECT_EQ(reduce_failure(subject, program).value_or(Reduction{}).signature.symptom.cause.pass,
+            "wide");
+}
+
 TEST(Causes, ANewBugDoesNotTakeOverTheEntryOfAFixedOne) {
   const KnownEntry entry{.program = program_doing("r = aten.select(x, 0, 0); return r"),
                          .cause = {.pass = "fold", .defect = "drops a view"}};

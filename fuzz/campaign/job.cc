@@ -63,7 +63,9 @@ void transfer(Wire& wire, ScanResult& result) {
        result.statistics, result.coverage);
 }
 
-void transfer(Wire& wire, CheckTask& task) { wire(task.programs, task.alone, task.audits); }
+void transfer(Wire& wire, CheckTask& task) {
+  wire(task.programs, task.alone, task.audits, task.known_bugs);
+}
 
 void transfer(Wire& wire, CheckResult& tried) { wire(tried.seen, tried.packing, tried.pack); }
 
@@ -72,7 +74,8 @@ void transfer(Wire& wire, RecheckTask& task) { wire(task.entries); }
 void transfer(Wire& wire, EntryStatus& status) { wire(status.kind, status.seen, status.forms); }
 
 void transfer(Wire& wire, MinimizeTask& task) {
-  wire(task.program, task.other_causes, task.max_tests, task.pack, task.deadline, task.scope);
+  wire(task.program, task.other_causes, task.max_tests, task.pack, task.deadline, task.scope,
+       task.known_bugs);
 }
 
 void transfer(Wire& wire, DiagnoseTask& task) { wire(task.program, task.kind); }
@@ -105,6 +108,17 @@ void transfer(Wire& wire, LearnResult& result) {
   wire(result.lessons, result.trials, result.cleared, result.failures, result.takes_probes,
        result.next_draw);
 }
+
+namespace {
+
+IsKnown is_one_of(std::vector<Symptom> bugs) {
+  return [bugs = std::move(bugs)](const Symptom& symptom) {
+    return std::ranges::any_of(bugs,
+                               [&](const Symptom& bug) { return bug.has_same_cause(symptom); });
+  };
+}
+
+}  // namespace
 
 // The side of a job that lives in its process.
 class Job::Child {
@@ -206,6 +220,14 @@ class Job::Child {
     std::ranges::move(try_packed(*isolated_, std::span(candidates).subspan(task.alone), task.audits,
                                  options_.strict),
                       std::back_inserter(all));
+    const IsKnown is_known = is_one_of(task.known_bugs);
+    for (size_t i = 0; i < all.size(); ++i) {
+      const Program& program = all[i].pack ? *all[i].pack : candidates[i].program;
+      if (!all[i].seen.rest.empty() && all[i].packing != CheckResult::Packing::BreaksAlike) {
+        all[i].seen = look_past_known(*isolated_, program, isolated_->contract().expect(program),
+                                      std::move(all[i].seen), is_known);
+      }
+    }
     for (size_t i = 0; options_.prove && i < all.size(); ++i) {
       Examined& seen = all[i].seen;
       if (const std::optional<Program> refuted =
@@ -242,6 +264,7 @@ class Job::Child {
       refuted = try_other_values(*isolated_, task.program, expected, options_.strict, verdict);
     }
     subject_.pack = task.pack;
+    subject_.is_known = is_one_of(task.known_bugs);
     subject_.target->refresh();
     return reduce_failure(subject_, refuted ? *refuted : task.program,
                           {.max_tests = task.max_tests,

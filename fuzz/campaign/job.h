@@ -40,8 +40,9 @@ struct ScanResult {
 // Gives a CheckResult for each.
 struct CheckTask {
   std::vector<Program> programs;
-  size_t alone = 0;   // so many, from the first, are kept out of the pack
-  size_t audits = 0;  // see try_packed()
+  size_t alone = 0;                 // so many, from the first, are kept out of the pack
+  size_t audits = 0;                // see try_packed()
+  std::vector<Symptom> known_bugs;  // see look_past_known()
 };
 
 // Gives an EntryStatus for each of these positions in CampaignOptions::known.
@@ -57,6 +58,7 @@ struct MinimizeTask {
   size_t pack = 1;
   double deadline = 0;  // in monotonic_seconds()
   Scope scope;
+  std::vector<Symptom> known_bugs;
 };
 
 // Gives a Diagnosis.

@@ -38,7 +38,11 @@ const KnownEntry* KnownMatcher::match(const Program& failing, const Observation&
   if (entries_.empty()) {
     return nullptr;
   }
-  Suspect suspect{failing, examine(*target_, failing, expected, verdict).symptom,
+  subject_.is_known = [this](const Symptom& each) { return match_cause(each) != nullptr; };
+  Suspect suspect{failing,
+                  look_past_known(*target_, failing, expected,
+                                  examine(*target_, failing, expected, verdict), subject_.is_known)
+                      .symptom,
                   find_traits(failing, expected, traits_tagged(TraitTag::Essential)).traits};
   const std::string source = print_program(failing);
   for (Entry& entry : entries_) {

@@ -157,7 +157,8 @@ std::optional<Assignment> Scheduler::minimize(Failure& failure, const TimeLeft& 
                     .max_tests = target_.is_external() ? max_tests_for(failure.symptom.kind) : 0,
                     .pack = failure.from_pack ? 1 : pack_size(),
                     .deadline = time_left.minimize_until,
-                    .scope = learner_.scope()};
+                    .scope = learner_.scope(),
+                    .known_bugs = triage_.causes().known_bugs()};
   for (const Form& form : triage_.causes().forms()) {
     if (may_explain(form.signature, failure.symptom)) {
       task.other_causes.push_back(form.signature);
@@ -171,7 +172,7 @@ std::optional<Assignment> Scheduler::minimize(Failure& failure, const TimeLeft& 
 // Probes run alone, since one that only passed in a pack would put a failure down to the wrong
 // cause.
 std::optional<Assignment> Scheduler::check(size_t count, bool may_fuzz) {
-  Assignment assignment{.task = CheckTask{}};
+  Assignment assignment{.task = CheckTask{.known_bugs = triage_.causes().known_bugs()}};
   for (Failure& failure : triage_.failures()) {
     if (assignment.checked.size() < count && is_waiting(failure, Failure::State::Suspect)) {
       failure.in_flight = true;

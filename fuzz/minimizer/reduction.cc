@@ -11,7 +11,6 @@
 #include "fuzz/minimizer/surgery.h"
 #include "targets/check.h"
 #include "targets/isolation/isolate.h"
-#include "targets/layers.h"
 
 namespace viewsmith {
 namespace {
@@ -22,10 +21,25 @@ bool shows(const Examined& seen, const Symptom& symptom) {
          seen.symptom.may_share_layer_and_frame(symptom);
 }
 
-bool keeps_cause(const Examined& seen, const Symptom& symptom) {
-  return shows(seen, symptom) &&
-         (!symptom.cause.names_a_bug() || seen.symptom.has_same_cause(symptom));
-}
+// The failure that minimizing must keep.
+struct Quarry {
+  Symptom symptom;
+  bool strict = false;
+  IsKnown is_known;  // only if the failure lies beside a known one, which it must not become
+
+  Examined examine_in(Target& target, const Program& program, const Search& search = {}) const {
+    const Observation expected = target.contract().expect(program);
+    return look_past_known(
+        target, program, expected,
+        examine(target, program, expected, check(target, program, expected, strict), search),
+        is_known);
+  }
+
+  bool is_kept_in(const Examined& seen) const {
+    return shows(seen, symptom) && !(is_known && is_known(seen.symptom)) &&
+           (!symptom.cause.names_a_bug() || seen.symptom.has_same_cause(symptom));
+  }
+};
 
 Sighting sighting_of(const Verdict& verdict) {
   const Mismatch& worst = verdict.mismatches.front();
@@ -42,10 +56,9 @@ enum class Care : uint8_t {
 
 class Tester : public Predicate {
  public:
-  Tester(Target& target, Symptom symptom, bool strict, size_t pack, Care care)
+  Tester(Target& target, Quarry quarry, size_t pack, Care care)
       : target_(target),
-        symptom_(std::move(symptom)),
-        strict_(strict),
+        quarry_(std::move(quarry)),
         pack_(care == Care::Full ? 1 : pack),
         care_(care) {}
 
@@ -54,7 +67,8 @@ class Tester : public Predicate {
   std::vector<std::optional<Sighting>> test(std::span<const Candidate> candidates) override {
     std::vector<std::optional<Sighting>> sightings;
     for (Examined& seen : examine_all(candidates)) {
-      const bool holds = shows(seen, symptom_) && has_cause(candidates[sightings.size()], seen);
+      const bool holds =
+          shows(seen, quarry_.symptom) && has_cause(candidates[sightings.size()], seen);
       sightings.push_back(holds ? std::optional(sighting_of(seen.verdict)) : std::nullopt);
     }
     return sightings;
@@ -62,7 +76,7 @@ class Tester : public Predicate {
 
   // A program that does not finish takes its pack with it.
   size_t pack_size() const override {
-    return gave_a_result(symptom_.kind) ? std::max<size_t>(pack_, 1) : 1;
+    return gave_a_result(quarry_.symptom.kind) ? std::max<size_t>(pack_, 1) : 1;
   }
 
   std::vector<Examined> examine_all(std::span<const Candidate> candidates) const {
@@ -70,11 +84,12 @@ class Tester : public Predicate {
     while (!candidates.empty()) {
       const size_t count = std::clamp<size_t>(pack_, 1, candidates.size());
       if (care_ == Care::Full) {
-        all.push_back(
-            examine(target_, candidates.front().program, strict_,
-                    {.for_pass = symptom_.cause.names_a_bug(), .expected = &symptom_.cause}));
+        const Cause& cause = quarry_.symptom.cause;
+        all.push_back(quarry_.examine_in(
+            target_, candidates.front().program,
+            {.for_pass = cause.names_a_bug() || quarry_.is_known, .expected = &cause}));
       } else {
-        for (Packed& each : check_all(target_, candidates.first(count), strict_)) {
+        for (Packed& each : check_all(target_, candidates.first(count), quarry_.strict)) {
           const bool fails = each.verdict.kind == Verdict::Kind::Mismatch;
           Symptom symptom = fails ? symptom_of(each.verdict) : Symptom{};
           all.push_back({std::move(each.verdict), std::move(symptom)});
@@ -89,14 +104,14 @@ class Tester : public Predicate {
   bool has_cause(const Candidate& candidate, Examined& seen) const {
     if (care_ == Care::Guided) {
       seen.symptom.cause = find_cause(target_, candidate.program, seen.verdict.mismatches.front(),
-                                      {.expected = &symptom_.cause});
+                                      {.expected = &quarry_.symptom.cause})
+                               .cause;
     }
-    return care_ == Care::Quick || keeps_cause(seen, symptom_);
+    return care_ == Care::Quick || quarry_.is_kept_in(seen);
   }
 
   Target& target_;
-  Symptom symptom_;
-  bool strict_;
+  Quarry quarry_;
   size_t pack_;
   Care care_;
 };
@@ -174,28 +189,32 @@ class Reducer {
         options_(options) {}
 
   std::optional<Reduction> reduce() {
-    first_ = examine(*judge_, program_, subject_.strict);
+    quarry_ = {.strict = subject_.strict, .is_known = subject_.is_known};
+    first_ = quarry_.examine_in(*judge_, program_);
     if (first_.verdict.kind != Verdict::Kind::Mismatch) {
       return std::nullopt;
     }
-    symptom_ = first_.symptom;
+    quarry_.symptom = first_.symptom;
+    if (!first_.is_beside_known) {
+      quarry_.is_known = nullptr;
+    }
     scope_ = minimizer::widened_for(
         subject_.strict ? options_.scope : judge_->contract().scope_within(options_.scope),
         program_);
     const size_t pack = subject_.pack > 0 ? subject_.pack : judge_->batch_size();
     const std::shared_ptr<Target> impatient = impatient_target();
-    Target& guilty = impatient ? *impatient : layer_at(*judge_, symptom_.depth.value_or(0));
+    Target& guilty = impatient ? *impatient : layer_at(*judge_, quarry_.symptom.depth.value_or(0));
     // The packed ways see only the worst mismatch, which may be a lower layer's.
-    const bool may_pack = symptom_ == symptom_of(first_.verdict);
+    const bool may_pack = quarry_.symptom == symptom_of(first_.verdict);
     for (const Care care : {Care::Quick, Care::Guided}) {
-      if (may_pack && (care == Care::Quick || symptom_.cause.names_a_bug())) {
-        Tester tester(guilty, symptom_, subject_.strict, pack, care);
+      if (may_pack && (care == Care::Quick || quarry_.symptom.cause.names_a_bug())) {
+        Tester tester(guilty, quarry_, pack, care);
         if (std::optional<Reduction> reduction = reduce_with(tester)) {
           return reduction;
         }
       }
     }
-    Tester careful(*judge_, symptom_, subject_.strict, pack, Care::Full);
+    Tester careful(*judge_, quarry_, pack, Care::Full);
     return reduce_with(careful);  // nothing if it failed once, but not again
   }
 
@@ -203,7 +222,7 @@ class Reducer {
   // Each step towards a minimal hang costs a timeout. A built-in target takes microseconds for a
   // statement, so a far shorter one will do.
   std::shared_ptr<Target> impatient_target() const {
-    if (symptom_.kind != MismatchKind::Hang || subject_.target->is_external()) {
+    if (quarry_.symptom.kind != MismatchKind::Hang || subject_.target->is_external()) {
       return nullptr;
     }
     return isolate(subject_.target,
@@ -224,7 +243,7 @@ class Reducer {
     tests_ += minimized->tests;
     for (const Program* result :
          {&minimized->program, &minimized->with_fills, &minimized->before_trades}) {
-      if (Examined seen = examine(*judge_, *result, subject_.strict); keeps_cause(seen, symptom_)) {
+      if (Examined seen = quarry_.examine_in(*judge_, *result); quarry_.is_kept_in(seen)) {
         const Signature signature{.symptom = std::move(seen.symptom),
                                   .calls = count_calls(*result)};
         Reduction reduction{*result, std::move(seen.verdict), signature, signature, {},
@@ -242,13 +261,14 @@ class Reducer {
   }
 
   void describe(Reduction& reduction, const Program& before_trades, const Tester& tester) const {
-    reduction.signature.essentials = find_essentials(tester, reduction.program, symptom_, scope_);
-    if (gave_a_result(symptom_.kind)) {
+    reduction.signature.essentials =
+        find_essentials(tester, reduction.program, quarry_.symptom, scope_);
+    if (gave_a_result(quarry_.symptom.kind)) {
       reduction.inner_kinds =
           find_inner_kinds(tester.target(), reduction.program, subject_.strict, scope_);
     }
     const Cause& cause = reduction.signature.symptom.cause;
-    if (!subject_.strict && symptom_.kind > MismatchKind::Hang && !cause.names_a_bug()) {
+    if (!subject_.strict && quarry_.symptom.kind > MismatchKind::Hang && !cause.names_a_bug()) {
       reduction.origin = minimizer::find_origin(*judge_, reduction.program, scope_);
     }
     if (reduction.origin) {
@@ -259,7 +279,7 @@ class Reducer {
                         minimizer::possible_essentials(before_trades) !=
                             minimizer::possible_essentials(reduction.program);
     TraitSet& first = reduction.first_form.essentials;
-    first = traded ? find_essentials(tester, before_trades, symptom_, scope_)
+    first = traded ? find_essentials(tester, before_trades, quarry_.symptom, scope_)
                    : reduction.signature.essentials;
 
     // The original failed without the common traits that it lacks.
@@ -274,7 +294,7 @@ class Reducer {
   const Program& program_;
   const MinimizeOptions& options_;
   Examined first_;
-  Symptom symptom_;
+  Quarry quarry_;
   Scope scope_;
   int64_t tests_ = 0;
 };

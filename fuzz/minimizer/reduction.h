@@ -7,7 +7,7 @@
 
 #include "fuzz/minimizer/minimizer.h"
 #include "oracle/finding.h"
-#include "targets/target.h"
+#include "targets/layers.h"
 
 // Minimizing against a target.
 namespace viewsmith {
@@ -24,7 +24,8 @@ struct Subject {
   std::shared_ptr<Target> target;  // not isolated
   double timeout_seconds = 0;
   bool strict = false;
-  size_t pack = 0;  // candidates in one function; 0 takes the target's own number
+  size_t pack = 0;   // candidates in one function; 0 takes the target's own number
+  IsKnown is_known;  // see look_past_known(); may be empty
 };
 
 struct Reduction {

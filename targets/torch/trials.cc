@@ -25,12 +25,14 @@ std::string with_part(std::string words, const std::optional<std::string>& part)
   return part ? words.replace(place, kPart.size(), *part) : "";
 }
 
-Located implied_by(const Switch& cure, const std::optional<std::string>& part = std::nullopt) {
+Located implied_by(const Switch& cure, std::vector<Mismatch> remaining,
+                   const std::optional<std::string>& part = std::nullopt) {
   return {.cause = {.pass = cure.name,
                     .defect = with_part(cure.defect, part),
                     .rewrite = with_part(cure.sentence, part),
                     .confirmed = true},
-          .owner = cure.owner};
+          .owner = cure.owner,
+          .remaining = std::move(remaining)};
 }
 
 template <class Item>
@@ -146,22 +148,23 @@ std::optional<Located> Trials::try_switch(size_t index, const std::string* likel
   if (inquiry_.failure.kind == MismatchKind::Crash && effect(run({})) != Effect::StillFails) {
     return std::nullopt;
   }
+  const std::vector<Mismatch> remaining = all_departures(expected_, off.outcome);
   if (!candidate.has_parts || (likely != nullptr && likely->empty())) {
-    return implied_by(candidate);
+    return implied_by(candidate, remaining);
   }
   const Parts& parts = off.parts.front();
   for (const std::string& part : parts) {
     const bool is_likely = likely != nullptr ? with_part(candidate.defect, part) == *likely
                                              : experience_.culprits.contains(part);
     if (is_likely && is_sole_culprit(index, parts, part)) {
-      return implied_by(candidate, part);
+      return implied_by(candidate, remaining, part);
     }
   }
   const std::optional<std::string> culprit = find_culprit(index, parts);
   if (culprit) {
     experience_.culprits.insert(*culprit);
   }
-  return implied_by(candidate, culprit);
+  return implied_by(candidate, remaining, culprit);
 }
 
 // Many parts hide a failure by the way, if they are off. Only one can also cause it all alone.
@@ -232,7 +235,11 @@ std::optional<Located> Trials::try_repairs() {
     guilty = std::ranges::find_if(
         fired, [&](size_t each) { return !is_flawless(run(without(repairs, each))); });
   }
-  return guilty == fired.end() ? std::nullopt : std::optional(implied_by(offer_.switches[*guilty]));
+  if (guilty == fired.end()) {
+    return std::nullopt;
+  }
+  const Session::SwitchedRun& alone = fired.size() == 1 ? run(repairs) : run({*guilty});
+  return implied_by(offer_.switches[*guilty], all_departures(expected_, alone.outcome));
 }
 
 }  // namespace viewsmith::pytorch
