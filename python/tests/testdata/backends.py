@@ -130,3 +130,25 @@ def spoils_the_end_of_later_calls(graph, examples):
         return outputs
 
     return run
+
+
+def trusts_placeholders(graph, _examples):
+    """It is right, but for what Dynamo tells it of an input that an in-place view changes."""
+    nodes = [node for node in graph.graph.nodes if node.op == "placeholder"]
+    shapes = [node.meta["example_value"].shape for node in nodes]
+
+    def run(*args):
+        if [arg.shape for arg in args] != shapes:
+            raise ValueError("an argument has another shape than was compiled for")
+        return graph.forward(*args)
+
+    return run
+
+
+def drops_a_second_neg(graph, _examples):
+    import torch
+
+    for node in [each for each in graph.graph.nodes if "neg" in str(each.target)][1:]:
+        node.target = torch.clone
+    graph.recompile()
+    return _wrapped(graph)

@@ -70,9 +70,13 @@ def _always_breaks(operator: Any) -> bool:
     return name.startswith("resize_") or (name == "set_" and len(operator._schema.arguments) > 2)
 
 
+def _fake(variable: Any) -> Any:
+    return variable.as_proxy().node.meta["example_value"]
+
+
 def _is_input(variable: Any, tracer: Any) -> bool:
     """Under any name, such as the result of a write to it."""
-    value = variable.as_proxy().node.meta["example_value"]
+    value = _fake(variable)
     nodes = tracer.output.root_tracer.graph.nodes
     return any(n.op == "placeholder" and n.meta.get("example_value") is value for n in nodes)
 
@@ -143,6 +147,32 @@ def _views_of_inputs(
     return views
 
 
+@contextlib.contextmanager
+def breaking_at_resized_results() -> Iterator[list[str]]:
+    """Dynamo breaks the graph at a resized `out=`, but not if that is called `min=` or the like."""
+    changes: list[str] = []
+
+    def breaking(original: Function) -> Function:
+        def call_function(variable: Any, tracer: Any, arguments: Any, keywords: Any) -> Any:
+            outs = [_fake(keywords[name]) for name in _other_outs(variable.value)]
+            shapes = [out.shape for out in outs]
+            result = original(variable, tracer, arguments, keywords)
+            if shapes != [out.shape for out in outs]:
+                changes.append(str(variable.value))
+                raise torch._dynamo.exc.Unsupported("a resized result, as for out=")
+            return result
+
+        return call_function
+
+    with replaced(TorchInGraphFunctionVariable, "call_function", breaking):
+        yield changes
+
+
+def _other_outs(operator: object) -> list[str]:
+    parameters = operator._schema.arguments if isinstance(operator, torch._ops.OpOverload) else []
+    return [p.name for p in parameters if p.is_out and p.name != "out" and str(p.type) == "Tensor"]
+
+
 switches = [
     repair(
         "tracing",
@@ -151,5 +181,13 @@ switches = [
         "the method of that name, because the layers after it cannot follow the change",
         keeping_inputs_as_they_are,
         owner="torch-dynamo",
-    )
+    ),
+    repair(
+        "tracing",
+        "admits a resized result",
+        "traced a call that resizes one of its results, such as `min=`, though it breaks the graph "
+        "where that is called `out=`",
+        breaking_at_resized_results,
+        owner="torch-dynamo",
+    ),
 ]

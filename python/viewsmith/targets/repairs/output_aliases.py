@@ -1,4 +1,4 @@
-"""Repairs of how AOTAutograd rebuilds results that are views of inputs."""
+"""Repairs of how AOTAutograd rebuilds results that are views."""
 
 from __future__ import annotations
 
@@ -94,7 +94,33 @@ def following_set() -> Iterator[list[str]]:
         yield changes
 
 
+@contextlib.contextmanager
+def replaying_only_on_bases() -> Iterator[list[str]]:
+    """From 2.16, a result that lies as another does is rebuilt from that one."""
+    changes: list[str] = []
+
+    def unless_a_view(original: Function) -> Function:
+        def is_same(view: Any, base: Any) -> bool:
+            if not original(view, base):
+                return False
+            if not base.is_base_tensor():
+                changes.append("view")
+            return bool(base.is_base_tensor())
+
+        return is_same
+
+    with replaced(collect_metadata_analysis, "has_same_metadata", unless_a_view):
+        yield changes
+
+
 switches = [
+    repair(
+        "output_aliases",
+        "replays views twice",
+        "rebuilt a result from another by replaying all its views, though an in-place view had "
+        "already changed that other result",
+        replaying_only_on_bases,
+    ),
     repair(
         "output_aliases",
         "ignores set_",
