@@ -61,6 +61,15 @@ def narrow_switches(failure: Failure) -> Iterator[Switch]:
             defect="copies a returned view",
             sentence="copied a view that the graph returns, so it shares no memory with its base",
         )
+    if "custom_op" in failure.source:
+        yield Switch(
+            "propagate_mutation",
+            partial(around_copies, _among_aliased_arguments),
+            kinds=_VALUES,
+            defect="parts aliased arguments",
+            sentence="gave an operator a copy of each of two arguments that share memory, so "
+            "one copy was written back over the other",
+        )
     if "_foreach_" in failure.source:
         yield Switch(
             "mutate_to",
@@ -107,6 +116,14 @@ def _for_strides(node: Node, callers: set[str]) -> list[Node]:
 def _at_the_output(node: Node, callers: set[str]) -> list[Node]:
     is_here = node.op == "output" and "realize_input" in callers
     return list(filter(is_view, node.all_input_nodes)) if is_here else []
+
+
+def _among_aliased_arguments(node: Node, _callers: set[str]) -> list[Node]:
+    if not isinstance(node.target, torch._ops.OpOverload) or node.target.namespace == "aten":
+        return []
+    roots: list[Node] = []
+    torch.fx.map_arg((node.args, node.kwargs), lambda each: roots.append(root(each)))
+    return [each for each in roots if node.target._schema.is_mutable and roots.count(each) > 1]
 
 
 def _writes_other_dtype(node: Node) -> bool:
