@@ -20,7 +20,9 @@ jobs:
           path: build/corpus
           key: corpus-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: corpus-
-      - run: ci/nightly
+      # Two releases of PyTorch with their CUDA libraries would not fit beside the builds.
+      - run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
+      - run: ci/nightly 900
       - if: always()
         uses: actions/cache/save@v4
         with:
