@@ -6,6 +6,7 @@ from typing import Any
 
 import live_bugs
 from live_bugs import ENTRIES, KNOWN_FILE
+from public_spellings import SPELLINGS
 from support import PYTHON, TESTDATA
 
 
@@ -14,11 +15,27 @@ def new_findings(summary: Any) -> list[Any]:
 
 
 class KnownBugsTest(live_bugs.LiveBugsTest):
-    def test_inductor(self) -> None:
-        self.assert_fail_as_recorded("torch-inductor")
+    def test_each_entry_fails_by_its_stored_cause(self) -> None:
+        for target in sorted({entry["target"][0] for entry in ENTRIES}):
+            with self.subTest(target):
+                self.assert_fail_as_recorded(target, with_causes=True)
 
-    def test_subclass(self) -> None:
-        self.assert_fail_as_recorded("torch-subclass")
+    def test_each_public_spelling_fails_where_its_entry_does(self) -> None:
+        version, expected = live_bugs.installed_version(), {}
+        if version in live_bugs.OLDER:  # the spellings were not run there
+            return
+        for entry in ENTRIES:
+            name, target = entry["id"], entry["target"][0]
+            if "program" in SPELLINGS.get(name, {}):
+                expected[f"{target}:{name}"] = "differs" if version in entry["versions"] else "same"
+                if target == "torch-inductor":
+                    expected[f"torch-aot-eager:{name}"] = "same"
+        self.environment["TORCHINDUCTOR_CACHE_DIR"] = str(self.folder / "cache")
+        self.environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+        script = TESTDATA.parent / "public_spellings.py"
+        lines = self.command(PYTHON, script, *expected, exits=0).stdout.splitlines()
+        self.maxDiff = None
+        self.assertEqual(dict(map(str.split, lines)), expected)
 
     def test_none_is_the_references_fault(self) -> None:
         entries = [entry for entry in ENTRIES if entry["target"][0] != "torch-eager"]
@@ -36,7 +53,7 @@ class KnownBugsTest(live_bugs.LiveBugsTest):
 
 
 class UnfoldTest(live_bugs.LiveBugsTest):
-    """A write through gapped windows zeroes the gaps in 2.4.1, 2.7.1 and 2.14.1."""
+    """A write through gapped windows zeroes the gaps in 2.4.1, 2.7.1, 2.14.1 and 2.16.0."""
 
     def test_a_campaign_finds_it_once_and_its_known_file_accepts_all(self) -> None:
         summary = self.fuzz("torch-functionalize", "--runs", 3000, exits=1)

@@ -12,8 +12,10 @@ from support import PYTHON, ROOT, CommandTest
 
 KNOWN_FILE = ROOT / "known" / "pytorch.toml"
 ENTRIES: list[dict[str, Any]] = tomllib.loads(KNOWN_FILE.read_text(encoding="utf-8"))["finding"]
-# An entry's `versions` are those of these on which its program fails, on its first target.
-SURVEYED = ("2.4.1", "2.7.1", "2.14.1")
+# An entry's `versions` are the releases on which its program fails, on its first target.
+# Every entry was run on SURVEYED, and only some on OLDER.
+SURVEYED = ("2.14.1", "2.16.0")
+OLDER = ("2.4.1", "2.7.1")
 # The entries that eager fails have messages that a mistake in our rules for branches would give
 # too. So these account only for programs with their call.
 _CALLS_THAT_EAGER_FAILS = {
@@ -40,6 +42,13 @@ def strides_of_branches(source: str) -> list[tuple[object, object]]:
         exec(source, names)
         names["forward"](*names["inputs"]())
     return seen
+
+
+def identity(cause: dict[str, Any]) -> tuple[str, ...]:
+    """What names a cause: its pass, or else its frame. Empty if it has neither."""
+    if cause.get("pass", "unknown") != "unknown":
+        return cause["layer"], cause["pass"], cause.get("defect", "")
+    return (cause["layer"], cause["frame"]) if "frame" in cause else ()
 
 
 def installed_version() -> str:
@@ -70,19 +79,28 @@ class LiveBugsTest(CommandTest):
                 else:
                     self.assertEqual(line["verdict"], "pass", line)
 
-    def assert_fail_as_recorded(self, target: str) -> None:
+    def entries_on_record(self, target: str) -> tuple[str, list[dict[str, Any]]]:
+        """The installed release, and the target's entries that say what they do on it."""
         version = installed_version()
-        self.assertIn(version, SURVEYED, f"{KNOWN_FILE} has no record of this release")
+        self.assertIn(version, OLDER + SURVEYED, f"{KNOWN_FILE} has no record of this release")
         entries = [entry for entry in ENTRIES if entry["target"][0] == target]
-        if target == "torch-eager":  # these were not run on the other releases
-            entries = [entry for entry in entries if version in entry["versions"]]
-            if not entries:
-                return
-        expected = {entry["id"] for entry in entries if version in entry["versions"]}
-        verdicts = self.verdicts(target, *self.save(entries), exits=1 if expected else 0)
-        failing = {
-            entry["id"]
-            for entry, verdict in zip(entries, verdicts, strict=True)
-            if entry["kind"] in verdict.split("+")
-        }
-        self.assertEqual(failing, expected)
+        return version, [each for each in entries if version in (*SURVEYED, *each["versions"])]
+
+    def assert_fail_as_recorded(self, target: str, *, with_causes: bool = False) -> None:
+        version, entries = self.entries_on_record(target)
+        if not entries and version in OLDER:
+            return
+        fails = any(version in entry["versions"] for entry in entries)
+        # The stages and switches are not meant for the older releases.
+        with_causes = with_causes and version in SURVEYED
+        words = ["--json", *(["--cause"] if with_causes else []), *self.save(entries)]
+        lines = self.viewsmith("check", target, *words, exits=1 if fails else 0).stdout.splitlines()
+        for entry, line in zip(entries, map(json.loads, lines), strict=True):
+            with self.subTest(entry["id"], version=version):
+                if version not in entry["versions"]:
+                    self.assertIn(line["verdict"], ("pass", "refused"))
+                    continue
+                self.assertIn(entry["kind"], line["kinds"])
+                # An exception's frame need not be stored, as it may move between releases.
+                if with_causes and ("cause" in entry or "defect" in line["cause"]):
+                    self.assertEqual(identity(line["cause"]), identity(entry.get("cause", {})))
