@@ -71,6 +71,14 @@ Tensor FunctionalStorage::flat() {
   return applied_flat();
 }
 
+Tensor FunctionalStorage::peek() const {
+  Tensor flat = flat_ ? flat_ : flatten_value(base_, base_layout_.value());
+  for (const Update& update : updates_) {
+    flat = write_absolute(flat, layout_of(update), update.edited);
+  }
+  return flat;
+}
+
 std::shared_ptr<FunctionalStorage> FunctionalStorage::clone() {
   apply_updates();
   std::shared_ptr<FunctionalStorage> copy(new FunctionalStorage(*this));
@@ -108,10 +116,13 @@ void FunctionalStorage::apply(const Update& update) {
     flat_ = {};
     return;
   }
-  const Layout& layout = update.chain ? update.chain->layout : base_layout_.value();
-  flat_ = write_absolute(applied_flat(), layout, update.edited);
+  flat_ = write_absolute(applied_flat(), layout_of(update), update.edited);
   base_ = {};
   base_covers_ = base_covers_ && flat_.dtype() == base_layout_.value().dtype;
+}
+
+const Layout& FunctionalStorage::layout_of(const Update& update) const {
+  return update.chain ? update.chain->layout : base_layout_.value();
 }
 
 Tensor FunctionalStorage::replay(const Chain& chain) {

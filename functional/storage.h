@@ -44,6 +44,9 @@ class FunctionalStorage final : public dispatch::Storage {
   WholeValue whole();
   Tensor flat();
 
+  // The same bytes by absolute writes alone. It leaves the queue and the links as they are.
+  Tensor peek() const;
+
   // From now on a write raises. Reads and new views still work.
   void freeze() { frozen_ = true; }
 
@@ -71,6 +74,7 @@ class FunctionalStorage final : public dispatch::Storage {
   void extend(int64_t bytes) override;
   void apply_updates();
   void apply(const Update& update);
+  const Layout& layout_of(const Update& update) const;
 
   // These see the updates that have been applied, and none that is queued.
   Tensor replay(const Chain& chain);

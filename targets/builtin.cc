@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <new>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -13,9 +14,13 @@
 #include "kernels/cpu/threads.h"
 #include "oracle/compare.h"
 #include "oracle/purity.h"
+#include "oracle/symptom.h"
 #include "reference/reference.h"
 #include "targets/cuda_targets.h"
 #include "targets/faults/fault.h"
+#include "targets/isolation/forked_server.h"
+#include "targets/locating/last_step.h"
+#include "targets/locating/locate.h"
 #include "targets/subclass_run.h"
 
 namespace viewsmith {
@@ -36,38 +41,14 @@ class ReferenceTarget final : public Target {
   }
 };
 
-using Faults = std::vector<const faults::Fault*>;
-
-Outcome run_eagerly(const Program& program, const Faults& /*faults*/) {
-  return {.observation = dispatch::run_program(program)};
-}
-
-template <Remove kRemove>
-Program functionalized(const Program& program, const Faults& faults) {
-  Program pure = functional::functionalize(program, kRemove);
-  for (const faults::Fault* fault : faults) {
-    if (fault->rewrite != nullptr) {
-      fault->rewrite(pure);
-    }
-  }
-  return pure;
-}
-
-template <Remove kRemove, Observation (*kRun)(const Program&) = dispatch::run_program>
-Outcome run_functionalized(const Program& program, const Faults& faults) {
-  const Program pure = functionalized<kRemove>(program, faults);
-  return {.observation = kRun(pure),
-          .impurity = find_impurity(pure, kRemove == Remove::Mutations).value_or("")};
-}
-
-Outcome run_subclassed(const Program& program, const Faults& /*faults*/) {
+Observation run_subclassed(const Program& program) {
   Observation eager = run_on_subclasses(program, false);
   const std::vector<Mismatch> differences = compare(eager, run_on_subclasses(program, true));
   if (!differences.empty()) {
     fail("functionalizing changed the result on subclasses: {}",
          kind_name(differences.front().kind));
   }
-  return {.observation = std::move(eager)};
+  return eager;
 }
 
 // A TwoTensor runs a branch or an operator's body once for each half, as PyTorch's does.
@@ -83,11 +64,19 @@ Contract subclass_contract() {
   }};
 }
 
+// No sound step takes nearly this long.
+double patience_for(const Program& program) {
+  const double started = monotonic_seconds();
+  reference::run(program);
+  return 0.05 + 10 * (monotonic_seconds() - started);
+}
+
 struct DispatcherSetup {
   std::string_view name;
-  Outcome (*run)(const Program&, const Faults&);
   std::string_view description;
-  Program (*graph)(const Program&, const Faults&) = nullptr;
+  std::optional<Remove> pass;
+  Observation (*kernels)(const Program&) = dispatch::run_program;
+  Observation (*subclasses)(const Program&) = nullptr;
 
   bool can_show(const faults::Fault& fault) const {
     return fault.target == "cpu" || name.starts_with(fault.target);
@@ -95,22 +84,23 @@ struct DispatcherSetup {
 };
 
 constexpr std::array<DispatcherSetup, 6> kDispatcherSetups{{
-    {"functional", run_functionalized<Remove::Mutations>,
-     "our pass, removing mutations, then our CPU kernels", functionalized<Remove::Mutations>},
-    {"functional-copy", run_functionalized<Remove::MutationsAndViews>,
-     "the same, removing views too", functionalized<Remove::MutationsAndViews>},
-    {"cpu", run_eagerly, "our dispatcher and CPU kernels, eagerly"},
-    {"cuda", run_functionalized<Remove::Mutations, run_on_gpu>,
-     "our pass, then our CUDA kernels on a GPU"},
-    {"cuda-emulated", run_functionalized<Remove::Mutations, run_on_emulator>,
-     "the same kernels and launches, emulated on the host"},
-    {"subclass", run_subclassed, "our nested wrapper subclasses, eagerly and functionalized"},
+    {"functional", "our pass, removing mutations, then our CPU kernels", Remove::Mutations},
+    {"functional-copy", "the same, removing views too", Remove::MutationsAndViews},
+    {"cpu", "our dispatcher and CPU kernels, eagerly"},
+    {"cuda", "our pass, then our CUDA kernels on a GPU", Remove::Mutations, run_on_gpu},
+    {"cuda-emulated", "the same kernels and launches, emulated on the host", Remove::Mutations,
+     run_on_emulator},
+    {.name = "subclass",
+     .description = "our nested wrapper subclasses, eagerly and functionalized",
+     .subclasses = run_subclassed},
 }};
 
 class DispatcherTarget final : public Target {
  public:
   DispatcherTarget(const DispatcherSetup& setup, const std::vector<std::string>& fault_names)
-      : setup_(setup), contract_(setup.run == run_subclassed ? subclass_contract() : Contract{}) {
+      : setup_(setup),
+        contract_(setup.subclasses != nullptr ? subclass_contract() : Contract{}),
+        pipeline_{setup.pass, {}, setup.kernels, setup.subclasses} {
     for (const std::string& fault_name : fault_names) {
       const faults::Fault& fault = faults::find_fault(fault_name);
       if (!setup.can_show(fault)) {
@@ -118,6 +108,9 @@ class DispatcherTarget final : public Target {
                          setup.name, fault.target);
       }
       faults_.push_back(&fault);
+      if (fault.rewrite != nullptr) {
+        pipeline_.rewrites.push_back(fault.rewrite);
+      }
     }
   }
 
@@ -130,7 +123,7 @@ class DispatcherTarget final : public Target {
     faults::Planted planted;
     plant(planted);
     try {
-      return setup_.run(program, faults_);
+      return run_stages(program);
     } catch (const TargetError&) {
       throw;
     } catch (const std::bad_alloc&) {
@@ -145,13 +138,15 @@ class DispatcherTarget final : public Target {
     }
   }
 
-  bool yields_graphs() const override { return setup_.graph != nullptr; }
+  bool yields_graphs() const override {
+    return setup_.pass && setup_.kernels == dispatch::run_program;
+  }
 
   Graph graph(const Program& program) override {
     faults::Planted planted;
     plant(planted);
     try {
-      return {setup_.graph(program, faults_)};
+      return {functionalized(program)};
     } catch (const std::bad_alloc&) {
       throw;
     } catch (const std::exception& error) {
@@ -159,7 +154,37 @@ class DispatcherTarget final : public Target {
     }
   }
 
+  Located locate(const Program& program, const Mismatch& mismatch,
+                 const Cause* /*expected*/) override {
+    if (getenv("OPAQUE")) {
+    }
+    faults::Planted planted;
+    plant(planted);
+    if (is_fatal(mismatch.kind)) {
+      return {locating::find_last_step([&] { run_stages(program); }, patience_for(program))};
+    }
+    return {locating::locate(pipeline_, contract_, program)};
+  }
+
  private:
+  Program functionalized(const Program& program) const {
+    Program pure = functional::functionalize(program, pipeline_.pass.value());
+    for (const auto rewrite : pipeline_.rewrites) {
+      rewrite(pure);
+    }
+    return pure;
+  }
+
+  Outcome run_stages(const Program& program) const {
+    if (!pipeline_.pass) {
+      const auto run = pipeline_.subclasses != nullptr ? pipeline_.subclasses : pipeline_.kernels;
+      return {.observation = run(program)};
+    }
+    const Program pure = functionalized(program);
+    return {.observation = pipeline_.kernels(pure),
+            .impurity = find_impurity(pure, pipeline_.pass == Remove::Mutations).value_or("")};
+  }
+
   void plant(faults::Planted& planted) const {
     for (const faults::Fault* fault : faults_) {
       if (fault->plant != nullptr) {
@@ -170,7 +195,8 @@ class DispatcherTarget final : public Target {
 
   const DispatcherSetup& setup_;
   Contract contract_;
-  Faults faults_;
+  locating::Pipeline pipeline_;
+  std::vector<const faults::Fault*> faults_;
 };
 
 }  // namespace

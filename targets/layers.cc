@@ -45,8 +45,8 @@ std::vector<Mismatch> not_due_to(const Located& located, const Mismatch& own,
 
 Located find_cause(Target& layer, const Program& program, const Mismatch& mismatch,
                    const Search& search) {
-  // Each run of a program that hangs would cost a timeout.
-  Located located = search.for_pass && mismatch.kind != MismatchKind::Hang
+  // Each run of a program that hangs would cost a timeout. A built-in target needs only a look.
+  Located located = search.for_pass && (mismatch.kind != MismatchKind::Hang || !layer.is_external())
                         ? layer.locate(program, mismatch, search.expected)
                         : Located{};
   Target* owner = &layer;

@@ -285,7 +285,7 @@ class Supervisor {
       options_.statistics->merge(result.statistics);
     }
     for (size_t i = 0; i < result.indices.size(); ++i) {
-      count(result.indices[i], std::move(result.verdicts[i]));
+      count(result.indices[i], CheckResult{std::move(result.seen[i])}, nullptr);
     }
   }
 
@@ -293,7 +293,8 @@ class Supervisor {
     const auto& scan = std::get<ScanTask>(done.task);
     scheduler_.scan_again({scan.first, fatal.index, scan.step});
     scheduler_.scan_again({fatal.index + scan.step, scan.end, scan.step});
-    count(fatal.index, std::move(fatal.verdict));
+    Symptom symptom = symptom_of(fatal.verdict);
+    count(fatal.index, CheckResult{{std::move(fatal.verdict), std::move(symptom)}}, nullptr);
   }
 
   void take(const Assignment& done, std::vector<CheckResult> tried) {
@@ -343,12 +344,6 @@ class Supervisor {
       diagnosis.flaky = diagnosis.flaky || kept.flaky;
       kept = std::move(diagnosis);
     }
-  }
-
-  // From a scan, whose target has no lower layer.
-  void count(uint64_t index, Verdict verdict) {
-    Symptom symptom = verdict.kind == Verdict::Kind::Mismatch ? symptom_of(verdict) : Symptom{};
-    count(index, CheckResult{{std::move(verdict), std::move(symptom)}}, nullptr);
   }
 
   // A scan sends no program back, and its scope never changes.

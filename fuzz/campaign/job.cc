@@ -59,8 +59,8 @@ namespace campaign {
 void transfer(Wire& wire, ScanTask& task) { wire(task.first, task.end, task.step, task.avoided); }
 
 void transfer(Wire& wire, ScanResult& result) {
-  wire(result.passed, result.proved, result.skipped, result.indices, result.verdicts,
-       result.statistics, result.coverage);
+  wire(result.passed, result.proved, result.skipped, result.indices, result.seen, result.statistics,
+       result.coverage);
 }
 
 void transfer(Wire& wire, CheckTask& task) {
@@ -188,16 +188,19 @@ class Job::Child {
           check(*subject_.target, generated.program, generated.expected, options_.strict);
       // The prover's time and faults are not the target's.
       progress_.in_target = false;
-      if (options_.prove) {
-        try_other_values(*isolated_, generated.program, generated.expected, options_.strict,
-                         verdict);
-      }
+      const std::optional<Program> refuted =
+          options_.prove ? try_other_values(*isolated_, generated.program, generated.expected,
+                                            options_.strict, verdict)
+                         : std::nullopt;
       if (verdict.kind == Verdict::Kind::Pass) {
         ++result.passed;
         result.proved += verdict.proved == true ? 1 : 0;
       } else {
         result.indices.push_back(index);
-        result.verdicts.push_back(std::move(verdict));
+        result.seen.push_back(
+            refuted
+                ? examine(*isolated_, *refuted, reference::run(*refuted), std::move(verdict))
+                : examine(*isolated_, generated.program, generated.expected, std::move(verdict)));
       }
     }
     if (statistics) {

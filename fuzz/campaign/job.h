@@ -32,7 +32,7 @@ struct ScanResult {
   int64_t proved = 0;
   int64_t skipped = 0;
   std::vector<uint64_t> indices;  // of all other programs
-  std::vector<Verdict> verdicts;  // likewise
+  std::vector<Examined> seen;     // likewise
   std::vector<uint64_t> statistics;
   Coverage coverage;
 };

@@ -13,7 +13,20 @@ void transfer(Wire& wire, Outcome& outcome) {
        outcome.frame, outcome.handed_back);
 }
 
+void transfer(Wire& wire, Located& located) { wire(located.cause, located.owner); }
+
 namespace {
+
+// To run the program, or to locate its mismatch.
+struct Request {
+  Program program;
+  std::optional<Mismatch> mismatch;
+  std::optional<Cause> expected;
+};
+
+void transfer(Wire& wire, Request& request) {
+  wire(request.program, request.mismatch, request.expected);
+}
 
 class IsolatedTarget : public Target {
  public:
@@ -31,30 +44,54 @@ class IsolatedTarget : public Target {
   }
 
   Outcome run(const Program& program) override {
-    if (!server_ || server_->is_finished()) {
-      server_.emplace([this] {
-        return [this](const std::string& request) {
-          return encode(inner_->run(decode<Program>(request)));
-        };
-      });
-    }
-    server_->send(encode(program));
-    const double limit = time_limit(program);
-    while (!server_->wait_until_readable(limit / 4)) {
-      if (server_->has_spent(limit)) {
-        server_.reset();
-        return {.kind = Outcome::Kind::Hung, .message = text("no answer in {:.3g} s", limit)};
-      }
-    }
-    if (const std::optional<std::string> answer = server_->receive()) {
-      return decode<Outcome>(*answer);
-    }
-    Outcome crashed{.kind = Outcome::Kind::Crashed, .message = server_->finish()};
-    server_.reset();
-    return crashed;
+    Outcome fatal;
+    const std::optional<std::string> answer = ask({program}, time_limit(program), fatal);
+    return answer ? decode<Outcome>(*answer) : fatal;
+  }
+
+  // A search that crashes or hangs has found nothing. The program's verdict stands.
+  Located locate(const Program& program, const Mismatch& mismatch, const Cause* expected) override {
+    Outcome fatal;
+    const std::optional<std::string> answer =
+        ask({program, mismatch, expected != nullptr ? std::optional(*expected) : std::nullopt},
+            kSecondsForSearch + kRunsPerSearch * time_limit(program), fatal);
+    return answer ? decode<Located>(*answer) : Located{{.pass = std::string(kUnknownPass)}};
   }
 
  private:
+  // A run takes a small part of its limit, so a search needs few times as long.
+  static constexpr double kSecondsForSearch = 2;
+  static constexpr double kRunsPerSearch = 3;
+
+  std::string answer(const Request& request) {
+    const Cause* expected = request.expected ? &*request.expected : nullptr;
+    return request.mismatch ? encode(inner_->locate(request.program, *request.mismatch, expected))
+                            : encode(inner_->run(request.program));
+  }
+
+  // If there is no answer, `fatal` says why.
+  std::optional<std::string> ask(Request request, double limit, Outcome& fatal) {
+    if (!server_ || server_->is_finished()) {
+      server_.emplace([this] {
+        return [this](const std::string& message) { return answer(decode<Request>(message)); };
+      });
+    }
+    server_->send(encode(std::move(request)));
+    while (!server_->wait_until_readable(limit / 4)) {
+      if (server_->has_spent(limit)) {
+        server_.reset();
+        fatal = {.kind = Outcome::Kind::Hung, .message = text("no answer in {:.3g} s", limit)};
+        return std::nullopt;
+      }
+    }
+    std::optional<std::string> received = server_->receive();
+    if (!received) {
+      fatal = {.kind = Outcome::Kind::Crashed, .message = server_->finish()};
+      server_.reset();
+    }
+    return received;
+  }
+
   double time_limit(const Program& program) const {
     const auto statements =
         static_cast<double>(program.inputs().body.size() + program.forward().body.size());

@@ -1,0 +1,249 @@
+#include "targets/locating/locate.h"
+
+#include <algorithm>
+#include <exception>
+#include <functional>
+#include <iterator>
+#include <new>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "core/program/effects.h"
+#include "core/program/printer.h"
+#include "functional/functionalize.h"
+#include "oracle/compare.h"
+#include "oracle/purity.h"
+#include "reference/reference.h"
+#include "targets/check.h"
+#include "targets/locating/departure.h"
+#include "targets/locating/detours.h"
+
+namespace viewsmith::locating {
+namespace {
+
+// An exception is a wrong answer like any other.
+bool holds(const std::function<bool()>& test) {
+  try {
+    return test();
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+Cause named(std::string pass, std::string defect, std::string sentence) {
+  return {.pass = std::move(pass),
+          .defect = std::move(defect),
+          .rewrite = std::move(sentence),
+          .confirmed = true};
+}
+
+// Sends more and more steps the second way. The one that brings the cure is guilty.
+class StepSearch {
+ public:
+  StepSearch(const Program& program, std::function<bool()> is_right)
+      : program_(program), is_right_(std::move(is_right)) {}
+
+  std::optional<Cause> search(std::initializer_list<Part> parts) {
+    for (const Part part : parts) {
+      if (cures({part, Route::kAll})) {
+        return taken_ == 0 ? std::nullopt : describe(last_uncured(part));
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  bool cures(const Route& route) {
+    const Detours detours(program_, route);
+    const bool is_cured = holds(is_right_);
+    taken_ = detours.steps_taken();
+    step_ = detours.next_step();
+    return is_cured;
+  }
+
+  Route last_uncured(Part part) {
+    size_t low = 0;
+    for (size_t high = taken_; high - low > 1;) {
+      const size_t middle = (low + high) / 2;
+      (cures({part, middle}) ? high : low) = middle;
+    }
+    return {part, low};
+  }
+
+  std::optional<Cause> describe(Route route) {
+    if (cures(route)) {
+      return std::nullopt;
+    }
+    const Step step = step_;
+    const std::string& subject = step.subject;
+    switch (route.part) {
+      case Part::Inverse:
+        return named("inverse", "wrong for " + subject,
+                     text("folded a write through `{}` into its parent wrongly", subject));
+      case Part::Sync:
+        return named("sync", "wrong for " + subject,
+                     text("gave a `{}` other values than its storage holds", subject));
+      case Part::Commit: {
+        const std::string when = circumstance(route, step);
+        return named("commit", "wrong " + when, text("lost or misplaced a write {}", when));
+      }
+      case Part::Subclass:
+        return named("subclass", "wrong for " + subject,
+                     text("left a wrapper with another layout or storage than eager's, after a "
+                          "call of the group `{}`",
+                          subject));
+      default:
+        return named("handler", subject + " " + step.aspect,
+                     text("departed from eager in its {}, on a call of the group `{}`", step.aspect,
+                          subject));
+    }
+  }
+
+  // The one without which the commit is right.
+  std::string circumstance(Route route, const Step& step) {
+    for (const std::string& each : step.circumstances) {
+      ++route.circumstances;
+      if (cures(route)) {
+        return each;
+      }
+    }
+    return "for any tensor";
+  }
+
+  const Program& program_;
+  std::function<bool()> is_right_;
+  size_t taken_ = 0;
+  Step step_;
+};
+
+std::multiset<std::string> operators_in(const Program& graph) {
+  std::multiset<std::string> names;
+  for (const Statement& statement : graph.forward().body) {
+    if (const Call* call = statement.call()) {
+      names.insert(call->op->in_table() ? call->op->schema.name : call->op->stem);
+    }
+  }
+  return names;
+}
+
+std::set<std::string> missing_from(const Program& graph, const Program& other) {
+  std::set<std::string> missing;
+  std::ranges::set_difference(operators_in(other), operators_in(graph),
+                              std::inserter(missing, missing.end()));
+  return missing;
+}
+
+// A rewrite is told from others by what it brings in, or else by what it takes out.
+Cause describe_rewrite(const Program& before, const Program& after) {
+  Program live = before;
+  drop_dead_statements(live.forward(), Effects(live));
+  const std::set<std::string> added = missing_from(before, after);
+  const std::set<std::string> changed = added.empty() ? missing_from(after, live) : added;
+  Cause cause{.pass = "rewrite",
+              .before = print_function(before.forward(), before.functions),
+              .after = print_function(after.forward(), after.functions)};
+  if (changed.size() == 1) {
+    cause.defect = text("{} {}", added.empty() ? "drops" : "adds", *changed.begin());
+    cause.rewrite = text("{} a call of `{}`, and so changed what the graph does",
+                         added.empty() ? "dropped" : "added", *changed.begin());
+  }
+  return cause;
+}
+
+class Locator {
+ public:
+  Locator(const Pipeline& pipeline, const Contract& contract, const Program& program)
+      : pipeline_(pipeline),
+        contract_(contract),
+        program_(program),
+        expected_(contract.expect(program)) {}
+
+  std::optional<Cause> locate() const {
+    if (pipeline_.subclasses != nullptr) {
+      StepSearch steps(program_, [&] { return agrees(pipeline_.subclasses(program_)); });
+      std::optional<Cause> cause = steps.search({Part::Subclass});
+      return cause ? cause : in_kernels(program_);
+    }
+    if (!pipeline_.pass) {
+      return in_kernels(program_);
+    }
+    Program graph;
+    const auto is_traced_right = [&] {
+      graph = functional::functionalize(program_, *pipeline_.pass);
+      return agrees(reference::run(graph));
+    };
+    if (!holds(is_traced_right)) {
+      std::optional<Cause> cause =
+          StepSearch(program_, is_traced_right)
+              .search({Part::Inverse, Part::Sync, Part::Commit, Part::Handler, Part::Callee});
+      // Tracing runs the kernels too, for the counts of masks.
+      return cause ? cause : in_kernels(program_);
+    }
+    return is_pure(graph) ? after_pass(std::move(graph)) : std::nullopt;
+  }
+
+ private:
+  bool agrees(const Observation& actual) const {
+    return actual.status == Status::Ok &&
+           unexcused(compare(expected_, actual), contract_, program_, expected_, /*strict=*/false)
+               .empty();
+  }
+
+  bool is_pure(const Program& graph) const {
+    return !find_impurity(graph, pipeline_.pass == functional::Remove::Mutations);
+  }
+
+  std::optional<Cause> after_pass(Program graph) const {
+    for (const auto rewrite : pipeline_.rewrites) {
+      const Program before = graph;
+      if (!holds([&] {
+            rewrite(graph);
+            return is_pure(graph) && agrees(reference::run(graph));
+          })) {
+        return describe_rewrite(before, graph);
+      }
+    }
+    return in_kernels(graph);
+  }
+
+  // Looks no deeper than `forward` and `inputs`. A minimal program has its callees inlined.
+  std::optional<Cause> in_kernels(const Program& graph) const {
+    const std::optional<size_t> length = find_departure(graph, [&](const Program& prefix) {
+      return !holds(
+          [&] { return compare(reference::run(prefix), pipeline_.kernels(prefix)).empty(); });
+    });
+    if (length == 0 && !graph.inputs().body.empty()) {
+      Program set_up;
+      set_up.forward() = graph.inputs();
+      set_up.forward().name = graph.forward().name;
+      return in_kernels(set_up);
+    }
+    const Call* call = length > 0 ? graph.forward().body[*length - 1].call() : nullptr;
+    if (call == nullptr || !call->op->in_table()) {
+      return std::nullopt;
+    }
+    return Cause{.pass = "kernel",
+                 .defect = "wrong for " + call->op->stem,
+                 .rewrite = text("gave another result for `{}` than the reference, on the same "
+                                 "operands",
+                                 spelled_name(*call->op))};
+  }
+
+  const Pipeline& pipeline_;
+  const Contract& contract_;
+  const Program& program_;
+  Observation expected_;
+};
+
+}  // namespace
+
+Cause locate(const Pipeline& pipeline, const Contract& contract, const Program& program) {
+  return Locator(pipeline, contract, program)
+      .locate()
+      .value_or(Cause{.pass = std::string(kUnknownPass)});
+}
+
+}  // namespace viewsmith::locating

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/observation.h"
+#include "functional/options.h"
+#include "oracle/cause.h"
+#include "oracle/contract.h"
+
+namespace viewsmith::locating {
+
+// What a built-in target does with a program, in order.
+struct Pipeline {
+  std::optional<functional::Remove> pass;
+  std::vector<void (*)(Program&)> rewrites;  // of the pass's graph
+  Observation (*kernels)(const Program&) = nullptr;
+  Observation (*subclasses)(const Program&) = nullptr;  // in the place of all the others
+};
+
+// The first stage that makes the program go wrong, and the step in it. docs/faults.md lists the
+// passes and defects. It runs the target's own code, and so may crash or hang.
+Cause locate(const Pipeline& pipeline, const Contract& contract, const Program& program);
+
+}  // namespace viewsmith::locating
