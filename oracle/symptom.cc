@@ -111,7 +111,8 @@ bool Symptom::may_share_layer_and_frame(const Symptom& other) const {
 bool Symptom::may_share_place(const Symptom& other) const {
   return may_share_layer_and_frame(other) &&
          (cause.pass.empty() || other.cause.pass.empty() ||
-          (cause.pass == other.cause.pass && cause.defect == other.cause.defect));
+          (cause.pass == other.cause.pass &&
+           (!cause.names_a_pass() || cause.defect == other.cause.defect)));
 }
 
 Symptom symptom_of(const Mismatch& worst) {

@@ -16,6 +16,7 @@
 #include "fuzz/campaign/causes.h"
 #include "fuzz/campaign/coverage.h"
 #include "fuzz/campaign/naming.h"
+#include "fuzz/campaign/test_backend.h"
 #include "fuzz/minimizer/command_predicate.h"
 #include "reports/campaign_json.h"
 #include "reports/files.h"
@@ -32,7 +33,10 @@ constexpr const char* kDropoutFault = "eval-dropout-copies";
 class Campaign : public testing::Test {
  protected:
   Summary fuzz(const std::vector<std::string>& faults) {
-    options_.make_target = [faults] { return make_target({.faults = faults}); };
+    options_.make_target = [faults, hides = hides_stages_]() -> std::unique_ptr<Target> {
+      std::unique_ptr<Target> target = make_target({.faults = faults});
+      return hides ? std::make_unique<WithoutStages>(std::move(target)) : std::move(target);
+    };
     return run_campaign(options_);
   }
 
@@ -52,17 +56,23 @@ class Campaign : public testing::Test {
     return testing::AllOf(testing::StartsWith(start), testing::HasSubstr(essential));
   }
 
+  bool hides_stages_ = false;
   TemporaryFolder folder_;
   CampaignOptions options_{.seed = 3, .runs = 250, .jobs = 1, .folder = folder_.path() + "/out"};
 };
 
 TEST_F(Campaign, TwoFaultsGiveTwoFindingsOnAnyNumberOfJobs) {
-  const Summary alone = fuzz({kSliceFault, kDropoutFault});
-  ASSERT_THAT(causes(alone),
-              testing::UnorderedElementsAre(cause("", "step="), cause("", "dropout")));
-  EXPECT_EQ(alone.findings[0].count + alone.findings[1].count, alone.tally.failed);
-  options_.jobs = 3;
-  EXPECT_EQ(render_known_file(fuzz({kSliceFault, kDropoutFault})), render_known_file(alone));
+  for (const bool hides : {false, true}) {
+    hides_stages_ = hides;
+    options_.jobs = 1;
+    const Summary alone = fuzz({kSliceFault, kDropoutFault});
+    ASSERT_THAT(causes(alone),
+                testing::UnorderedElementsAre(cause("", "step="), cause("", "dropout")));
+    EXPECT_EQ(alone.findings[0].count + alone.findings[1].count, alone.tally.failed);
+    EXPECT_EQ(alone.findings[0].cause().names_a_bug(), !hides);
+    options_.jobs = 3;
+    EXPECT_EQ(render_known_file(fuzz({kSliceFault, kDropoutFault})), render_known_file(alone));
+  }
 }
 
 TEST_F(Campaign, AKnownEntryHidesOnlyItsOwnFaultAndOnlyWhileItReproduces) {
@@ -82,7 +92,11 @@ TEST_F(Campaign, AKnownEntryMayBeOnlyAProgram) {
   const Program program =
       parse_program(on_two_matrices("aten.neg_(y); d = aten.dropout(x, 0.5, False); return d"));
   options_.known = {{.id = "mine", .program = program}};
-  EXPECT_THAT(causes(fuzz({kDropoutFault})), testing::ElementsAre(cause("known", "dropout")));
+  for (const bool hides : {false, true}) {
+    hides_stages_ = hides;
+    EXPECT_THAT(causes(fuzz({kSliceFault, kDropoutFault})),
+                testing::ElementsAre(cause("", "step="), cause("known", "")));
+  }
   options_.known[0].targets = {"torch-*"};
   EXPECT_EQ(fuzz({kDropoutFault}).new_findings(), 1);
 }
@@ -190,7 +204,7 @@ TEST(Causes, JoinASpecialCaseInEitherOrder) {
     causes.adopt(found(MismatchKind::Input, {"expand", "write"}, 1), true);
     causes.adopt(findings[general_first ? 1 : 0], true);
     ASSERT_EQ(causes.findings().size(), 2);
-    EXPECT_EQ(causes.findings()[1].id, "input-unfold");
+    EXPECT_EQ(causes.findings()[1].id, "value-unfold");
     EXPECT_EQ(causes.findings()[1].count, 20);
     EXPECT_EQ(causes.findings()[1].index, 4);
   }

@@ -37,6 +37,14 @@ bool needs_its_cause(const Signature& signature) {
           signature.symptom.cause.names_a_bug());
 }
 
+// As find_defect() gives it.
+bool has_same_defect(const Signature& general, const Signature& special) {
+  const Cause& cause = general.symptom.cause;
+  return !cause.defect.empty() && cause.defect == special.symptom.cause.defect &&
+         cause.pass == special.symptom.cause.pass &&
+         general.symptom.may_share_layer_and_frame(special.symptom);
+}
+
 }  // namespace
 
 bool may_explain(const Signature& signature, const Symptom& symptom) {
@@ -99,7 +107,7 @@ bool is_cured(const Program& probe, const Verdict& verdict) {
 
 bool is_case_of(const Signature& special, const std::vector<MismatchKind>& inner_kinds,
                 const Signature& general) {
-  if (is_same_cause(general, special.symptom)) {
+  if (is_same_cause(general, special.symptom) || has_same_defect(general, special)) {
     return true;
   }
   if (!general.symptom.may_share_place(special.symptom) || needs_its_cause(general) ||

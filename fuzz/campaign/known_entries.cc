@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "fuzz/minimizer/defect.h"
 #include "fuzz/minimizer/essentials.h"
 #include "fuzz/minimizer/reduction.h"
 #include "targets/check.h"
@@ -112,6 +113,10 @@ EntryStatus try_entry(const KnownEntry& entry, Target& target, bool strict) {
     if (entry.program && gravity(form.symptom.kind) == gravity(seen.kind) &&
         describes(form, *entry.program)) {
       form.calls = count_calls(*entry.program);
+      if (&form == &status.forms.front()) {
+        minimizer::find_defect(layer_at(target, seen.depth.value_or(0)), *entry.program, form,
+                               strict);
+      }
     }
   }
   return status;

@@ -135,12 +135,15 @@ const KnownEntry* KnownMatcher::match_minimized(const Program& failing, const Kn
   if (loose != nullptr && bears_out(*reduction, *loose)) {
     return likely;
   }
+  const Symptom& symptom = reduction->signature.symptom;
   const auto fits = [&](const Signature& form) { return is_form_of(*reduction, form); };
   for (Entry& entry : entries_) {
     const KnownEntry& known = entry.known;
     const bool is_worth_running =
-        known.signatures.empty() ? may_also_show_as(known.kind, reduction->signature.symptom.kind)
-                                 : std::ranges::any_of(known.signatures, fits);
+        (!symptom.cause.defect.empty() && !symptom.cause.names_a_pass() &&
+         !known.cause.names_a_pass()) ||
+        (known.signatures.empty() ? may_also_show_as(known.kind, symptom.kind)
+                                  : std::ranges::any_of(known.signatures, fits));
     if (is_worth_running && std::ranges::any_of(minimal_forms_of(entry), fits)) {
       return &entry.known;
     }

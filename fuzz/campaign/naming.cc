@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
+#include <functional>
 #include <sstream>
+#include <vector>
 
 #include "fuzz/campaign/forms.h"
 
@@ -11,6 +13,7 @@ namespace {
 
 constexpr size_t kMaxIdLength = 64;
 constexpr size_t kWordsOfMessage = 4;
+constexpr size_t kMostEssentials = 2;
 
 // "IndexError in backends.py:_compile_graph" and "no # for # in #" give "compile_graph no for in".
 std::string name_exception(const Symptom& symptom) {
@@ -32,6 +35,15 @@ std::string name_exception(const Symptom& symptom) {
   return name;
 }
 
+int weight_of(Trait trait) {
+  int weight = row_of(trait).weight;
+  for (const Trait word : row_of(trait).says) {
+    weight = std::max(weight, row_of(word).weight);
+  }
+  return weight;
+}
+
+// The least plain of them say the most, and vary the least from one minimal program to the next.
 std::string name_essentials(const Signature& signature) {
   // "write through unfold" says "unfold" and "write" too.
   TraitSet said;
@@ -40,12 +52,17 @@ std::string name_essentials(const Signature& signature) {
       said.add(word);
     }
   }
-  const Cause& cause = signature.symptom.cause;
-  std::string name(cause.names_a_pass() ? cause.pass : kind_name(signature.symptom.kind));
-  for (const std::string& essential : (essentials_to_take(signature) - said).names()) {
-    name += " " + essential;
+  std::vector<Trait> traits = (essentials_to_take(signature) - said).sorted();
+  std::ranges::stable_sort(traits, std::greater(), weight_of);
+  traits.resize(std::min(traits.size(), kMostEssentials));
+
+  const Symptom& symptom = signature.symptom;
+  std::string name(symptom.cause.names_a_pass() ? symptom.cause.pass
+                                                : kind_name(gravity(symptom.kind)));
+  for (const Trait trait : traits) {
+    name += " " + row_of(trait).name;
   }
-  return signature.essentials.empty() ? name + " " + signature.symptom.message : name;
+  return traits.empty() ? name + " " + symptom.message : name;
 }
 
 }  // namespace
@@ -69,6 +86,9 @@ std::string name_of(const Signature& signature) {
   const Symptom& symptom = signature.symptom;
   if (symptom.cause.names_a_bug()) {
     return slug(symptom.cause.pass + " " + symptom.cause.defect);
+  }
+  if (!symptom.cause.defect.empty()) {
+    return slug(symptom.cause.defect);
   }
   return slug(symptom.identifies_cause() ? name_exception(symptom) : name_essentials(signature));
 }

@@ -17,6 +17,18 @@ inline bool forward_has(const Program& program, const std::string& word) {
   return print_function(program.forward(), program.functions).find(word) != std::string::npos;
 }
 
+// A built-in target as a foreign backend would be: it cannot say where it goes wrong.
+class WithoutStages : public Target {
+ public:
+  explicit WithoutStages(std::unique_ptr<Target> inner) : inner_(std::move(inner)) {}
+
+  std::string name() const override { return inner_->name(); }
+  Outcome run(const Program& program) override { return inner_->run(program); }
+
+ private:
+  std::unique_ptr<Target> inner_;
+};
+
 // Stands in for a compiler. It starts from the result of its lower layer, or else the reference's,
 // and its flaw sees the whole function that was compiled: a pack, or the program alone.
 class FakeBackend : public Target {

@@ -282,7 +282,8 @@ size_t Triage::cause_of(const Failure& failure, Reduction& reduction, std::vecto
                    .from_pack = failure.from_pack,
                    .inner_kinds = reduction.inner_kinds});
   undiagnosed_.push_back(added);
-  if (cause && reduction.signature.symptom.cause.names_a_bug()) {
+  if (cause && (reduction.signature.symptom.cause.names_a_bug() ||
+                name_of(reduction.signature) == causes_[*cause].id)) {
     std::swap(causes_[added].id, causes_[*cause].id);  // the name is the same, and is to stay
   }
   if (reduction.origin) {

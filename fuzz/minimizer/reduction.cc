@@ -5,6 +5,7 @@
 
 #include "core/program/printer.h"
 #include "fuzz/minimizer/confinement.h"
+#include "fuzz/minimizer/defect.h"
 #include "fuzz/minimizer/essentials.h"
 #include "fuzz/minimizer/lost_writes.h"
 #include "fuzz/minimizer/origin.h"
@@ -274,6 +275,8 @@ class Reducer {
     if (reduction.origin) {
       reduction.origin->symptom.cause.pass = cause.pass;
     }
+    minimizer::find_defect(layer_at(*judge_, symptom_.depth.value_or(0)), reduction.program,
+                           reduction.signature, subject_.strict);
     // Traits do not look into callees, so a form from before inlining would lack the very cause.
     const bool traded = before_trades.functions.size() <= reduction.program.functions.size() &&
                         minimizer::possible_essentials(before_trades) !=

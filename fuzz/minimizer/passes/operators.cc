@@ -53,6 +53,21 @@ void propose_form(Proposals& proposals, const Statement& statement, const Operat
       });
 }
 
+// Takes the view that an in-place view operator makes, and uses that from there on.
+void propose_new_view(Proposals& proposals, ValueId id, const Operator& view) {
+  proposals.add_for(id, Proposals::key("new view"),
+                    [=, &view](Statement& changed, Program& program) {
+                      const ValueId base = changed.operands.front();
+                      Function& forward = program.forward();
+                      for (Statement& later :
+                           std::span(forward.body).subspan(&changed - forward.body.data() + 1)) {
+                        std::ranges::replace(later.operands, base, id);
+                      }
+                      std::ranges::replace(forward.returns, base, id);
+                      return retarget(changed, view);
+                    });
+}
+
 // Writes with a mask of all true. Like most indexed writes, masked_fill has a pure form with a
 // layout of its own, so it stands for them.
 void propose_masked_fill(Proposals& proposals, ValueId id, ValueId target) {
@@ -251,6 +266,9 @@ void propose_views(Proposals& proposals, ValueId id, ValueId value, const Layout
       propose_call(proposals, id, Bound(aten<"view.default">(), value, result.size));
     }
     propose_reordering(proposals, id, value, source, result);
+    if (has_broadcast_dim(result)) {
+      propose_call(proposals, id, Bound(aten<"expand.default">(), value, result.size));
+    }
   }
   propose_call(proposals, id, Bound(aten<"slice.Tensor">(), value, 0, 0, 1), 2);
   propose_call(proposals, id, Bound(aten<"slice.Tensor">(), value, 0, 1), 3);
@@ -306,6 +324,9 @@ void simplify_writes(Proposals& proposals) {
           propose_call(proposals, id, Bound(aten<"add.out">(), source, 1, 1, target));
         }
       }
+    }
+    if (op.family == Family::Metadata && op.pure != nullptr) {
+      propose_new_view(proposals, id, *op.pure);
     }
     propose_form(proposals, statement, op.pure, true);
     propose_form(proposals, statement, op.pure, false);
