@@ -163,7 +163,7 @@ class DispatcherTarget final : public Target {
     if (is_fatal(mismatch.kind)) {
       return {locating::find_last_step([&] { run_stages(program); }, patience_for(program))};
     }
-    return {locating::locate(pipeline_, contract_, program)};
+    return {locating::locate(pipeline_, program, mismatch)};
   }
 
  private:

@@ -51,6 +51,7 @@ class Inquiry {
 
   std::optional<Defect> find() {
     outcome_ = target_.run(program_);
+    outcome_.second_call.clear();  // these are departures from the right program
     if (std::optional<Defect> defect = misread_number()) {
       return defect;
     }

@@ -13,7 +13,9 @@ void transfer(Wire& wire, Outcome& outcome) {
        outcome.frame, outcome.handed_back);
 }
 
-void transfer(Wire& wire, Located& located) { wire(located.cause, located.owner); }
+void transfer(Wire& wire, Located& located) {
+  wire(located.cause, located.owner, located.remaining);
+}
 
 namespace {
 

@@ -14,8 +14,8 @@
 #include "functional/functionalize.h"
 #include "oracle/compare.h"
 #include "oracle/purity.h"
+#include "oracle/symptom.h"
 #include "reference/reference.h"
-#include "targets/check.h"
 #include "targets/locating/departure.h"
 #include "targets/locating/detours.h"
 
@@ -155,11 +155,11 @@ Cause describe_rewrite(const Program& before, const Program& after) {
 
 class Locator {
  public:
-  Locator(const Pipeline& pipeline, const Contract& contract, const Program& program)
+  Locator(const Pipeline& pipeline, const Program& program, const Mismatch& mismatch)
       : pipeline_(pipeline),
-        contract_(contract),
         program_(program),
-        expected_(contract.expect(program)) {}
+        mismatch_(mismatch),
+        expected_(reference::run(program)) {}
 
   std::optional<Cause> locate() const {
     if (pipeline_.subclasses != nullptr) {
@@ -186,14 +186,17 @@ class Locator {
   }
 
  private:
+  // What else is wrong may be another bug's doing.
   bool agrees(const Observation& actual) const {
-    return actual.status == Status::Ok &&
-           unexcused(compare(expected_, actual), contract_, program_, expected_, /*strict=*/false)
-               .empty();
+    const auto is_it = [&](const Mismatch& each) {
+      return each.place == mismatch_.place && gravity(each.kind) == gravity(mismatch_.kind);
+    };
+    return actual.status == Status::Ok && std::ranges::none_of(compare(expected_, actual), is_it);
   }
 
   bool is_pure(const Program& graph) const {
-    return !find_impurity(graph, pipeline_.pass == functional::Remove::Mutations);
+    return mismatch_.kind != MismatchKind::Impure ||
+           !find_impurity(graph, pipeline_.pass == functional::Remove::Mutations);
   }
 
   std::optional<Cause> after_pass(Program graph) const {
@@ -233,15 +236,15 @@ class Locator {
   }
 
   const Pipeline& pipeline_;
-  const Contract& contract_;
   const Program& program_;
+  const Mismatch& mismatch_;
   Observation expected_;
 };
 
 }  // namespace
 
-Cause locate(const Pipeline& pipeline, const Contract& contract, const Program& program) {
-  return Locator(pipeline, contract, program)
+Cause locate(const Pipeline& pipeline, const Program& program, const Mismatch& mismatch) {
+  return Locator(pipeline, program, mismatch)
       .locate()
       .value_or(Cause{.pass = std::string(kUnknownPass)});
 }

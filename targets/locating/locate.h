@@ -6,7 +6,7 @@
 #include "core/observation.h"
 #include "functional/options.h"
 #include "oracle/cause.h"
-#include "oracle/contract.h"
+#include "oracle/mismatch.h"
 
 namespace viewsmith::locating {
 
@@ -18,8 +18,8 @@ struct Pipeline {
   Observation (*subclasses)(const Program&) = nullptr;  // in the place of all the others
 };
 
-// The first stage that makes the program go wrong, and the step in it. docs/faults.md lists the
+// The first stage that brings the mismatch about, and the step in it. docs/faults.md lists the
 // passes and defects. It runs the target's own code, and so may crash or hang.
-Cause locate(const Pipeline& pipeline, const Contract& contract, const Program& program);
+Cause locate(const Pipeline& pipeline, const Program& program, const Mismatch& mismatch);
 
 }  // namespace viewsmith::locating

@@ -4,10 +4,12 @@
 #include <cstdlib>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/program/parser.h"
 #include "core/program/test_programs.h"
+#include "reference/reference.h"
 #include "targets/isolation/isolate.h"
 #include "targets/layers.h"
 #include "targets/registry.h"
@@ -60,6 +62,19 @@ TEST(Locate, BlamesNoStepThatGoesWrongHarmlessly) {
   EXPECT_EQ(cause_with({"square-transpose-not-undone", "square-transpose-in-place-lost"},
                        "aten.transpose_(x, 0, 1)"),
             "handler: in-place permute layout");
+}
+
+TEST(Locate, EitherOfTwoBugsInAProgramIsFoundBehindTheOther) {
+  const auto target = make_target({.faults = {"square-transpose-not-undone", "clones-dropped"}});
+  const Program program = parse_program(
+      on_two_matrices("t = aten.transpose(x, 0, 1); aten.add_(t, 1); return aten.clone(y)"));
+  for (const auto& [known, other] : {std::pair{"inverse", "rewrite"}, {"rewrite", "inverse"}}) {
+    const std::string pass = known;
+    const Examined seen =
+        look_past_known(*target, program, reference::run(program), examine(*target, program, false),
+                        [&](const Symptom& each) { return each.cause.pass == pass; });
+    EXPECT_EQ(seen.symptom.cause.pass, other);
+  }
 }
 
 TEST(Locate, NamesTheStepThatCrashesOrHangs) {
