@@ -56,7 +56,9 @@ void transfer(Wire& wire, LeftOut& part) {
 
 namespace campaign {
 
-void transfer(Wire& wire, ScanTask& task) { wire(task.first, task.end, task.step, task.avoided); }
+void transfer(Wire& wire, ScanTask& task) {
+  wire(task.first, task.end, task.step, task.avoided, task.known_bugs);
+}
 
 void transfer(Wire& wire, ScanResult& result) {
   wire(result.passed, result.proved, result.skipped, result.indices, result.seen, result.statistics,
@@ -162,6 +164,7 @@ class Job::Child {
       for_skipping = for_skipping | signature.essentials;
     }
     const TraitSet for_counting = for_skipping | traits_tagged(TraitTag::Counted);
+    const IsKnown is_known = is_one_of(task.known_bugs);
     GeneratorOptions generator = options_.generator();
     for (uint64_t index = task.first; index < task.end; index += task.step) {
       progress_.index = index;
@@ -197,10 +200,11 @@ class Job::Child {
         result.proved += verdict.proved == true ? 1 : 0;
       } else {
         result.indices.push_back(index);
+        const Program& program = refuted ? *refuted : generated.program;
+        const Observation& expected = refuted ? reference::run(*refuted) : generated.expected;
         result.seen.push_back(
-            refuted
-                ? examine(*isolated_, *refuted, reference::run(*refuted), std::move(verdict))
-                : examine(*isolated_, generated.program, generated.expected, std::move(verdict)));
+            look_past_known(*isolated_, program, expected,
+                            examine(*isolated_, program, expected, std::move(verdict)), is_known));
       }
     }
     if (statistics) {

@@ -25,6 +25,7 @@ struct ScanTask {
   uint64_t end = 0;
   uint64_t step = 1;
   std::vector<Signature> avoided;
+  std::vector<Symptom> known_bugs;  // see look_past_known()
 };
 
 struct ScanResult {

@@ -266,6 +266,7 @@ std::optional<Assignment> Scheduler::scan() {
     return std::nullopt;
   }
   task.avoided = triage_.causes().avoided();
+  task.known_bugs = triage_.causes().known_bugs();
   running_[task.first] = task.end;
   return Assignment{.task = std::move(task)};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -15,6 +16,8 @@ namespace {
 
 // A longer program is no minimal one, and each of its statements would cost runs.
 constexpr size_t kMostStatements = 8;
+
+constexpr std::string_view kToHiddenAlias = "to undeclared alias";
 
 struct Defect {
   std::string words;
@@ -55,9 +58,13 @@ class Inquiry {
     if (std::optional<Defect> defect = misread_number()) {
       return defect;
     }
-    // A write through a view that is none is lost too.
-    std::optional<Defect> defect = wrong_result();
-    return defect ? defect : lost_write();
+    std::optional<Defect> lost = lost_write();
+    if (lost && !lost->words.ends_with(kToHiddenAlias)) {
+      return lost;
+    }
+    // A write to an alias that the target made a copy is lost too.
+    std::optional<Defect> wrong = wrong_result();
+    return wrong ? wrong : lost;
   }
 
  private:
@@ -155,7 +162,7 @@ class Inquiry {
       const Call* call = body_[position].call();
       if (call != nullptr && call->op->in_table() &&
           hides_an_alias(*call, expected_.record->statements[position])) {
-        return "to undeclared alias";
+        return std::string(kToHiddenAlias);
       }
     }
     return "";
