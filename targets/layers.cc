@@ -106,7 +106,6 @@ Examined look_past_known(Target& target, const Program& program, const Observati
     next.verdict.mismatches = std::move(next.rest);
     next = examine(target, program, expected, std::move(next.verdict));
     if (!is_known(next.symptom)) {
-      next.is_beside_known = true;
       return next;
     }
     // The located mismatch may be one that no verdict lists.

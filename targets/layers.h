@@ -14,8 +14,7 @@ namespace viewsmith {
 struct Examined {
   Verdict verdict;
   Symptom symptom;
-  std::vector<Mismatch> rest;    // those that the bug which `symptom` names is not shown to cause
-  bool is_beside_known = false;  // it is the rest of a known failure
+  std::vector<Mismatch> rest;  // those that the bug which `symptom` names is not shown to cause
 };
 
 // What a layer's mismatches add to those of the layer below. An exception is the same only if it

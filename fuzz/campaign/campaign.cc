@@ -113,8 +113,8 @@ class Supervisor {
         entries.push_back(i);
       }
     }
-    const std::vector<EntryStatus> statuses = answer_each<EntryStatus>(
-        entries.size(), [&](size_t i) { return RecheckTask{{entries[i]}}; });
+    const std::vector<EntryStatus> statuses =
+        answer_each<EntryStatus>(entries.size(), [&](size_t i) { return RecheckTask{entries[i]}; });
     for (size_t i = 0; i < statuses.size(); ++i) {
       KnownEntry entry = options_.known[entries[i]];
       if (statuses[i].kind == EntryStatus::Kind::InForce) {

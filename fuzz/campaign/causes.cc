@@ -35,6 +35,11 @@ size_t Causes::add(Finding finding) {
 
 void Causes::add_form(size_t cause, Signature signature) {
   signature.is_known = findings_[resolve(cause)].known;
+  // One failure that has an entry's essentials does not make all of its bug known.
+  if (signature.is_known && signature.symptom.cause.names_a_bug() &&
+      !signature.symptom.has_same_cause(findings_[resolve(cause)].signature().symptom)) {
+    return;
+  }
   const bool is_covered = std::ranges::any_of(forms_, [&](const Form& form) {
     return resolve(form.cause) == resolve(cause) &&
            (signature.symptom.cause.frame.empty() ||

@@ -201,7 +201,27 @@ TEST(Causes, ANewBugDoesNotTakeOverTheEntryOfAFixedOne) {
   StagedBackend unfixed({folding_bug()});
   StagedBackend newly_broken({{{"aten.select."}, "fuse", "reads too late"}});
   EXPECT_EQ(try_entry(entry, unfixed, false).kind, EntryStatus::Kind::InForce);
+  StagedBackend in_the_same_pass({{{"aten.select."}, "fold", "adds twice"}});
   EXPECT_EQ(try_entry(entry, newly_broken, false).kind, EntryStatus::Kind::Stale);
+  EXPECT_EQ(try_entry(entry, in_the_same_pass, false).kind, EntryStatus::Kind::Stale);
+}
+
+TEST(Causes, AFailureWithNoNameIsNotMinimizedIntoAKnownOne) {
+  const auto target = std::make_shared<StagedBackend>(std::vector<PassBug>{
+      {{"aten.flip"}, std::string(kUnknownPass), ""}, {{"aten."}, "fold", "any"}});
+  const KnownEntry entry{.id = "old", .program = program_doing("r = aten.neg(x); return r")};
+  const Program program = program_doing("s = aten.neg(x); r = aten.flip(s, [0]); return r");
+  const Observation expected = reference::run(program);
+  EXPECT_EQ(KnownMatcher({entry}, {target})
+                .match(program, expected, check(*target, program, expected, false)),
+            nullptr);
+}
+
+TEST(Causes, AKnownCrashIsStillKnownOnceItHasAFrame) {
+  const Signature form{.symptom = {.kind = MismatchKind::Crash},
+                       .essentials = traits_named({"flip"}),
+                       .is_known = true};
+  EXPECT_TRUE(may_explain(form, {.kind = MismatchKind::Crash, .cause = {.frame = "a.py:run"}}));
 }
 
 TEST(Causes, MinimizingDoesNotStrayToAnotherBug) {

@@ -26,7 +26,7 @@ bool needs_the_same(const TraitSet& special, const TraitSet& general) {
 // Where a target says whence an exception comes, only the same exception accounts for it.
 bool may_raise_so(const Signature& signature, const Symptom& symptom) {
   const Symptom& own = signature.symptom;
-  return symptom.cause.frame.empty() ||
+  return symptom.kind != MismatchKind::Exception || symptom.cause.frame.empty() ||
          (own.kind == MismatchKind::Exception && (own.message.empty() || own == symptom));
 }
 
@@ -78,7 +78,8 @@ bool is_loose(const Signature& signature) {
 
 bool bears_out(const Reduction& reduction, const Signature& loose) {
   const Signature& minimal = reduction.signature;
-  return !is_broad(loose.essentials) && minimal.calls >= loose.calls &&
+  return loose.symptom.may_share_place(minimal.symptom) && !is_broad(loose.essentials) &&
+         minimal.calls >= loose.calls &&
          minimizer::possible_essentials(reduction.program).has_all(essentials_to_take(loose));
 }
 

@@ -71,7 +71,7 @@ void transfer(Wire& wire, CheckTask& task) {
 
 void transfer(Wire& wire, CheckResult& tried) { wire(tried.seen, tried.packing, tried.pack); }
 
-void transfer(Wire& wire, RecheckTask& task) { wire(task.entries); }
+void transfer(Wire& wire, RecheckTask& task) { wire(task.entry); }
 
 void transfer(Wire& wire, EntryStatus& status) { wire(status.kind, status.seen, status.forms); }
 
@@ -114,6 +114,9 @@ void transfer(Wire& wire, LearnResult& result) {
 namespace {
 
 IsKnown is_one_of(std::vector<Symptom> bugs) {
+  if (bugs.empty()) {
+    return nullptr;
+  }
   return [bugs = std::move(bugs)](const Symptom& symptom) {
     return std::ranges::any_of(bugs,
                                [&](const Symptom& bug) { return bug.has_same_cause(symptom); });
@@ -247,12 +250,7 @@ class Job::Child {
   }
 
   std::vector<EntryStatus> perform(const RecheckTask& task) {
-    std::vector<EntryStatus> statuses;
-    statuses.reserve(task.entries.size());
-    for (const size_t entry : task.entries) {
-      statuses.push_back(try_entry(options_.known[entry], *isolated_, options_.strict));
-    }
-    return statuses;
+    return {try_entry(options_.known[task.entry], *isolated_, options_.strict)};
   }
 
   std::optional<Reduction> perform(const MinimizeTask& task) {

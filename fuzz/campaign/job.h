@@ -46,9 +46,9 @@ struct CheckTask {
   std::vector<Symptom> known_bugs;  // see look_past_known()
 };
 
-// Gives an EntryStatus for each of these positions in CampaignOptions::known.
+// Gives an EntryStatus for this position in CampaignOptions::known.
 struct RecheckTask {
-  std::vector<size_t> entries;
+  size_t entry = 0;
 };
 
 // Gives an optional Reduction.

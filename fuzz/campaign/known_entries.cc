@@ -50,7 +50,8 @@ int home_layer(const KnownEntry& entry, Target& target, bool strict) {
 
 // A new bug may break the program of one that was fixed, and must not take over its entry.
 bool is_another_bug(const Cause& recorded, const Cause& seen) {
-  return recorded.names_a_pass() && seen.names_a_pass() && recorded.pass != seen.pass;
+  return (recorded.names_a_pass() && seen.names_a_pass() && recorded.pass != seen.pass) ||
+         (recorded.names_a_bug() && seen.names_a_bug() && recorded.defect != seen.defect);
 }
 
 // Ties a stored form to where the entry's program goes wrong on this target.

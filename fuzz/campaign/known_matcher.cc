@@ -38,7 +38,9 @@ const KnownEntry* KnownMatcher::match(const Program& failing, const Observation&
   if (entries_.empty()) {
     return nullptr;
   }
-  subject_.is_known = [this](const Symptom& each) { return match_cause(each) != nullptr; };
+  subject_.is_known = [this](const Symptom& each) {
+    return each.cause.names_a_bug() && match_cause(each) != nullptr;
+  };
   Suspect suspect{failing,
                   look_past_known(*target_, failing, expected,
                                   examine(*target_, failing, expected, verdict), subject_.is_known)

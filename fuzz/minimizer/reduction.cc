@@ -26,7 +26,7 @@ bool shows(const Examined& seen, const Symptom& symptom) {
 struct Quarry {
   Symptom symptom;
   bool strict = false;
-  IsKnown is_known;  // only if the failure lies beside a known one, which it must not become
+  IsKnown is_known;  // unless the failure is known itself, it must not become so
 
   Examined examine_in(Target& target, const Program& program, const Search& search = {}) const {
     const Observation expected = target.contract().expect(program);
@@ -196,7 +196,7 @@ class Reducer {
       return std::nullopt;
     }
     quarry_.symptom = first_.symptom;
-    if (!first_.is_beside_known) {
+    if (quarry_.is_known && quarry_.is_known(quarry_.symptom)) {
       quarry_.is_known = nullptr;
     }
     scope_ = minimizer::widened_for(

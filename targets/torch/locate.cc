@@ -25,7 +25,8 @@ class Search {
     if (!found) {
       found = try_switches();
     }
-    if (found) {
+    if (found &&
+        (!found->cause.confirmed || is_expected(found->cause.pass) || trials_.reproduces())) {
       return std::move(*found);
     }
     const Offer& offer = trials_.offer();
@@ -65,28 +66,32 @@ class Search {
       if (is_beside_the_point(suspect)) {
         continue;
       }
-      if (std::optional<Located> confirmed = confirm(suspect.cause)) {
+      const std::optional<size_t> own = switch_of(suspect.cause.pass);
+      if (std::optional<Located> confirmed = own ? confirm(suspect.cause, *own) : std::nullopt) {
         return confirmed;
       }
-      if (shows_in_result(suspect)) {
+      if (!(own && trials_.disproves(*own)) && shows_in_result(suspect)) {
         return Located{.cause = suspect.cause};
       }
     }
     return std::nullopt;
   }
 
-  // What the graphs show is more exact than what the switch implies.
-  std::optional<Located> confirm(Cause cause) {
+  std::optional<size_t> switch_of(const std::string& pass) const {
     const std::vector<Switch>& switches = trials_.offer().switches;
     const auto own = std::ranges::find_if(
-        switches, [&](const Switch& each) { return each.name == cause.pass && !each.repairs; });
-    std::optional<Located> found = own == switches.end()
-                                       ? std::nullopt
-                                       : try_switch(static_cast<size_t>(own - switches.begin()));
+        switches, [&](const Switch& each) { return each.name == pass && !each.repairs; });
+    return own == switches.end() ? std::nullopt : std::optional<size_t>(own - switches.begin());
+  }
+
+  // What the graphs show is more exact than what the switch implies.
+  std::optional<Located> confirm(Cause cause, size_t index) {
+    const Switch& own = trials_.offer().switches[index];
+    std::optional<Located> found = try_switch(index);
     if (!found) {
       return std::nullopt;
     }
-    if (own->has_parts || (cause.defect.empty() && !own->defect.empty())) {
+    if (own.has_parts || (cause.defect.empty() && !own.defect.empty())) {
       cause.defect = found->cause.defect;
       cause.rewrite = found->cause.rewrite.empty() ? cause.rewrite : found->cause.rewrite;
     }

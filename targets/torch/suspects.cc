@@ -10,6 +10,7 @@
 #include "core/program/parser.h"
 #include "oracle/compare.h"
 #include "oracle/rewrite.h"
+#include "oracle/symptom.h"
 
 namespace viewsmith::pytorch {
 namespace {
@@ -73,12 +74,18 @@ std::optional<bool> judge(const Meaning& before, const Meaning& after, const Mis
 }  // namespace
 
 bool Suspect::shows_in(const Observation& result) const {
-  return std::ranges::any_of(compare(before, result), [&](const Mismatch& real) {
+  const auto is_its = [&](const Mismatch& real) {
     return std::ranges::any_of(mismatches, [&](const Mismatch& own) {
       return own.kind == real.kind && own.place == real.place && own.position == real.position &&
              own.other == real.other && own.actual == real.actual;
     });
-  });
+  };
+  // Wrong data that it does not account for may be the very failure at hand.
+  const std::vector<Mismatch> found = compare(before, result);
+  return std::ranges::any_of(found, is_its) &&
+         std::ranges::all_of(found, [&](const Mismatch& real) {
+           return !is_wrong_data(real.kind) || only_shares() || is_its(real);
+         });
 }
 
 bool Suspect::only_shares() const {

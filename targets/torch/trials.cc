@@ -138,14 +138,19 @@ Trials::Effect Trials::effect(const Session::SwitchedRun& run) const {
   return found;
 }
 
+bool Trials::disproves(size_t index) { return effect(run({index})) == Effect::StillFails; }
+
+bool Trials::reproduces() {
+  const Session::SwitchedRun& plain = run({});
+  return inquiry_.failure.kind == MismatchKind::Exception
+             ? plain.outcome.kind == Outcome::Kind::Raised
+             : effect(plain) == Effect::StillFails;
+}
+
 std::optional<Located> Trials::try_switch(size_t index, const std::string* likely) {
   const Switch& candidate = offer_.switches[index];
   const Session::SwitchedRun& off = run({index});
   if (effect(off) != Effect::Cures || off.parts.front().empty()) {
-    return std::nullopt;
-  }
-  // Any switch would seem to cure a crash that comes and goes.
-  if (inquiry_.failure.kind == MismatchKind::Crash && effect(run({})) != Effect::StillFails) {
     return std::nullopt;
   }
   const std::vector<Mismatch> remaining = all_departures(expected_, off.outcome);

@@ -38,6 +38,13 @@ class Trials {
   // The cause that a repair implies, if with all of them this layer adds no failure at all.
   std::optional<Located> try_repairs();
 
+  // Whether the failure is still there with that switch off.
+  bool disproves(size_t index);
+
+  // Trials run without caches, in a process that has moved on. If the failure is gone there with no
+  // switch at all, any would seem to cure it.
+  bool reproduces();
+
  private:
   enum class Effect : uint8_t { Cures, StillFails, Unknown };
   using Parts = std::vector<std::string>;
