@@ -35,14 +35,16 @@ class Bug(NamedTuple):
 
 BUGS = {
     "abs-is-no-op": Bug(INDUCTOR, "remove_noop_ops", "abs,neg,t,select,maximum", 8, "int32,int64"),
-    "reinplaces-inputs": Bug(INDUCTOR, "reinplace_inplaceable_ops", "index_put,neg,t,maximum", 16),
+    "reinplaces-inputs": Bug(
+        INDUCTOR, "reinplace_inplaceable_ops", "index_put.default,neg,t,maximum", 16
+    ),
     "folds-cumsum": Bug(INDUCTOR, "constant_fold_uniform_value", "cumsum,full_like,neg,t", 16),
     "lowers-flip-wrongly": Bug(INDUCTOR, "lowering", "flip,neg,t,select,maximum", 8),
     "decomposes-roll-wrongly": Bug(INDUCTOR, "decompositions", "roll,neg,t,select,maximum", 8),
     "raises-on-cat": Bug(
         INDUCTOR, "IndexError in inductor_bugs.py:note_cat_dims", "cat,neg,t,select,maximum", 8
     ),
-    "drops-live-clone": Bug(TINY, "drop_clones", "clone,add,add_,neg,neg_,select", 60),
+    "drops-live-clone": Bug(TINY, "drop_clones", "clone,add.Tensor,neg,neg_", 200),
     "drops-write-to-view": Bug(TINY, "drop_dead_code", "select,t,add,add_,neg,neg_", 30),
     "sinks-past-alias": Bug(TINY, "sink_reads", "select,t,add,add_,neg,neg_", 40),
     "fills-without-strides": Bug(TINY, "fast_fill", "select,t,slice,fill_,add,neg", 40),

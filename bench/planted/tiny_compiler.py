@@ -31,8 +31,8 @@ def _is_view(node: Node) -> bool:
 
 
 def _is_only_read(node: Node) -> bool:
-    """Nothing writes it or views it. The profile promises nothing about what results share."""
-    return all(user.target in _PURE or user.op == "output" for user in node.users)
+    """Nothing writes it, views it or returns it."""
+    return all(user.target in _PURE for user in node.users)
 
 
 def _writes_after(node: Node) -> bool:

@@ -15,7 +15,6 @@ def forward(x):
     z = {}
     return (z,)
 """
-SUBTRACT = "aten.sub.Tensor(y, x)"
 CUSTOM_PASS = "post_grad_custom_post_pass"
 # The call that shows each bug, and its pass.
 PLANTED = {
@@ -50,17 +49,21 @@ class InductorCausesTest(CommandTest):
         self.assertEqual(defects, ["wrong values of rev", "wrong values of roll"])
 
     def test_a_finding_has_the_graphs_around_a_custom_pass(self):
-        words = ("--only-ops", "sub.Tensor", "--dtypes", "int64", "--plain-inputs", "--ops", 1)
+        words = ("--only-ops", "maximum.default", "--dtypes", "int64", "--plain-inputs", "--ops", 1)
         summary = self.fuzz("torch-inductor", *words, "--runs", 4, "--jobs", 1, exits=1)
         (finding,) = summary["findings"]
         path = self.folder / "out" / "findings" / finding["id"] / "finding.json"
         cause = json.loads(path.read_text())["cause"]
         self.assertEqual((cause["pass"], cause["confirmed"]), (CUSTOM_PASS, True))
-        self.assertIn("aten.sub.Tensor(", cause["graph_before"])
-        self.assertNotIn("aten.sub.Tensor(", cause["graph_after"])
+        self.assertIn("aten.maximum.", cause["graph_before"])
+        self.assertIn("aten.minimum.", cause["graph_after"])
 
     def test_missing_internals_leave_the_pass_unknown(self):
         self.environment["HIDE"] = (
             "compile_fx_forward GraphLowering fallback_node_due_to_unsupported_type"
         )
-        self.assertEqual(self.causes([SUBTRACT])[0]["pass"], "unknown")
+        self.assertEqual(self.causes(["aten.maximum.default(y, x)"])[0]["pass"], "unknown")
+
+    def test_a_pass_before_aot_autograd(self):
+        (cause,) = self.causes(["aten.sub.Tensor(y, x)"])
+        self.assertEqual((cause["pass"], cause["confirmed"]), ("pre_grad_passes", True))

@@ -15,7 +15,7 @@ from viewsmith.worker.channel import Message
 from viewsmith.worker.layers import Layer
 from viewsmith.worker.pack import run_pack
 from viewsmith.worker.source import Source
-from viewsmith.worker.stages import Recording
+from viewsmith.worker.stages import Recording, as_text
 
 _CACHES = {
     "torch._inductor.config": "fx_graph_cache",
@@ -61,10 +61,10 @@ def _describe_offer(layer: Layer, failure: Failure) -> Message:
     own = [layer.locator] if layer.is_foreign else _locators(layer)
     switches = [
         {
-            "name": str(switch.name),
-            "defect": str(switch.defect),
-            "sentence": str(switch.sentence),
-            "owner": str(switch.owner or ""),
+            "name": as_text(switch.name),
+            "defect": as_text(switch.defect),
+            "sentence": as_text(switch.sentence),
+            "owner": as_text(switch.owner or ""),
             "has_parts": switch.only is not None,
             "repairs": bool(switch.repairs),
         }
@@ -104,7 +104,7 @@ def _run_switched(layer: Layer, program: Source, failure: Failure, inquiry: Mess
     with contextlib.ExitStack() as held:
         noted = [_turn_off(offered[i], inquiry.get("only"), held) for i in inquiry["switches"]]
         answer = run_pack(layer, [program])
-    parts = {"parts": [list(dict.fromkeys(map(str, each))) for each in noted]}
+    parts = {"parts": [list(dict.fromkeys(map(as_text, each))) for each in noted]}
     if answer["status"] != "ok":
         by_backend = answer.get("by_backend", False)
         return {"status": "error", "message": answer["message"], "by_backend": by_backend} | parts

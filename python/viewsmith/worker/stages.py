@@ -49,7 +49,7 @@ class Recording:
         copied = None
         with contextlib.suppress(KeyError), _disable_current_modes():  # a use before a definition
             copied = _copy_graph(module)
-        self._stages.append(_Stage(str(name), listing, copied))
+        self._stages.append(_Stage(as_text(name), listing, copied))
 
     def inner(self) -> Recording:
         self._inner.append(Recording(self.needs_result))
@@ -94,11 +94,16 @@ class Recording:
         return [{"stages": stages} | ({"result": self._result} if self._result else {}), *inner]
 
 
+def as_text(words: object) -> str:
+    """What a user's hook gave, as valid UTF-8 that is the same in each run."""
+    return with_given_namespaces(str(words)).encode(errors="backslashreplace").decode()
+
+
 def _describe(stage: _Stage, inputs: Sequence[Any], source: str, device: str) -> Message:
     """Each part is left out if it cannot be had."""
     from viewsmith.worker.graph import stage_to_program  # make_fx is slow to import
 
-    described: Message = {"name": stage.name, "graph": with_given_namespaces(stage.listing)}
+    described: Message = {"name": stage.name, "graph": as_text(stage.listing)}
     if stage.module is None:
         return described
     with contextlib.suppress(Exception):

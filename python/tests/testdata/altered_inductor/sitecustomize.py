@@ -1,4 +1,4 @@
-"""Gives Inductor a wrong custom pass. With HIDE, it also lacks internals, as old releases do."""
+"""Gives Inductor wrong custom passes. With HIDE, it also lacks internals, as old releases do."""
 
 import importlib
 import os
@@ -10,9 +10,13 @@ from torch._inductor import config
 aten = torch.ops.aten
 
 
-def add_for_subtract(graph):
-    for node in graph.find_nodes(op="call_function", target=aten.sub.Tensor):
-        node.target = aten.add.Tensor
+def replacing(right, wrong):
+    def run(graph):
+        for node in graph.nodes:
+            if node.target is right:
+                node.target = wrong
+
+    return run
 
 
 class Hiding(types.ModuleType):
@@ -24,7 +28,8 @@ class Hiding(types.ModuleType):
         return super().__getattribute__(name)
 
 
-config.post_grad_custom_post_pass = add_for_subtract
+config.post_grad_custom_post_pass = replacing(aten.maximum.default, aten.minimum.default)
+config.pre_grad_custom_pass = replacing(aten.sub.Tensor, aten.add.Tensor)
 if "HIDE" in os.environ:
     for name in ("compile_fx", "graph"):
         importlib.import_module(f"torch._inductor.{name}").__class__ = Hiding

@@ -89,7 +89,7 @@ class _Hooks:
             contextlib.suppress(_Enough, Exception),
             replaced(self._inductor, "compile_fx_forward", lambda _: keep),
         ):
-            compile_fx(copy.copy(module), inputs, decompositions={})
+            compile_fx(copy.deepcopy(module), inputs, decompositions={})
         return traced[0] if traced else None
 
     def around_forward(self, original: Any) -> Any:
