@@ -202,7 +202,7 @@ def _value(argument: object) -> str:
     return repr(str(argument) if isinstance(argument, torch.device) else argument)
 
 
-def _constant(value: object) -> str:
+def _constant(value: Any) -> str:
     if type(value) is not torch.Tensor:
         return type(value).__name__
     with _disable_current_modes():
