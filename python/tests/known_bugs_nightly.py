@@ -25,7 +25,8 @@ class KnownBugsTest(live_bugs.LiveBugsTest):
         if version in live_bugs.OLDER:  # the spellings were not run there
             return
         for entry in ENTRIES:
-            name, target = entry["id"], entry["target"][0]
+            name, targets = entry["id"], entry["target"]
+            target = "torch-aot-eager" if "torch-aot-eager" in targets else targets[0]
             if "program" in SPELLINGS.get(name, {}):
                 expected[f"{target}:{name}"] = "differs" if version in entry["versions"] else "same"
                 if target == "torch-inductor":
