@@ -23,6 +23,7 @@ CAUSES = {
     "sound": None,
     "segfaults": {"frame": "SIGSEGV in staged.py:compile_function"},
     "raises": {"frame": "IndexError in staged.py:compile_function", "pass": None},
+    "only_once": UNKNOWN,
     "hanging_switch": UNKNOWN,
 }
 

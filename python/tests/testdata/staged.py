@@ -14,10 +14,11 @@ aten = torch.ops.aten
 CASES = (
     *("wrong_pass", "no_switch", "unreadable", "harmless_pass", "exposing_pass", "second_call"),
     *("one_kernel", "two_kernels", "raising_switch", "crashing_switch", "lasting_switch"),
-    *("raising_stages", "sound", "segfaults", "raises", "hanging_switch"),
+    *("raising_stages", "sound", "segfaults", "raises", "only_once", "hanging_switch"),
 )
 off = set()
 recorders = []
+compiled_cases = []
 
 
 def case_of(text):
@@ -66,6 +67,7 @@ def compile_function(function, examples):
     if case == "raising_switch" and "kernels:add" in off:
         raise RuntimeError("there is no other kernel")
     calls = []
+    compiled_cases.append(case)
 
     def is_wrong():
         on = {"select", "add", "neg"} - {name.removeprefix("kernels:") for name in off}
@@ -75,6 +77,7 @@ def compile_function(function, examples):
             "one_kernel": "add" in on,
             "two_kernels": {"add", "neg"} <= on,
             "raising_switch": "add" in on,
+            "only_once": compiled_cases.count(case) == 1,
             "sound": "lasting" in off,
         }.get(case, case.endswith(("_switch", "harmless_pass")) and case != "no_switch")
 
