@@ -13,6 +13,7 @@
 #include "core/program/printer.h"
 #include "core/spelling.h"
 #include "reports/campaign_report.h"
+#include "reports/cause_keys.h"
 #include "reports/files.h"
 #include "reports/known_file.h"
 
@@ -199,11 +200,9 @@ void map_keys(Mapper& key, Mismatch& mismatch) {
 }
 
 void map_keys(Mapper& key, Cause& cause) {
-  key.if_given("layer", cause.layer);
-  key.if_given("frame", cause.frame);
-  key.if_given("pass", cause.pass);
-  key.if_given("defect", cause.defect);
-  key.if_given("rewrite", cause.rewrite);
+  for (const auto& [name, words] : kCauseKeys) {
+    key.if_given(name, cause.*words);
+  }
   key.if_given("confirmed", cause.confirmed);
   key.if_given("graph_before", cause.before);
   key.if_given("graph_after", cause.after);
@@ -220,11 +219,9 @@ void map_keys(Mapper& key, Signature& signature) {
     depth = *in_lower_layer ? 1 : 0;
   }
   key.added("depth", depth);
-  Cause& cause = signature.symptom.cause;
-  key.added("layer", cause.layer);
-  key.added("frame", cause.frame);
-  key.added("pass", cause.pass);
-  key.added("defect", cause.defect);
+  for (const auto& [name, words] : kLastingCauseKeys) {
+    key.added(name, signature.symptom.cause.*words);
+  }
   key("skip", signature.skip);
 }
 

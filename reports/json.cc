@@ -8,6 +8,7 @@
 #include "core/program/printer.h"
 #include "oracle/elements.h"
 #include "oracle/explain.h"
+#include "reports/cause_keys.h"
 #include "reports/proof_text.h"
 #include "reports/verdict_text.h"
 
@@ -99,13 +100,9 @@ Record proof_record(const Proof& proof) {
 
 Record cause_record(const Cause& cause) {
   Record record = Record::object();
-  for (const auto& [key, value] : {std::pair{"layer", &cause.layer},
-                                   {"frame", &cause.frame},
-                                   {"pass", &cause.pass},
-                                   {"defect", &cause.defect},
-                                   {"rewrite", &cause.rewrite}}) {
-    if (!value->empty()) {
-      record[key] = *value;
+  for (const auto& [name, words] : kCauseKeys) {
+    if (!(cause.*words).empty()) {
+      record[name] = cause.*words;
     }
   }
   if (cause.confirmed) {

@@ -4,6 +4,7 @@
 
 #include "core/program/parser.h"
 #include "core/spelling.h"
+#include "reports/cause_keys.h"
 #include "reports/files.h"
 #include "reports/known_file.h"
 
@@ -152,11 +153,14 @@ class KnownFileReader {
     if (!entry.contains("program")) {
       refuse(node->source(), "a `cause` is worked out from the entry's `program`, so it needs one");
     }
-    allow_keys(*table, {"layer", "frame", "pass", "defect"});
-    return {.layer = string(*table, "layer"),
-            .frame = string(*table, "frame"),
-            .pass = string(*table, "pass"),
-            .defect = string(*table, "defect")};
+    Cause cause;
+    std::vector<std::string_view> names;
+    for (const auto& [name, words] : kLastingCauseKeys) {
+      cause.*words = string(*table, name);
+      names.emplace_back(name);
+    }
+    allow_keys(*table, names);
+    return cause;
   }
 
   KnownEntry read_entry(const toml::table& table) const {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <span>
-#include <utility>
 
 #include "core/program/printer.h"
 #include "core/spelling.h"
+#include "reports/cause_keys.h"
 #include "reports/known_file.h"
 
 namespace viewsmith {
@@ -44,12 +44,9 @@ std::string signature_keys(const Signature& signature, std::string_view separato
 
 std::string cause_table(const Cause& cause) {
   std::string keys;
-  for (const auto& [key, value] : {std::pair{"layer", &cause.layer},
-                                   {"frame", &cause.frame},
-                                   {"pass", &cause.pass},
-                                   {"defect", &cause.defect}}) {
-    if (!value->empty()) {
-      keys += text("{}{} = {}", keys.empty() ? "" : ", ", key, toml_string(*value));
+  for (const auto& [name, words] : kLastingCauseKeys) {
+    if (!(cause.*words).empty()) {
+      keys += text("{}{} = {}", keys.empty() ? "" : ", ", name, toml_string(cause.*words));
     }
   }
   return text("{{ {} }}", keys);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
-#include <functional>
 #include <sstream>
+#include <utility>
 #include <vector>
 
 #include "fuzz/campaign/forms.h"
@@ -53,7 +53,8 @@ std::string name_essentials(const Signature& signature) {
     }
   }
   std::vector<Trait> traits = (essentials_to_take(signature) - said).sorted();
-  std::ranges::stable_sort(traits, std::greater(), weight_of);
+  std::ranges::sort(traits, {},
+                    [](Trait each) { return std::pair(-weight_of(each), row_of(each).name); });
   traits.resize(std::min(traits.size(), kMostEssentials));
 
   const Symptom& symptom = signature.symptom;

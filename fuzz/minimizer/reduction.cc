@@ -275,7 +275,7 @@ class Reducer {
     if (reduction.origin) {
       reduction.origin->symptom.cause.pass = cause.pass;
     }
-    minimizer::find_defect(layer_at(*judge_, symptom_.depth.value_or(0)), reduction.program,
+    minimizer::find_defect(layer_at(*judge_, quarry_.symptom.depth.value_or(0)), reduction.program,
                            reduction.signature, subject_.strict);
     // Traits do not look into callees, so a form from before inlining would lack the very cause.
     const bool traded = before_trades.functions.size() <= reduction.program.functions.size() &&
