@@ -37,7 +37,31 @@ def scattering_into_the_storage() -> Iterator[list[str]]:
                 FakeTensorMode.cache_clear()
 
 
+@contextlib.contextmanager
+def copying_before_the_view() -> Iterator[list[str]]:
+    changes: list[str] = []
+
+    def copying(original: Callable[..., Any]) -> Callable[..., Any]:
+        def dispatch(mode: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            if func is torch.ops.aten.view_copy.out and not args[0].is_contiguous():
+                changes.append("view_copy")
+                args = (args[0].contiguous(), *args[1:])
+            return original(mode, func, types, args, kwargs)
+
+        return dispatch
+
+    with replaced(FakeTensorMode, "dispatch", copying):
+        yield changes
+
+
 switches = [
+    repair(
+        "view_copy_meta",
+        "demands viewable strides",
+        "asked of the argument of `view_copy` with `out=` that it can be viewed, though it is copied",
+        copying_before_the_view,
+        owner="torch-dynamo",
+    ),
     repair(
         "as_strided_scatter_meta",
         "takes numel for the storage",
