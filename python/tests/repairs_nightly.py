@@ -33,8 +33,11 @@ class GapTest(repairs.RepairsTest):
 
     def test_a_backend_that_trusts_its_placeholders(self) -> None:
         wide = "x = torch.tensor([[1.0, 2.0]]); return (x,)"
-        program = (wide, "aten.t_(x); y = aten.neg(x); return (y,)")
-        self.assert_in_the_gap("torch-compile:backends:trusts_placeholders", [program])
+        programs = [
+            (wide, f"aten.{call}; y = aten.neg(x); return (y,)")
+            for call in ("t_(x)", "resize_(x, [1])")
+        ]
+        self.assert_in_the_gap("torch-compile:backends:trusts_placeholders", programs)
 
     def test_a_backends_own_bug_is_not_in_it(self) -> None:
         programs = [
@@ -46,9 +49,12 @@ class GapTest(repairs.RepairsTest):
             self.assertIn("the backend", cause[0])
 
     def test_nor_is_one_that_a_graph_break_would_hide(self) -> None:
-        program = (MATRIX, "y = aten.neg(x); aten.t_(x); z = aten.neg(y); return (z,)")
-        (cause,) = self.causes("torch-compile:backends:drops_a_second_neg", [program])
-        self.assertIn("the backend", cause[0])
+        programs = [
+            (MATRIX, f"y = aten.neg(x); aten.{call}; z = aten.neg(y); return (z,)")
+            for call in ("t_(x)", "resize_(x, [2])", "as_strided_(x, [2], [2])", "set_(x, y)")
+        ]
+        for cause in self.causes("torch-compile:backends:drops_a_second_neg", programs):
+            self.assertIn("the backend", cause[0])
 
 
 if __name__ == "__main__":

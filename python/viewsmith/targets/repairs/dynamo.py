@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -49,8 +50,8 @@ def keeping_inputs_as_they_are() -> Iterator[list[str]]:
             if getattr(function, "__module__", "").startswith("torch."):  # as cond does
                 return original(function, **options)
             inputs_only = options.get("backend") not in ("eager", "aot_eager")
-            options["fullgraph"] = False
-            return _calling(function, lambda each: original(each, **options), changes)
+            breakable = functools.partial(original, **options | {"fullgraph": False})
+            return _Repaired(function, breakable, changes, has_backend=inputs_only)
 
         return compile_
 
@@ -81,38 +82,65 @@ def _is_input(variable: Any, tracer: Any) -> bool:
     return any(n.op == "placeholder" and n.meta.get("example_value") is value for n in nodes)
 
 
-def _calling(function: Function, compile_: Function, changes: list[str]) -> Function:
+class _Repaired:
     """A break would also hide a bug that needs statements from both sides of it. So where it can,
     this keeps the graph whole: the calls go to aliases of the inputs, and are then repeated."""
-    compiled: dict[tuple[int, ...], Function] = {}
 
-    def call(*inputs: torch.Tensor) -> Any:
-        views = _views_of_inputs(function, inputs)
+    def __init__(
+        self, function: Function, compile_: Function, changes: list[str], has_backend: bool
+    ) -> None:
+        self._function, self._compile, self._changes = function, compile_, changes
+        self._has_backend = has_backend
+        self._compiled: Function | None = None
+
+    def __call__(self, *inputs: torch.Tensor) -> Any:
+        views = _views_of_inputs(self._function, inputs)
+        firsts = [next(j for j, y in enumerate(inputs) if y is x) for x in inputs]
+        changed = {i: firsts[i] for i, x in enumerate(inputs) if any(x is v[0] for v in views)}
         if any(operator.overloadpacket.__name__ in _SEE_MEMORY for _, operator, _ in views):
             views = []
-        changed = tuple(i for i, x in enumerate(inputs) if any(x is view[0] for view in views))
-        if changed not in compiled:
-            firsts = [next(j for j, y in enumerate(inputs) if y is inputs[i]) for i in changed]
-            stand_ins = dict(zip(changed, firsts, strict=True))
-            compiled[changed] = compile_(_on_aliases(function, stand_ins) if views else function)
+        is_first = self._compiled is None
+        if self._compiled is None:
+            function = _on_aliases(self._function, changed) if views else self._function
+            self._compiled = self._compile(function)
+        examples = copy.deepcopy(inputs)
         graphs = torch._dynamo.utils.counters["stats"]
         before = graphs["unique_graphs"]
         try:
-            result = compiled[changed](*inputs)
+            result = self._compiled(*inputs)
+            if is_first and self._changes and self._has_backend:
+                self._test_the_whole_graph(examples, changed)
+            elif is_first and self._changes and graphs["unique_graphs"] == before:
+                self._compile(lambda x: x + 1)(torch.zeros(1))  # or it counts as not compiled
         except Exception as error:
-            if changes and "does not yet handle" in str(error):  # as a refusal, it would be a cure
-                raise RuntimeError("a break has made inputs of tensors that alias") from None
+            # A refusal is a cure, but not one that this has brought about.
+            if self._has_backend or (self._changes and "does not yet handle" in str(error)):
+                raise RuntimeError("the repair is inconclusive") from None
             raise
-        if changes and graphs["unique_graphs"] == before and len(compiled) == 1:
-            # If nothing but breaks was left, the backend must still show that it works.
-            compiled[(-1,)] = compile_(lambda x: x + 1)
-            compiled[(-1,)](torch.zeros(1))
         for tensor, operator, arguments in views:
-            changes.append(str(operator))
+            self._changes.append(str(operator))
             operator(tensor, *arguments)
         return result
 
-    return call
+    def _test_the_whole_graph(
+        self, inputs: Sequence[torch.Tensor], changed: dict[int, int]
+    ) -> None:
+        """After a break, the backend must get the unbroken graph right on copies of the inputs."""
+        function = self._function
+
+        def on_copies(*inputs: torch.Tensor) -> Any:
+            copies = {i: inputs[i].clone() for i in changed.values()}
+            given = [copies.get(changed.get(i, -1), x) for i, x in enumerate(inputs)]
+            return [*given, *function(*given)]
+
+        def observe(**options: Any) -> str:
+            tensors = self._compile(on_copies, fullgraph=True, **options)(*copy.deepcopy(inputs))
+            storages = [each.untyped_storage()._cdata for each in tensors if each.numel()]
+            values = [(each.dtype, each.shape, each.tolist()) for each in tensors]
+            return repr((values, [storages.index(each) for each in storages]))
+
+        if observe() != observe(backend="aot_eager", options=None):
+            raise RuntimeError("the backend has a bug of its own")
 
 
 def _on_aliases(function: Function, stand_ins: dict[int, int]) -> Function:

@@ -58,7 +58,7 @@ switches = [
     repair(
         "view_copy_meta",
         "demands viewable strides",
-        "asked of the argument of `view_copy` with `out=` that it can be viewed, though it is copied",
+        "refused `view_copy` with `out=` of a tensor that cannot be viewed, though it is copied",
         copying_before_the_view,
         owner="torch-dynamo",
     ),
@@ -69,5 +69,5 @@ switches = [
         "not against its storage",
         scattering_into_the_storage,
         owner="torch-dynamo",
-    )
+    ),
 ]
