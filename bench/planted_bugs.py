@@ -33,16 +33,20 @@ class Bug(NamedTuple):
     dtypes: str = "float32,int64"
 
 
+# With no `out=` overloads, which meet bugs of PyTorch's own.
+PURE = "neg.default,t,maximum.default"
 BUGS = {
-    "abs-is-no-op": Bug(INDUCTOR, "remove_noop_ops", "abs,neg,t,select,maximum", 8, "int32,int64"),
+    "abs-is-no-op": Bug(INDUCTOR, "remove_noop_ops", f"abs.default,{PURE}", 16, "int32,int64"),
     "reinplaces-inputs": Bug(
-        INDUCTOR, "reinplace_inplaceable_ops", "index_put.default,neg,t,maximum", 16
+        INDUCTOR, "reinplace_inplaceable_ops", f"index_put.default,{PURE}", 16
     ),
-    "folds-cumsum": Bug(INDUCTOR, "constant_fold_uniform_value", "cumsum,full_like,neg,t", 16),
-    "lowers-flip-wrongly": Bug(INDUCTOR, "lowering", "flip,neg,t,select,maximum", 8),
-    "decomposes-roll-wrongly": Bug(INDUCTOR, "decompositions", "roll,neg,t,select,maximum", 8),
+    "folds-cumsum": Bug(
+        INDUCTOR, "constant_fold_uniform_value", "cumsum.default,full_like.default,neg.default", 64
+    ),
+    "lowers-flip-wrongly": Bug(INDUCTOR, "lowering", f"flip.default,{PURE}", 8),
+    "decomposes-roll-wrongly": Bug(INDUCTOR, "decompositions", f"roll.default,{PURE}", 8),
     "raises-on-cat": Bug(
-        INDUCTOR, "IndexError in inductor_bugs.py:note_cat_dims", "cat,neg,t,select,maximum", 8
+        INDUCTOR, "IndexError in inductor_bugs.py:note_cat_dims", f"cat.default,{PURE}", 16
     ),
     "drops-live-clone": Bug(TINY, "drop_clones", "clone,add.Tensor,neg,neg_", 200),
     "drops-write-to-view": Bug(TINY, "drop_dead_code", "select,t,add,add_,neg,neg_", 30),

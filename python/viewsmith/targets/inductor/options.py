@@ -43,13 +43,7 @@ def switches(failure: Failure) -> Iterator[Switch]:
     )
     for name in reversed(dict.fromkeys(failure.passes)):
         if name == DECOMPOSITIONS:
-            yield Switch(
-                name,
-                _undecomposed,
-                only=_undecomposed,
-                defect=f"wrong {wrong} of {{part}}",
-                sentence=f"decomposed `{{part}}` into operators that give the wrong {wrong}",
-            )
+            yield Switch(name, _undecomposed)
         elif name == PRE_GRAD:
             yield Switch(name, _without_pre_grad_passes)
         elif name:
@@ -89,23 +83,10 @@ def _falling_back(only: Collection[str] | None = None) -> Iterator[list[str]]:
         yield parts
 
 
-@contextlib.contextmanager
-def _undecomposed(only: Collection[str] | None = None) -> Iterator[list[str]]:
-    parts: list[str] = []
-
-    def decline(part: str, *_arguments: Any, **_options: Any) -> Any:
-        parts.append(part)
-        return NotImplemented
-
-    table = {
-        target: functools.partial(decline, _part(target))
-        if isinstance(target, torch._ops.OpOverload) and (only is None or _part(target) in only)
-        else decomposition
-        for target, decomposition in inductor("decomposition").select_decomp_table().items()
-    }
+def _undecomposed() -> AbstractContextManager[Any]:
+    """Inductor then raises for an operator that has no lowering, which confirms nothing."""
 
     def around(original: Any) -> Any:
-        return lambda *given, **options: original(*given, **options | {"decompositions": table})
+        return lambda *given, **options: original(*given, **options | {"decompositions": {}})
 
-    with replaced(inductor("compile_fx"), "compile_fx", around):
-        yield parts
+    return replaced(inductor("compile_fx"), "compile_fx", around)
