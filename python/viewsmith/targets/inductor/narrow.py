@@ -92,6 +92,13 @@ def narrow_switches(failure: Failure) -> Iterator[Switch]:
         defect="write fused with earlier read",
         sentence="put a write into one loop with a read that has to see the old values",
     )
+    yield Switch(
+        "mutate_to",
+        _with_viewed_sources_realized,
+        kinds=_VALUES,
+        defect="viewed source reads the destination",
+        sentence="wrote a view of a value straight into the memory that the value is computed from",
+    )
 
 
 def _in_bitcast(node: Node, callers: set[str]) -> list[Node]:
@@ -162,6 +169,26 @@ def _without_unsafe_alias(_ir: Any, _destination: Any, unsafe_alias: bool) -> bo
 def _without_swap(ir: Any, destination: Any, _unsafe_alias: bool) -> bool:
     is_box = isinstance(destination, ir.StorageBox) and not destination.is_input_buffer()
     return is_box and isinstance(destination.data, ir.Buffer)
+
+
+@contextlib.contextmanager
+def _with_viewed_sources_realized() -> Iterator[list[str]]:
+    changes: list[str] = []
+    ir, lowering = inductor("ir"), inductor("lowering")
+
+    def around(original: Any) -> Any:
+        def mutate_to(changed: Any, value: Any, *more: Any, **rest: Any) -> Any:
+            is_viewed = isinstance(value, ir.TensorBox) and isinstance(value.data, ir.BaseView)
+            if is_viewed and changed.get_read_names() & value.get_read_names():
+                changes.append("mutate_to")
+                value = lowering.clone(value)
+                value.realize()
+            return original(changed, value, *more, **rest)
+
+        return mutate_to
+
+    with replaced(lowering, "mutate_to", around):
+        yield changes
 
 
 @contextlib.contextmanager
