@@ -6,6 +6,11 @@
 #include "reference/reference.h"
 
 namespace viewsmith {
+namespace {
+
+constexpr size_t kMostOneByOne = 128;
+
+}  // namespace
 
 std::optional<Program> open_prefix(const Program& program, size_t length) {
   Program prefix = program;
@@ -44,7 +49,8 @@ std::optional<size_t> find_departure(const Program& program,
     return std::nullopt;
   }
   for (size_t low = 0; low < high;) {
-    const size_t middle = (low + high) / 2;
+    // A wrong value may be out of sight for a while, so bisection can pass the first departure.
+    const size_t middle = high - low > kMostOneByOne ? (low + high) / 2 : low;
     if (departs_at(middle)) {
       high = middle;
     } else {
