@@ -31,14 +31,21 @@ def keeping_inputs_as_they_are() -> Iterator[list[str]]:
     # Some methods break the graph for any tensor. Below AOTAutograd, those calls have become
     # ordinary views, and what a backend makes of them is its own affair.
     inputs_only = True
+    # A view that `set_` has rebound still names its old base, so it cannot be a graph's input.
+    last_frame: list[object] = []
 
     def breaking(original: Function) -> Function:
         def call_function(variable: Any, tracer: Any, arguments: Any, keywords: Any) -> Any:
             operator = variable.value
+            if last_frame and tracer.output.root_tx.f_code not in last_frame:
+                raise torch._dynamo.exc.SkipFrame("a view has been rebound")
             if _is_in_place_view(operator) and (
                 _is_input(arguments[0], tracer) or (not inputs_only and _always_breaks(operator))
             ):
                 changes.append(str(operator))
+                rebinds = operator.overloadpacket.__name__ == "set_"
+                if rebinds and not inputs_only and _fake(arguments[0])._is_view():
+                    last_frame.append(tracer.output.root_tx.f_code)
                 raise torch._dynamo.exc.Unsupported("an in-place view, as for its method")
             return original(variable, tracer, arguments, keywords)
 

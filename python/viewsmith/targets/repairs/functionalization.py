@@ -8,10 +8,12 @@ from typing import Any
 import torch
 
 from viewsmith.targets.repairs import repair
-from viewsmith.targets.repairs.watching import Call, Repair, Write, repairing
+from viewsmith.targets.repairs.layouts import reach_outside
+from viewsmith.targets.repairs.watching import Call, Repair, Write, is_view, repairing
 from viewsmith.targets.repairs.write_back import writing_back_whole_storages
 
 aten = torch.ops.aten
+_SCATTERS = ("slice_scatter", "select_scatter", "diagonal_scatter")
 
 
 class KeepGaps(Repair):
@@ -76,10 +78,15 @@ class KeepLayout(Repair):
     def pure_result(self, write: Write, new: torch.Tensor, old: torch.Tensor) -> torch.Tensor:
         return self._lay_out(write, new, old)
 
+    def result(self, call: Call, result: Any) -> Any:
+        """A later write needs the layout that these keep, but not on fake tensors."""
+        if call.name not in ("copy", *_SCATTERS) or _is_broadcast(call.arguments[0]):
+            return result
+        return self._lay_out(Write(call.name, [], []), result, call.arguments[0])
+
     def inverse(self, call: Call, write: Write, run: Callable[[], Any]) -> Any:
         result = run()
-        # "add" ends the inverse of expand.
-        if call.name in ("add", "slice_scatter", "select_scatter", "diagonal_scatter"):
+        if call.name in ("add", *_SCATTERS):  # "add" ends the inverse of expand
             return self._lay_out(write, result, call.arguments[0])
         if call.name == "unfold_backward":
             how = list(call.arguments[2:])
@@ -94,7 +101,7 @@ class KeepLayout(Repair):
         dimensions = list(zip(size, stride, strict=True))
         if new.shape != size or old.numel() == 0:
             return new
-        if any(n > 1 and step == 0 for n, step in dimensions):
+        if _is_broadcast(old):
             if any(view.name == "expand" for view in write.views):
                 return new  # its inverse needs every element
             self.changes.append("layout")
@@ -113,6 +120,10 @@ class KeepLayout(Repair):
 
 def _layout(tensor: torch.Tensor) -> tuple[Any, Any, Any]:
     return tuple(tensor.shape), tensor.stride(), tensor.storage_offset()
+
+
+def _is_broadcast(tensor: torch.Tensor) -> bool:
+    return any(n > 1 and step == 0 for n, step in zip(tensor.shape, tensor.stride(), strict=True))
 
 
 def _room(tensor: torch.Tensor) -> int:
@@ -185,6 +196,26 @@ class SkipResize(Repair):
         return Call(aten.transpose_.default, (tensor, 0, 0), {})
 
 
+class RefuseEscape(Repair):
+    """Refuses a write that `as_strided_` has led out of a view, as is done for `as_strided`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._escapes: list[str] = []
+
+    def call(self, call: Call) -> Call:
+        restrides_a_view = call.name == "as_strided_" and is_view(call.arguments[0])
+        if restrides_a_view and reach_outside(call.by_name()):
+            self._escapes.append(repr(call.arguments[1:3]))
+        return call
+
+    def inverse(self, call: Call, write: Write, run: Callable[[], Any]) -> Any:
+        if call.name == "as_strided_scatter" and repr(call.arguments[2:4]) in self._escapes:
+            self.changes.append("as_strided_")
+            raise RuntimeError("encountered a mutation on a view chain of length 2 or more")
+        return run()
+
+
 # The layout comes last, since keeping it hides some of the others by the way.
 switches = [
     repair(
@@ -224,7 +255,7 @@ switches = [
     repair(
         "resize_as_",
         "is taken for a write",
-        "took `resize_as_` for a write of the resized value, which then reaches the tensor's aliases",
+        "took `resize_as_` for a write of the resized value, which then reaches its aliases",
         lambda: repairing(ResizeBySize),
     ),
     repair(
@@ -232,6 +263,13 @@ switches = [
         "restrides at the same size",
         "made a tensor contiguous in a `resize_` to its own size, which in eager does nothing",
         lambda: repairing(SkipResize),
+    ),
+    repair(
+        "as_strided_",
+        "lets a write escape",
+        "scattered a write through `as_strided_` of a view into that view, which drops the "
+        "elements outside it; for `as_strided` it refuses such a write",
+        lambda: repairing(RefuseEscape),
     ),
     repair(
         "out_variant",

@@ -12,7 +12,7 @@ from torch._subclasses.functional_tensor import FunctionalTensorMode
 
 from viewsmith.targets.patching import replaced
 from viewsmith.targets.repairs import repair
-from viewsmith.targets.repairs.overlap import plain_layout
+from viewsmith.targets.repairs.layouts import plain_layout
 
 aten = torch.ops.aten
 Function = Callable[..., Any]
@@ -76,9 +76,12 @@ def following_set() -> Iterator[list[str]]:
         def dispatch(mode: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
             result = original(mode, func, types, args, kwargs)
             is_analysis = mode._allow_token_discovery  # and not the tracing of the graph
-            if is_analysis and func is aten.set_.source_Tensor and not is_input(args[0].elem):
-                changes.append("set_")
-                torch._functionalize_unsafe_set(*args)  # type: ignore[attr-defined]
+            is_set = func in (aten.set_.source_Tensor, aten.set_.default)
+            if is_analysis and is_set and not is_input(args[0].elem):
+                changes.extend("set_" for _ in args[1:])
+                with mode:
+                    source = args[1] if args[1:] else args[0].new_empty(0)
+                torch._functionalize_unsafe_set(args[0], source)  # type: ignore[attr-defined]
             return result
 
         return dispatch

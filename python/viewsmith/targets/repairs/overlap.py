@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -12,41 +12,21 @@ from torch._functorch._aot_autograd import runtime_wrappers
 
 from viewsmith.targets.patching import replaced
 from viewsmith.targets.repairs import repair
+from viewsmith.targets.repairs.layouts import bytes_of, plain_layout, reach_outside
 from viewsmith.targets.repairs.watching import Call, Repair, repairing
 
 Meet = Callable[[torch.Tensor, torch.Tensor], bool]
-
-
-def _number(value: Any) -> int:
-    """Without a guard, if it is symbolic."""
-    return value if isinstance(value, int) else int(value.node.hint)
-
-
-def plain_layout(tensor: torch.Tensor) -> tuple[list[int], list[int], int]:
-    size, stride = ([_number(n) for n in each] for each in (tensor.shape, tensor.stride()))
-    return size, stride, _number(tensor.storage_offset())
-
-
-def _bytes_at(width: int, size: Sequence[Any], stride: Sequence[Any], offset: Any) -> set[int]:
-    found = {width * _number(offset) + i for i in range(width)}
-    for n, step in zip(map(_number, size), map(_number, stride), strict=True):
-        found = {byte + width * step * i for byte in found for i in range(n)}
-    return found
-
-
-def _bytes(tensor: torch.Tensor) -> set[int]:
-    return _bytes_at(tensor.element_size(), *plain_layout(tensor))
 
 
 def _share_a_row(x: torch.Tensor, y: torch.Tensor) -> bool:
     """PyTorch has a rule of its own for two matrices with equal strides."""
     strides = plain_layout(x)[1]
     has_rule = len(strides) == 2 and strides[1] == 1 and strides == plain_layout(y)[1]
-    return has_rule and not _bytes(x).isdisjoint(_bytes(y))
+    return has_rule and not bytes_of(x).isdisjoint(bytes_of(y))
 
 
 def _share_bytes_of_two_widths(x: torch.Tensor, y: torch.Tensor) -> bool:
-    return x.element_size() != y.element_size() and not _bytes(x).isdisjoint(_bytes(y))
+    return x.element_size() != y.element_size() and not bytes_of(x).isdisjoint(bytes_of(y))
 
 
 @contextlib.contextmanager
@@ -78,15 +58,11 @@ class _Reaches(Repair):
 
     def call(self, call: Call) -> Call:
         if call.name.startswith("as_strided"):
-            given = call.by_name()
-            tensor, offset = given["self"], given.get("storage_offset")
-            offset = tensor.storage_offset() if offset is None else offset
-            reach = _bytes_at(tensor.element_size(), given["size"], given["stride"], offset)
-            self._outside |= reach - _bytes(tensor)
+            self._outside |= reach_outside(call.by_name())
         return call
 
     def meet(self, x: torch.Tensor, y: torch.Tensor) -> bool:
-        ours, theirs = _bytes(x), _bytes(y)
+        ours, theirs = bytes_of(x), bytes_of(y)
         return ours.isdisjoint(theirs) and not self._outside.isdisjoint(ours | theirs)
 
 

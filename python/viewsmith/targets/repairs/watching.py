@@ -84,6 +84,10 @@ class Repair:
     def pure_result(self, write: Write, new: torch.Tensor, old: torch.Tensor) -> torch.Tensor:
         return new
 
+    def result(self, call: Call, result: Any) -> Any:
+        """Of a call that is no part of a write."""
+        return result
+
     def inverse(self, call: Call, write: Write, run: Callable[[], Any]) -> Any:
         return run()
 
@@ -194,11 +198,18 @@ class _Below(LightMode):
             for repair in _repairs:
                 run = functools.partial(repair.inverse, call, write, run)
         result = run()
+        for repair in () if write else _repairs:
+            result = repair.result(call, result)
         if func.is_view:
             for view in tree_leaves(result):
                 if view is not args[0]:
                     self._origins[id(view)] = (view, call)
         return result
+
+
+def is_view(tensor: torch.Tensor) -> bool:
+    wrapper = tensor.elem if isinstance(tensor, FunctionalTensor) else tensor
+    return torch._is_functional_tensor(wrapper) and not torch._is_functional_tensor_base(wrapper)
 
 
 def _value(tensor: torch.Tensor) -> torch.Tensor:
