@@ -103,6 +103,7 @@ def around_copies(site: CopySite) -> AbstractContextManager[list[str]]:
         with (
             replaced(inductor("ir").ExternKernel, "copy_input", spy),
             inductor("virtualized").V.set_graph_handler(trial),
+            contextlib.suppress(inductor("exc").LoweringException),  # a copy may be its cause
         ):
             trial.run(*trial.example_inputs)
         return found
