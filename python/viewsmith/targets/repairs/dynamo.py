@@ -15,6 +15,7 @@ from typing import Any
 import torch
 from torch._dynamo.variables.torch import TorchInGraphFunctionVariable
 
+from viewsmith.plugin import Failure, Switch
 from viewsmith.targets.patching import replaced
 from viewsmith.targets.repairs import repair
 from viewsmith.targets.repairs.watching import LightMode
@@ -26,12 +27,12 @@ _SEE_MEMORY = ("as_strided_", "resize_", "resize_as_", "set_")
 
 
 @contextlib.contextmanager
-def keeping_inputs_as_they_are() -> Iterator[list[str]]:
+def keeping_inputs_as_they_are(has_raised: bool) -> Iterator[list[str]]:
     changes: list[str] = []
     # Some methods break the graph for any tensor. Below AOTAutograd, those calls have become
     # ordinary views, and what a backend makes of them is its own affair.
     inputs_only = True
-    # A view that `set_` has rebound still names its old base, so it cannot be a graph's input.
+    # After `set_`, views name a base that they no longer lie in, and cannot be a graph's inputs.
     last_frame: list[object] = []
 
     def breaking(original: Function) -> Function:
@@ -44,7 +45,8 @@ def keeping_inputs_as_they_are() -> Iterator[list[str]]:
             ):
                 changes.append(str(operator))
                 rebinds = operator.overloadpacket.__name__ == "set_"
-                if rebinds and not inputs_only and _fake(arguments[0])._is_view():
+                is_stale = _always_breaks(operator) or _fake(arguments[0])._is_view()
+                if rebinds and is_stale and not inputs_only:
                     last_frame.append(tracer.output.root_tx.f_code)
                 raise torch._dynamo.exc.Unsupported("an in-place view, as for its method")
             return original(variable, tracer, arguments, keywords)
@@ -58,7 +60,7 @@ def keeping_inputs_as_they_are() -> Iterator[list[str]]:
                 return original(function, **options)
             inputs_only = options.get("backend") not in ("eager", "aot_eager")
             breakable = functools.partial(original, **options | {"fullgraph": False})
-            return _Repaired(function, breakable, changes, has_backend=inputs_only)
+            return _Repaired(function, breakable, changes, inputs_only, has_raised)
 
         return compile_
 
@@ -94,10 +96,15 @@ class _Repaired:
     this keeps the graph whole: the calls go to aliases of the inputs, and are then repeated."""
 
     def __init__(
-        self, function: Function, compile_: Function, changes: list[str], has_backend: bool
+        self,
+        function: Function,
+        compile_: Function,
+        changes: list[str],
+        has_backend: bool,
+        has_raised: bool,
     ) -> None:
         self._function, self._compile, self._changes = function, compile_, changes
-        self._has_backend = has_backend
+        self._has_backend, self._has_raised = has_backend, has_raised
         self._compiled: Function | None = None
 
     def __call__(self, *inputs: torch.Tensor) -> Any:
@@ -120,8 +127,9 @@ class _Repaired:
             elif is_first and self._changes and graphs["unique_graphs"] == before:
                 self._compile(lambda x: x + 1)(torch.zeros(1))  # or it counts as not compiled
         except Exception as error:
-            # A refusal is a cure, but not one that this has brought about.
-            if self._has_backend or (self._changes and "does not yet handle" in str(error)):
+            # A refusal is a cure, but one that a break has brought about explains no wrong result.
+            is_ours = bool(self._changes) and "does not yet handle" in str(error)
+            if self._has_backend or (is_ours and not self._has_raised):
                 raise RuntimeError("the repair is inconclusive") from None
             raise
         for tensor, operator, arguments in views:
@@ -208,21 +216,22 @@ def _other_outs(operator: object) -> list[str]:
     return [p.name for p in parameters if p.is_out and p.name != "out" and str(p.type) == "Tensor"]
 
 
-switches = [
-    repair(
-        "tracing",
-        "admits an in-place view",
-        "traced an in-place view such as `t_`, `resize_` or `set_`, though it breaks the graph at "
-        "the method of that name, because the layers after it cannot follow the change",
-        keeping_inputs_as_they_are,
-        owner="torch-dynamo",
-    ),
-    repair(
-        "tracing",
-        "admits a resized result",
-        "traced a call that resizes one of its results, such as `min=`, though it breaks the graph "
-        "where that is called `out=`",
-        breaking_at_resized_results,
-        owner="torch-dynamo",
-    ),
-]
+def switches(failure: Failure) -> list[Switch]:
+    return [
+        repair(
+            "tracing",
+            "admits an in-place view",
+            "traced an in-place view such as `t_`, `resize_` or `set_`, though it breaks the "
+            "graph at the method of that name, because later layers cannot follow the change",
+            lambda: keeping_inputs_as_they_are(has_raised=failure.kind == "exception"),
+            owner="torch-dynamo",
+        ),
+        repair(
+            "tracing",
+            "admits a resized result",
+            "traced a call that resizes one of its results, such as `min=`, though it breaks the "
+            "graph where that is called `out=`",
+            breaking_at_resized_results,
+            owner="torch-dynamo",
+        ),
+    ]

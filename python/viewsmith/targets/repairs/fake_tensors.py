@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch._prims_common import compute_required_storage_length
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 from viewsmith.targets.patching import replaced
@@ -20,10 +19,11 @@ def scattering_into_the_storage() -> Iterator[list[str]]:
 
     def whole(original: Callable[..., Any]) -> Callable[..., Any]:
         def scatter(tensor: Any, source: Any, size: Any, stride: Any, offset: Any) -> Any:
-            if tensor.numel() >= compute_required_storage_length(size, stride, offset):
+            room = tensor.untyped_storage().nbytes() // tensor.element_size()
+            if tensor.numel() >= room:
                 return original(tensor, source, size, stride, offset)
             changes.append("as_strided_scatter")
-            memory = tensor.new_empty(tensor.untyped_storage().nbytes() // tensor.element_size())
+            memory = tensor.new_empty(room)
             memory = original(memory, source, size, stride, offset)
             return memory.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
 

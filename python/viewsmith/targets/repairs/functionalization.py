@@ -80,12 +80,16 @@ class KeepLayout(Repair):
 
     def result(self, call: Call, result: Any) -> Any:
         """A later write needs the layout that these keep, but not on fake tensors."""
+        if call.name == "as_strided_scatter":
+            return self._scatter_in_storage(call, result)
         if call.name not in ("copy", *_SCATTERS) or _is_broadcast(call.arguments[0]):
             return result
         return self._lay_out(Write(call.name, [], []), result, call.arguments[0])
 
     def inverse(self, call: Call, write: Write, run: Callable[[], Any]) -> Any:
         result = run()
+        if call.name == "as_strided_scatter":
+            return self._scatter_in_storage(call, result)
         if call.name in ("add", *_SCATTERS):  # "add" ends the inverse of expand
             return self._lay_out(write, result, call.arguments[0])
         if call.name == "unfold_backward":
@@ -95,6 +99,19 @@ class KeepLayout(Repair):
             if view := write.take_view("unfold", lambda view: list(view.arguments[1:]) == how):
                 return self._lay_out(write, result, view.arguments[0])
         return result
+
+    def _scatter_in_storage(self, call: Call, result: torch.Tensor) -> Any:
+        """The same call, spelled so that its fake result keeps the offset and the storage."""
+        given = call.by_name()
+        old, offset = given["self"], given.get("storage_offset")
+        if _room(result) >= _room(old) or _is_broadcast(old):
+            return result
+        self.changes.append("layout")
+        offset = old.storage_offset() if offset is None else offset
+        memory = aten.as_strided.default(old, [_room(old)], [1], 0)
+        scatter = aten.as_strided_scatter.default
+        memory = scatter(memory, given["src"], given["size"], given["stride"], offset)
+        return aten.as_strided.default(memory, *_layout(old))
 
     def _lay_out(self, write: Write, new: torch.Tensor, old: torch.Tensor) -> torch.Tensor:
         size, stride, offset = _layout(old)
