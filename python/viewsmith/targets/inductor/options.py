@@ -62,8 +62,15 @@ def _part(target: Any) -> str:
     return str(target.overloadpacket.__name__).rstrip("_")
 
 
-def _without_pass(unwanted: str) -> AbstractContextManager[Any]:
-    return intercepted(lambda name, run: None if name == unwanted else run())
+@contextlib.contextmanager
+def _without_pass(unwanted: str) -> Iterator[None]:
+    with contextlib.ExitStack() as held:
+        held.enter_context(intercepted(lambda name, run: None if name == unwanted else run()))
+        if unwanted == "reinplace_inplaceable_ops":
+            # Its lowering makes the same clone and copy as this pass, and would repeat a bug.
+            scatter = torch.ops.aten.as_strided_scatter.default
+            held.enter_context(falling_back(lambda node: node.target is scatter))
+        yield
 
 
 def _without_pre_grad_passes() -> AbstractContextManager[Any]:
