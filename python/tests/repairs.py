@@ -1,6 +1,8 @@
 """Asks for the causes of programs that are given as a line of inputs and a line of statements."""
 
 import json
+from collections.abc import Sequence
+from typing import Any
 
 from support import CommandTest
 
@@ -10,7 +12,7 @@ GAPPED = "p = torch.tensor([1.0, 2.0, 3.0, 4.0]); x = aten.slice.Tensor(p, 0, 1,
 
 
 class RepairsTest(CommandTest):
-    def causes(self, target, programs, *words):
+    def causes(self, target: str, programs: Sequence[tuple[str, str]], *words: str) -> list[Any]:
         """The layer, pass and defect of each (inputs, statements). All of them must fail."""
         files = []
         for i, (inputs, statements) in enumerate(programs):
