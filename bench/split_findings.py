@@ -50,8 +50,8 @@ def check(command: list[str], findings: list[Finding]) -> dict[Path, Json]:
 
 def identity(cause: Json) -> tuple[str, ...]:
     """Releases move a frame's function between files."""
-    if cause.get("defect"):
-        return cause["layer"], cause["pass"], cause["defect"]
+    if cause.get("pass", "unknown") != "unknown":
+        return cause["layer"], cause["pass"], cause.get("defect", "")
     frame = cause.get("frame", "")
     return cause.get("layer", ""), frame.partition(" ")[0], frame.rpartition(":")[2]
 
@@ -61,7 +61,7 @@ def state(finding: Finding, verdict: Json) -> str:
     if verdict["verdict"] != "mismatch":
         return "fixed" if verdict["verdict"] == "pass" else "not run"
     cause = verdict.get("cause", {})
-    is_named = cause.get("defect") or cause.get("frame")
+    is_named = cause.get("pass", "unknown") != "unknown" or cause.get("frame")
     return (
         "other cause" if is_named and identity(cause) != identity(finding.cause) else "same cause"
     )

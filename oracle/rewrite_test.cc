@@ -113,6 +113,9 @@ TEST(Rewrite, BugsOfReinplacingAreToldApart) {
     EXPECT_EQ(both("c = aten.copy_(x, y); return [p]", only(kind)),
               "write-back overwrites in-place result");
   }
+  EXPECT_EQ(both("e = aten.clone(p); c = aten.copy_(x, e); return [p]"),
+            "write-back overwrites in-place result");
+  EXPECT_EQ(both("c = aten.copy_(x, p); return [p]"), "in-place result is returned");
   EXPECT_EQ(defect_of(pure + "c = aten.copy_(x, p); return [p]", in_place + "return [p]"),
             "in-place result is returned");
   EXPECT_EQ(defect_of(pure + "n = aten.neg(p); c = aten.copy_(x, n); return []",

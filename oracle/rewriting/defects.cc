@@ -270,6 +270,12 @@ Rewrite explain_sharing(const Edits& edits, Place place, Place other) {
       return explain_spoiled(edits, use, *write);
     }
   }
+  // A write-back of another tensor is that bug even if the values happen to be equal.
+  const Step* last = last_write(edits.after, is.whole());
+  if (on_input && last != nullptr && last > moved && last->op().has(Tag::Copies) &&
+      last->operands.back().storage != is.storage) {
+    return explain_spoiled(edits, guest, *last);
+  }
   return on_input ? defect("in-place result is returned",
                            "{}, though the graph returns the result, which then shares its memory",
                            made_in_place(edits, *moved, is))
