@@ -174,7 +174,7 @@ _SUBCLASS = replace(
         "Metadata mutations are currently not allowed on tensor subclasses",
         "storage resizing is not supported on tensor subclass",
     ],
-    locators=[*_DYNAMO.locators, *_repairs("functionalization")],
+    locators=(),
     oldest_torch="2.7",
     below="torch-aot-eager",
 )
@@ -188,7 +188,6 @@ def _eagerly_on(subclass: str) -> LayerProfile:
         interprets=True,
         pack=1,
         uses_dynamo=False,
-        locators=(),
         below=None,
     )
 
@@ -238,7 +237,9 @@ PROFILES = {
         below="torch-export-trace",
         locators=_repairs("functionalization"),
     ),
-    "torch-subclass": replace(_SUBCLASS, costly=True, runs=tuple(_SUBCLASS_RUNS)),
+    "torch-subclass": replace(
+        _SUBCLASS, component="tensor subclasses", costly=True, runs=tuple(_SUBCLASS_RUNS)
+    ),
     **_SUBCLASS_RUNS,
 }
 
