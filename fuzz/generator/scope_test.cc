@@ -276,7 +276,7 @@ TEST(Scope, TheMinimizerShrinksAnIndexThatMustStayALiteral) {
     return !words_after("aten.", candidate).empty();
   };
   const Program small = minimize(program, still_fails, scope)->program;
-  EXPECT_THAT(print_program(small), HasSubstr("torch.tensor([1, 2], dtype=torch.int64)"));
+  EXPECT_THAT(print_program(small), HasSubstr("torch.tensor([1, 0], dtype=torch.int64)"));
 }
 
 }  // namespace

@@ -104,6 +104,18 @@ class Search {
                      tests_, finished};
   }
 
+  std::vector<Program> steps_down() {
+    trading_ = true;
+    std::vector<Program> steps;
+    for (std::vector<Trial> trials = next_trials(); !trials.empty(); trials = next_trials()) {
+      for (Trial& trial : trials) {
+        answers_[trial.text_hash] = std::nullopt;
+        steps.push_back(std::move(trial.tidied));
+      }
+    }
+    return steps;
+  }
+
  private:
   // These edits go up in the ordering, so they come once, at the end.
   void prefer_increments() {
@@ -311,6 +323,13 @@ std::optional<Minimized> minimize(const Program& program,
                                   const Scope& scope) {
   minimizer::FunctionPredicate predicate(still_fails);
   return minimize(program, predicate, {.scope = scope});
+}
+
+std::vector<Program> one_step_smaller(const Program& program) {
+  const std::function<bool(const Program&)> never = [](const Program&) { return false; };
+  minimizer::FunctionPredicate predicate(never);
+  const MinimizeOptions options;
+  return minimizer::Search(minimizer::first_trial(program), predicate, options).steps_down();
 }
 
 }  // namespace viewsmith

@@ -82,4 +82,7 @@ std::optional<Minimized> minimize(const Program& program,
                                   const std::function<bool(const Program&)>& still_fails,
                                   const Scope& scope = {});
 
+// What the search would try first. Each is lower in its ordering, so any chain of them ends.
+std::vector<Program> one_step_smaller(const Program& program);
+
 }  // namespace viewsmith

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <ostream>
-#include <utility>
-#include <vector>
 
 #include "core/program/printer.h"
 #include "fuzz/minimizer/minimizer.h"
@@ -22,14 +20,8 @@ class RapidCheckChoices final : public Choices {
   rc::Random random_;
 };
 
-// A minimizer that is told that only the program itself fails tries every step away from it.
-rc::Seq<Program> one_step_smaller(const Program& program) {
-  std::vector<Program> tried;
-  minimize(program, [&](const Program& candidate) {
-    tried.push_back(candidate);
-    return tried.size() == 1;
-  });
-  return rc::seq::drop(1, rc::seq::fromContainer(std::move(tried)));
+rc::Seq<Program> shrinks_of(const Program& program) {
+  return rc::seq::fromContainer(one_step_smaller(program));
 }
 
 }  // namespace
@@ -39,7 +31,7 @@ rc::Gen<Program> programs(const GeneratorOptions& options) {
     GeneratorOptions scaled = options;
     scaled.ops = std::max(1, options.ops * std::min(size, rc::kNominalSize) / rc::kNominalSize);
     RapidCheckChoices choices(random);
-    return rc::shrinkable::shrinkRecur(generate(choices, scaled).program, &one_step_smaller);
+    return rc::shrinkable::shrinkRecur(generate(choices, scaled).program, &shrinks_of);
   };
 }
 
