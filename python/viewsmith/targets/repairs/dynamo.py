@@ -67,6 +67,10 @@ def keeping_inputs_as_they_are(has_raised: bool) -> Iterator[list[str]]:
     with (
         replaced(TorchInGraphFunctionVariable, "call_function", breaking),
         replaced(torch, "compile", leniently),
+        # As fullgraph=True does, or masks would break the graph too.
+        torch._dynamo.config.patch(
+            capture_scalar_outputs=True, capture_dynamic_output_shape_ops=True
+        ),
     ):
         yield changes
 

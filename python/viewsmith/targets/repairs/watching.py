@@ -177,7 +177,7 @@ class _Below(LightMode):
         given = call.by_name()
         written = [given.get(p.name) for p in parameters if p.alias_info and p.alias_info.is_write]
         old = [_value(each) for each in tree_leaves(written) if isinstance(each, torch.Tensor)]
-        if not old:
+        if not old or _depends_on_data(old):
             return None
         views = []
         for value in old:
@@ -198,7 +198,7 @@ class _Below(LightMode):
             for repair in _repairs:
                 run = functools.partial(repair.inverse, call, write, run)
         result = run()
-        for repair in () if write else _repairs:
+        for repair in () if write or _depends_on_data(result) else _repairs:
             result = repair.result(call, result)
         if func.is_view:
             for view in tree_leaves(result):
@@ -210,6 +210,12 @@ class _Below(LightMode):
 def is_view(tensor: torch.Tensor) -> bool:
     wrapper = tensor.elem if isinstance(tensor, FunctionalTensor) else tensor
     return torch._is_functional_tensor(wrapper) and not torch._is_functional_tensor_base(wrapper)
+
+
+def _depends_on_data(tensors: object) -> bool:
+    """A look at such a size would raise, which passes for a refusal, and so for a cure."""
+    sizes = [n for each in tree_leaves(tensors) for n in getattr(each, "shape", ())]
+    return any(isinstance(n, torch.SymInt) and n.node.hint is None for n in sizes)
 
 
 def _value(tensor: torch.Tensor) -> torch.Tensor:
@@ -224,7 +230,7 @@ def _value(tensor: torch.Tensor) -> torch.Tensor:
 def _pure_results(call: Call, write: Write) -> Any:
     result = call.run()
     results = [result] if isinstance(result, torch.Tensor) else list(result)
-    if len(results) != len(write.old):
+    if len(results) != len(write.old) or _depends_on_data(results):
         return result
     for repair in _repairs:
         results = [
