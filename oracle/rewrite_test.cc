@@ -187,6 +187,9 @@ TEST(Rewrite, OtherChangesHaveTheirDefects) {
   EXPECT_EQ(defect_of("a = aten.neg(x); return [a]", "f = aten.full([3], -1.0); return [f]"),
             "folds to a wrong constant");
   EXPECT_EQ(defect_of("w = aten.copy_(x, y); return []", "return []"), "drops a write");
+  const std::string negates = "a = aten.neg_(x); t = aten.t(x); ";
+  EXPECT_EQ(defect_of(negates + "b = aten.neg_(t); return []", negates + "return []"),
+            "drops a write");
   const std::string read = "a = aten.neg(x); ";
   const std::string write = "w = aten.copy_(x, y); ";
   EXPECT_EQ(defect_of(read + write + "return [a]", write + read + "return [a]"),

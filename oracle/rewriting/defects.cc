@@ -208,11 +208,17 @@ Rewrite explain_values(const Edits& edits, Place place) {
   if (is_outcome && use.reader->overlaps) {
     return explain_overlap(edits, *use.reader);
   }
-  if (const Step* write = is_outcome ? nullptr : edits.spoiler(use)) {
-    const int32_t view = write->written.front().step;  // it may be meant for other elements
+  const Step* old_reader = use.reader != nullptr ? edits.twin(*use.reader) : nullptr;
+  const Step* write = is_outcome ? nullptr : last_write(edits.before, *use.was, old_reader);
+  // A dropped write that undid an earlier one would make that one look like the spoiler.
+  const bool only_lacks_write = write != nullptr && edits.twin(*write) == nullptr &&
+                                edits.home(use.is->storage) == use.was->storage &&
+                                edits.last_moved_in(use.is->storage, use.reader) == nullptr;
+  if (const Step* spoiler = is_outcome || only_lacks_write ? nullptr : edits.spoiler(use)) {
+    const int32_t view = spoiler->written.front().step;  // it may be meant for other elements
     const std::optional<Rewrite> moved =
         view != kNoStep ? explain_moved_storage(edits, edits.after.steps[view]) : std::nullopt;
-    return moved ? *moved : explain_spoiled(edits, use, *write);
+    return moved ? *moved : explain_spoiled(edits, use, *spoiler);
   }
   const std::vector<bool> behind = edits.after.steps_behind({use.is});
   for (size_t i = 0; i < behind.size(); ++i) {
@@ -221,12 +227,10 @@ Rewrite explain_values(const Edits& edits, Place place) {
       return *moved;
     }
   }
-  const Step* old_reader = use.reader != nullptr ? edits.twin(*use.reader) : nullptr;
   if (is_outcome && old_reader->call.arguments != use.reader->call.arguments) {
     return defect("miscomputes " + kind_of(old_reader->op()),
                   "changed the arguments of {}, and so its result", shown(*old_reader));
   }
-  const Step* write = is_outcome ? nullptr : last_write(edits.before, *use.was, old_reader);
   if (write != nullptr) {
     // A write-back that went with a call made in-place is not to blame if that call is wrong.
     const Held& source = write->operands.back();
