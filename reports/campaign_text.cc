@@ -162,7 +162,7 @@ std::string render_summary(const Summary& summary, Palette palette) {
     report += text("  {}\n", finding_headline(finding));
   }
   for (const KnownEntry& entry : summary.stale) {
-    report += text("  {}: known entry {} no longer reproduces{}, and was not used\n", entry.place,
+    report += text("  {}: known entry {} does not reproduce{}, and was not used\n", entry.place,
                    quote(entry.id),
                    entry.fixed_in.empty() ? "" : text(" (fixed in {})", printable(entry.fixed_in)));
   }

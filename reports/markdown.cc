@@ -66,7 +66,7 @@ std::string render_markdown(const Summary& summary) {
     page += markdown_row(summary.findings[i]);
   }
   for (const KnownEntry& entry : summary.stale) {
-    page += text("\nKnown entry {} at {} no longer reproduces.\n", markdown_phrase(entry.id),
+    page += text("\nKnown entry {} at {} does not reproduce.\n", markdown_phrase(entry.id),
                  markdown_phrase(entry.place));
   }
   page += markdown_left_out(summary);

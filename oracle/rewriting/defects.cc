@@ -25,10 +25,10 @@ std::string shown(const Step& step) {
 
 std::string shown(const Held& tensor) { return quote(tensor.name); }
 
-// The step before the pass that a write now does the work of.
-const Step& origin_of(const Edits& edits, const Step& write) {
+// Names the step before the pass that a write now does the work of.
+std::string shown_origin(const Edits& edits, const Step& write) {
   if (const Step* kept = edits.twin(write)) {
-    return *kept;
+    return shown(*kept);
   }
   for (const Step& old : edits.before.steps) {
     const auto is_written = [&](const Held& was) {
@@ -37,10 +37,10 @@ const Step& origin_of(const Edits& edits, const Step& write) {
     };
     if (edits.twin(old) == nullptr && !old.is_view() && !write.written.empty() &&
         std::ranges::any_of(old.results, is_written)) {
-      return old;
+      return shown(old);
     }
   }
-  return write;
+  return shown(write);
 }
 
 // What the operator has in common with those that a pass is likely to treat alike.
@@ -54,7 +54,7 @@ std::string kind_of(const Operator& op) {
 std::string made_in_place(const Edits& edits, const Step& write, const Held& target) {
   const Held* input = edits.after.argument_on(target.storage);
   const Step* maker = edits.after.maker_of(target.storage);
-  return text("made {} write {} in place", shown(origin_of(edits, write)),
+  return text("made {} write {} in place", shown_origin(edits, write),
               input != nullptr   ? "the input " + shown(*input)
               : maker != nullptr ? shown(*maker)
                                  : shown(target));

@@ -94,7 +94,7 @@ Markup footnotes(const Summary& summary) {
   return markup("{}{}{}{}", titled_list("Why programs were not compared", reasons),
                 titled_list("What was left out", left_out),
                 learning.empty() ? Markup() : markup(R"(<p class="note">{}</p>)", learning),
-                titled_list("Known entries that no longer reproduce", stale));
+                titled_list("Known entries that do not reproduce", stale));
 }
 
 }  // namespace

@@ -20,13 +20,13 @@ void transfer(Wire& wire, Located& located) {
 namespace {
 
 // To run the program, or to locate its mismatch.
-struct Request {
+struct Errand {
   Program program;
   std::optional<Mismatch> mismatch;
   std::optional<Cause> expected;
 };
 
-void transfer(Wire& wire, Request& request) {
+void transfer(Wire& wire, Errand& request) {
   wire(request.program, request.mismatch, request.expected);
 }
 
@@ -65,17 +65,17 @@ class IsolatedTarget : public Target {
   static constexpr double kSecondsForSearch = 2;
   static constexpr double kRunsPerSearch = 3;
 
-  std::string answer(const Request& request) {
+  std::string answer(const Errand& request) {
     const Cause* expected = request.expected ? &*request.expected : nullptr;
     return request.mismatch ? encode(inner_->locate(request.program, *request.mismatch, expected))
                             : encode(inner_->run(request.program));
   }
 
   // If there is no answer, `fatal` says why.
-  std::optional<std::string> ask(Request request, double limit, Outcome& fatal) {
+  std::optional<std::string> ask(Errand request, double limit, Outcome& fatal) {
     if (!server_ || server_->is_finished()) {
       server_.emplace([this] {
-        return [this](const std::string& message) { return answer(decode<Request>(message)); };
+        return [this](const std::string& message) { return answer(decode<Errand>(message)); };
       });
     }
     server_->send(encode(std::move(request)));
