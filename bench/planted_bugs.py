@@ -31,6 +31,7 @@ class Bug(NamedTuple):
     operators: str  # few, so that a short campaign meets it, and none of PyTorch's own bugs
     runs: int
     dtypes: str = "float32,int64"
+    known: str = ""  # a file of PyTorch's own bugs, where no choice of operators avoids them
 
 
 # With no `out=` overloads, which meet bugs of PyTorch's own.
@@ -41,7 +42,11 @@ BUGS = {
         INDUCTOR, "reinplace_inplaceable_ops", f"index_put.default,{PURE}", 16
     ),
     "folds-cumsum": Bug(
-        INDUCTOR, "constant_fold_uniform_value", "cumsum.default,full_like.default,neg.default", 64
+        INDUCTOR,
+        "constant_fold_uniform_value",
+        "cumsum.default,full_like.default,neg.default",
+        64,
+        known="cumsum.toml",
     ),
     "lowers-flip-wrongly": Bug(INDUCTOR, "lowering", f"flip.default,{PURE}", 8),
     "decomposes-roll-wrongly": Bug(INDUCTOR, "decompositions", f"roll.default,{PURE}", 8),
@@ -81,6 +86,7 @@ def campaign(arguments: argparse.Namespace, names: Sequence[str], seed: int) -> 
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(arguments.keep or scratch, f"{'+'.join(names)}-{seed}")
         words = [f"{key}={value}" for key, value in options.items()]
+        words += [f"--known={PLANTED / bug.known}" for bug in bugs if bug.known]
         done = subprocess.run(
             [arguments.binary, "fuzz", *words, "--plain-inputs", "--out", out],
             env=environment,
@@ -90,7 +96,8 @@ def campaign(arguments: argparse.Namespace, names: Sequence[str], seed: int) -> 
         )
         if done.returncode not in (0, 1):
             sys.exit(f"the campaign on {names} failed:\n{done.stderr}")
-        return list(json.loads((out / "summary.json").read_text())["findings"])
+        findings = json.loads((out / "summary.json").read_text())["findings"]
+        return [finding for finding in findings if not finding["known"]]
 
 
 def place_of(finding: Any) -> str:
