@@ -224,11 +224,9 @@ class Omissions(Case):
             viewsmith.assert_matches_eager(fn, args, backend=backend, **options)
 
     def test_gradients(self):
-        x, linear = torch.ones(2, requires_grad=True), torch.nn.Linear(2, 1)
-        self.says(UncheckedWarning, r"args\[0\].keys requires grad", lambda b: b.keys * 2, Box(x))
-        self.says(UncheckedWarning, "self.weight, self.bias require grad", linear, torch.ones(2))
-        with torch.no_grad():
-            viewsmith.assert_matches_eager(linear, (x,), backend=right)
+        x = torch.ones(2, requires_grad=True)
+        viewsmith.assert_matches_eager(lambda box: box.keys * 2, (Box(x),), backend=right)
+        self.says(UncheckedWarning, "gradients are not checked", lambda x: x.exp().add_(1), x)
 
     def test_tensors_without_plain_memory(self):
         x = torch.ones(2)

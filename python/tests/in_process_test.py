@@ -1,6 +1,10 @@
 """assert_matches_eager, on backends that are right and backends that are wrong."""
 
+import itertools
+import os
 import unittest
+import warnings
+from unittest import mock
 
 import torch
 import viewsmith
@@ -42,10 +46,21 @@ class Cache(torch.nn.Module):
 
 
 class AssertMatchesEager(unittest.TestCase):
-    def differences(self, fn, args, backend, **options):
+    def message(self, fn, args, backend, **options):
         with self.assertRaises(AssertionError) as caught:
             viewsmith.assert_matches_eager(fn, args, backend=backend, **options)
         return [line.strip() for line in str(caught.exception).splitlines()[1:]]
+
+    def differences(self, fn, args, backend, **options):
+        lines = self.message(fn, args, backend, **options)
+        return [line for line in lines if line.partition(": ")[0].isalpha()]
+
+    def test_names_the_source_line_and_the_command_that_shrinks_it(self):
+        test = {"PYTEST_CURRENT_TEST": "my tests.py::test_rows (call)"}
+        with mock.patch.dict(os.environ, test):
+            lines = self.message(bump_rows, arguments(), backends.drops_input_mutation)
+        self.assertRegex(lines[3], r"^at in_process_test.py:\d+: x\[1:, ::2\] \+= y$")
+        self.assertRegex(lines[-1], "viewsmith watch .* -m pytest 'my tests.py::test_rows'$")
 
     def test_passes_a_right_backend_and_leaves_the_arguments_alone(self):
         x, y = arguments()
@@ -115,9 +130,27 @@ class AssertMatchesEager(unittest.TestCase):
         )
 
     def test_does_not_blame_the_backend_for_random_numbers(self):
+        def noisy(x):
+            return torch.nn.functional.dropout(x, 0.5) + torch.rand(2)
+
+        def draws_more(graph, _examples):
+            return lambda *args: (torch.rand(1), graph(*args))[1]
+
+        def also_adds_one(graph, examples):
+            return lambda *args: [each + 1 for each in draws_more(graph, examples)(*args)]
+
+        state = torch.get_rng_state()
+        with self.assertWarnsRegex(viewsmith.UncheckedWarning, "stand-ins"):
+            viewsmith.assert_matches_eager(noisy, (torch.ones(2),), backend=draws_more)
+        self.assertRegex(self.differences(noisy, (torch.ones(2),), also_adds_one)[0], "^value")
+        self.assertTrue(torch.equal(state, torch.get_rng_state()))
+
+    def test_does_not_blame_the_backend_for_state_that_it_cannot_put_back(self):
+        ticks = itertools.count()
+        tick = torch.compiler.disable(lambda: torch.tensor(next(ticks)))
         with self.assertRaisesRegex(viewsmith.InputError, "differs from itself"):
             viewsmith.assert_matches_eager(
-                lambda x: x + torch.rand(2), (torch.ones(2),), backend="eager"
+                lambda x: x + tick(), (torch.ones(2),), backend="aot_eager"
             )
 
     def test_capture_gives_a_program_that_check_takes(self):
@@ -126,10 +159,41 @@ class AssertMatchesEager(unittest.TestCase):
         faulty = viewsmith.Target(faults=["slice-inverse-drops-step"])
         self.assertIn("input", viewsmith.check(program, faulty).kinds)
 
-    def test_a_fall_back_to_eager_does_not_pass(self):
+    def test_takes_graph_breaks_unless_told_not_to(self):
         def breaks(x):
+            y = x * 2
             torch._dynamo.graph_break()
-            return x + 1
+            return x.add_(y) * 2
 
+        x = torch.ones(2)
+        viewsmith.assert_matches_eager(breaks, (x,), backend="aot_eager")
+        self.assertEqual(
+            self.differences(breaks, (x,), backends.drops_input_mutation),
+            ["input: args[0][0]: expected 3.0, got 1.0 (2 of 2 differ)"],
+        )
         with self.assertRaises(torch._dynamo.exc.Unsupported):
-            viewsmith.assert_matches_eager(breaks, (torch.ones(2),), backend="eager")
+            viewsmith.assert_matches_eager(breaks, (x,), backend="eager", fullgraph=True)
+
+    def test_compares_gradients_and_leaves_the_callers_alone(self):
+        def halves_gradients(graph, _examples):
+            return lambda *args: [(each + each.detach()) / 2 for each in graph(*args)]
+
+        cache, args = Cache(), (torch.ones(2), 1)
+        viewsmith.assert_matches_eager(cache, args, backend="aot_eager")
+        (found,) = self.differences(cache, args, halves_gradients)
+        self.assertRegex(found, r"^gradient: gradient of self.scale\[0\]: expected")
+        viewsmith.assert_matches_eager(cache, args, backend=halves_gradients, ignore=["gradient"])
+        self.assertIsNone(cache.scale.grad)
+
+    def test_rounding_is_a_difference_only_under_a_given_tolerance(self):
+        def in_float64(graph, _examples):
+            return lambda x: [each.float() for each in graph(x.double())]
+
+        def cancels(x):
+            return (x + 1000.1) - 1000.1
+
+        x = torch.linspace(0.001, 0.002, 5)
+        with torch.no_grad(), warnings.catch_warnings():
+            warnings.simplefilter("error", viewsmith.UncheckedWarning)
+            viewsmith.assert_matches_eager(cancels, (x,), backend=in_float64)
+        self.assertTrue(self.differences(cancels, (x,), in_float64, rtol=1e-6, atol=0))

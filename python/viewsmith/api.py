@@ -194,6 +194,7 @@ def assert_matches_eager(
     *,
     backend: Backend = "inductor",
     dynamic: bool = False,
+    fullgraph: bool = False,
     rtol: float | None = None,
     atol: float | None = None,
     ignore: Collection[str] = (),
@@ -201,14 +202,16 @@ def assert_matches_eager(
     """Raises AssertionError if a caller could tell `torch.compile(fn, backend=backend)` from `fn`.
 
     Both run in this process, on copies of the arguments that keep their strides, offsets and
-    aliasing. Tensors in objects, modules, closures and globals count as arguments. `ignore` names
-    kinds of mismatch, such as "layout". The tolerances are those of `torch.testing.assert_close`.
-    Gives an UncheckedWarning for whatever a pass leaves out, such as gradients.
+    aliasing. Tensors in objects, modules, closures and globals count as arguments. Gradients are
+    compared too. `ignore` names kinds of mismatch, such as "layout". Rounding is no difference,
+    unless `rtol` or `atol` is given. Gives an UncheckedWarning for whatever a pass leaves out.
     """
     __tracebackhide__ = True
-    from viewsmith.in_process import compare_with_eager
+    from viewsmith.in_process.compare import Tolerance
+    from viewsmith.watching.calls import Compiler, compare_with_eager
 
-    differences, omissions = compare_with_eager(fn, args, backend, dynamic, rtol, atol, ignore)
+    compiler = Compiler(backend, dynamic=dynamic, fullgraph=fullgraph)
+    differences, omissions = compare_with_eager(fn, args, compiler, Tolerance(rtol, atol), ignore)
     if differences:
         name = getattr(backend, "__name__", backend)
         raise AssertionError("\n  ".join([f"backend {name} differs from eager:", *differences]))

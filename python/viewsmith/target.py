@@ -50,7 +50,7 @@ class Target:
         The backend runs in a worker process, which has to import it by name.
         """
         if not isinstance(backend, str):
-            return cls(f"torch-compile:{_import_name(backend)}", **fields)
+            return cls(f"torch-compile:{import_name(backend)}", **fields)
         return cls(_BUILT_IN_BACKENDS.get(backend, f"torch-compile:{backend}"), **fields)
 
     def flags(self) -> list[str]:
@@ -126,7 +126,7 @@ def _without_this_installation(entries: list[str]) -> list[str]:
     return kept
 
 
-def _import_name(backend: Callable[..., Any]) -> str:
+def import_name(backend: Callable[..., Any]) -> str:
     module, name = getattr(backend, "__module__", ""), getattr(backend, "__qualname__", "")
     try:
         if module != "__main__" and operator.attrgetter(name)(sys.modules[module]) == backend:

@@ -56,18 +56,6 @@ std::pair<Descriptor, Descriptor> make_output_pipe() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-std::string make_scratch_folder() {
-  const char* configured = std::getenv(kScratchVariable);
-  configured = configured != nullptr ? configured : std::getenv("TMPDIR");
-  const std::string parent = configured != nullptr && *configured != '\0' ? configured : "/tmp";
-  std::string path = parent + "/viewsmith-XXXXXX";
-  if (mkdtemp(path.data()) == nullptr) {
-    fail<TargetError>("cannot make a folder for the worker in {}: {}; set TMPDIR to another place",
-                      parent, std::strerror(errno));
-  }
-  return path;
-}
-
 // Starts the leader of a new group. `descriptors` become its 0, 1, 2 and 3; -1 is /dev/null.
 pid_t spawn(std::vector<std::string> command, const std::array<int, 4>& descriptors) {
   posix_spawn_file_actions_t actions;
@@ -142,6 +130,18 @@ bool read_some(const Descriptor& from, std::string& to) {
 }
 
 }  // namespace
+
+std::string make_scratch_folder() {
+  const char* configured = std::getenv(kScratchVariable);
+  configured = configured != nullptr ? configured : std::getenv("TMPDIR");
+  const std::string parent = configured != nullptr && *configured != '\0' ? configured : "/tmp";
+  std::string path = parent + "/viewsmith-XXXXXX";
+  if (mkdtemp(path.data()) == nullptr) {
+    fail<TargetError>("cannot make a folder for the worker in {}: {}; set TMPDIR to another place",
+                      parent, std::strerror(errno));
+  }
+  return path;
+}
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) {

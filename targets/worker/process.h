@@ -16,6 +16,9 @@ namespace viewsmith {
 // If this variable is set, scratch folders are made there, and not in TMPDIR.
 constexpr const char* kScratchVariable = "VIEWSMITH_SCRATCH";
 
+// A new, empty folder. Throws TargetError.
+std::string make_scratch_folder();
+
 // Owns a file descriptor.
 class Descriptor {
  public:

@@ -23,10 +23,14 @@ def current_line() -> str:
     while frame is not None and frame.f_code is not call_captured.__code__:
         path = frame.f_code.co_filename
         if is_users(path):
-            code = linecache.getline(path, frame.f_lineno, frame.f_globals).strip()
-            return f"{os.path.basename(path)}:{frame.f_lineno}" + (f": {code}" if code else "")
+            return spell_line(path, frame.f_lineno, frame.f_globals)
         frame = frame.f_back
     return ""
+
+
+def spell_line(path: str, number: int, names: dict[str, object] | None = None) -> str:
+    code = linecache.getline(path, number, names).strip()
+    return f"{os.path.basename(path)}:{number}" + (f": {code}" if code else "")
 
 
 def call_captured(function: Callable[..., object], arguments: Sequence[object]) -> object:

@@ -1,8 +1,5 @@
-"""Holds any function under torch.compile against eager PyTorch, in this process. Needs torch.
+"""Holds compiled code against eager PyTorch, in this process. Needs torch.
 
-The function need not be a program, so eager stands in for the reference.
+The code need not be a program, so eager stands in for the reference. `trial` runs any function,
+`graph_check` one whose tensors are all arguments, and `judgement` compares the runs of either.
 """
-
-from viewsmith.in_process.trial import compare_with_eager
-
-__all__ = ["compare_with_eager"]

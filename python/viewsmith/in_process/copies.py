@@ -9,6 +9,8 @@ from typing import Any
 import torch
 
 from viewsmith.command import InputError
+from viewsmith.in_process.precision import Precision
+from viewsmith.in_process.replicas import Replicator
 from viewsmith.state import tensors
 from viewsmith.state.reach import Surroundings
 from viewsmith.state.slots import Slots
@@ -17,7 +19,9 @@ from viewsmith.state.tensors import has_memory, is_plain, layout_of, storage_key
 Memo = dict[Any, Any]
 
 
-def copy_call(fn: object, args: object, world: Surroundings) -> tuple[Any, Any, list[torch.Tensor]]:
+def copy_call(
+    fn: object, args: object, world: Surroundings, precision: Precision | None = None
+) -> tuple[Any, Any, list[torch.Tensor]]:
     """Copies of both, and every tensor that was copied for them.
 
     Code cannot be copied, so what it refers to stays shared, with all that aliases it.
@@ -26,7 +30,8 @@ def copy_call(fn: object, args: object, world: Surroundings) -> tuple[Any, Any, 
     shared = {storage_key(each) for each in world.ambient.tensors.values() if has_memory(each)}
     given = [each for each in world.given.tensors.values() if has_memory(each)]
     memo |= {id(each): each for each in given if storage_key(each) in shared}
-    replicas = {id(each): (each, _replicate(each, memo)) for each in given if is_plain(each)}
+    replicator = Replicator(precision, memo)
+    replicas = {id(each): (each, replicator.copy(each)) for each in given if is_plain(each)}
     seeded = set(memo)
     try:
         for tensor, replica in replicas.values():
@@ -52,34 +57,6 @@ def _uncopyable(world: Surroundings) -> str:
         except Exception:
             return name
     return ""
-
-
-def _replicate(tensor: torch.Tensor, memo: Memo) -> torch.Tensor:
-    """Unlike deepcopy alone, keeps a view a view and a parameter on its shared storage."""
-    if id(tensor) in memo:
-        return memo[id(tensor)]
-    size, stride, offset = layout_of(tensor)
-    base = tensor._base
-    if is_plain(base) and _manner(base) == _manner(tensor):
-        replica = _replicate(base, memo).as_strided(size, stride, offset)
-    else:
-        replica = torch.empty(0, dtype=tensor.dtype, device=tensor.device)
-        replica.set_(copy.deepcopy(tensor.untyped_storage(), memo), offset, size, stride)
-        torch._C._set_conj(replica, tensor.is_conj())
-        torch._C._set_neg(replica, tensor.is_neg())
-        if isinstance(tensor, torch.nn.Parameter):
-            replica = torch.nn.Parameter(replica, tensor.requires_grad)
-        elif tensor.is_leaf:
-            replica.requires_grad_(tensor.requires_grad)
-        else:
-            replica.copy_(replica.clone().requires_grad_())  # a leaf could not be written
-    memo[id(tensor)] = replica
-    return replica
-
-
-def _manner(tensor: torch.Tensor) -> tuple[object, ...]:
-    flags = tensor.requires_grad, tensor.is_conj(), tensor.is_neg()
-    return storage_key(tensor), tensor.dtype, flags
 
 
 def is_array(value: object) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Container, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -22,6 +22,7 @@ class Seen:
     is_tensor: bool = False
     storage: int | None = None  # and the layout, of a tensor that has elements in memory
     layout: Layout | None = None
+    requires_grad: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,29 @@ class Observation:
     outputs: dict[str, Seen]
     owners: dict[int, str]  # for each of the caller's storages, the first tensor on it
     hidden: dict[str, torch.Tensor]  # Memory.hidden_bytes(), by owner
+    gradients: dict[str, Seen] = field(default_factory=dict)  # their values, and no layout
+    unwritten: Container[str] = ()  # inputs that must keep their very bits
+
+    def places(self) -> dict[str, Seen]:
+        former = {former_name(name): seen for name, seen in self.passed.items()}
+        return self.inputs | self.outputs | self.gradients | former
+
+
+def former_name(name: str) -> str:
+    return f"the former {name}"
 
 
 def see(leaves: Mapping[str, Any], restored: Container[int]) -> dict[str, Seen]:
     """`restored` has the storages whose bytes are about to be put back."""
     return {name: _see(leaf, restored) for name, leaf in leaves.items()}
+
+
+def see_gradients(gradients: Mapping[str, torch.Tensor]) -> dict[str, Seen]:
+    """A gradient's layout and aliasing promise nothing."""
+    return {
+        name: replace(seen, identity=0, storage=None, layout=None, requires_grad=False)
+        for name, seen in see(gradients, ()).items()
+    }
 
 
 def _see(leaf: Any, restored: Container[int]) -> Seen:
@@ -60,7 +79,9 @@ def _see(leaf: Any, restored: Container[int]) -> Seen:
         dense = values.dequantize() if leaf.is_quantized else values.to_dense()
         return Seen(id(leaf), shape, dense.clone(), True)
     values = values.clone() if storage_key(leaf) in restored else values
-    return Seen(id(leaf), shape, values, True, storage_key(leaf), layout_of(leaf))
+    return Seen(
+        id(leaf), shape, values, True, storage_key(leaf), layout_of(leaf), leaf.requires_grad
+    )
 
 
 class Memory:
@@ -70,6 +91,7 @@ class Memory:
         self.owners: dict[int, str] = {}
         self._storages: dict[str, torch.UntypedStorage] = {}
         self._hidden: dict[str, torch.Tensor] = {}  # true for each byte outside every tensor
+        filled: set[str] = set()  # most are, and a mask would double their memory
         for name, tensor in tensors.items():
             if not has_memory(tensor):
                 continue
@@ -77,7 +99,15 @@ class Memory:
             owner = self.owners.setdefault(storage._cdata, name)
             if owner == name:
                 self._storages[name] = storage
+            if _fills_its_storage(tensor):
+                filled.add(owner)
+            if owner in filled:
+                self._hidden.pop(owner, None)
+                continue
+            if owner == name:
                 self._hidden[name] = torch.ones(storage.nbytes(), dtype=torch.bool, device="cpu")
+            if tensor.numel() == 0:
+                continue
             strides = [stride * width for stride in tensor.stride()]
             self._hidden[owner].as_strided(
                 [*tensor.shape, width], [*strides, 1], tensor.storage_offset() * width
@@ -93,3 +123,9 @@ class Memory:
             padded[: len(now)] = now
             found[owner] = padded.masked_fill_(~hidden, -1)
         return found
+
+
+def _fills_its_storage(tensor: torch.Tensor) -> bool:
+    fastest_last = sorted(range(tensor.dim()), key=tensor.stride, reverse=True)
+    is_dense = tensor.detach().permute(fastest_last).is_contiguous()
+    return bool(is_dense and tensor.nbytes == tensor.untyped_storage().nbytes())

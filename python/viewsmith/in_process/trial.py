@@ -3,76 +3,23 @@
 from __future__ import annotations
 
 import contextlib
-import pkgutil
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch.utils import _pytree as pytree
 
 from viewsmith.command import InputError
-from viewsmith.in_process.compare import KINDS, compare
+from viewsmith.in_process.ambient import Modes, RandomState
 from viewsmith.in_process.copies import SavedMemory, changed_slots, copy_call, is_array
-from viewsmith.in_process.observation import Memory, Observation, see
+from viewsmith.in_process.gradients import Backward
+from viewsmith.in_process.observation import Memory, Observation, Seen, see, see_gradients
+from viewsmith.in_process.precision import Precision
 from viewsmith.in_process.probe import Probe
 from viewsmith.state.reach import VALUES, Reach, Surroundings
-from viewsmith.state.tensors import gradient_omissions, has_memory, is_plain, layout_of, storage_key
-from viewsmith.target import Backend
-from viewsmith.targets.pytorch import compile_whole
+from viewsmith.state.tensors import has_memory, is_plain, layout_of, storage_key
 from viewsmith.unchecked import some_of
-from viewsmith.worker.backend import WatchedBackend
-from viewsmith.worker.dynamo import NothingCompiledError, requiring_a_graph
 
 Function = Callable[..., object]
-
-
-def compare_with_eager(
-    fn: Function,
-    args: Sequence[object],
-    backend: Backend,
-    dynamic: bool,
-    rtol: float | None,
-    atol: float | None,
-    ignore: Collection[str],
-) -> tuple[list[str], list[str]]:
-    """A line for each difference, worst first, and one for each thing that was not compared."""
-    if not isinstance(args, tuple | list):
-        raise InputError(f"args must be a tuple of arguments, not a {type(args).__name__}")
-    ignored = {ignore} if isinstance(ignore, str) else set(ignore)
-    if unknown := ignored - set(KINDS):
-        raise InputError(f"cannot ignore {min(unknown)!r}; the kinds are {', '.join(KINDS)}")
-    _require_plain_arguments(fn, args)
-
-    def differences(expected: Observation, actual: Observation) -> list[str]:
-        found = sorted(compare(expected, actual, rtol, atol), key=lambda it: KINDS.index(it[0]))
-        return [f"{kind}: {sentence}" for kind, sentence in found if kind not in ignored]
-
-    trial = _Trial(fn, list(args))
-    eager = trial.run()
-    if ignored == set(KINDS):
-        trial.omissions.append("every kind of difference is ignored, so nothing is compared")
-    if isinstance(backend, str) and ":" in backend:
-        backend = pkgutil.resolve_name(backend)
-    if backend != "inductor":  # to which torch.compile gives a treatment of its own
-        backend = WatchedBackend(torch._dynamo.lookup_backend(backend))
-
-    def compiled(function: Function) -> Function:
-        torch.compiler.reset()
-        return requiring_a_graph(compile_whole(function, args, backend=backend, dynamic=dynamic))
-
-    try:
-        found = differences(eager, trial.run(compiled))
-    except NothingCompiledError as error:
-        raise InputError(f"{error}, so there is nothing to compare") from error
-    if isinstance(backend, WatchedBackend) and backend.handed_back:
-        trial.omissions.append(
-            "the backend handed the graph back unchanged, so eager was compared with eager"
-        )
-    if found and (unsteady := differences(eager, trial.run())):
-        raise InputError(
-            "the function differs from itself between two eager runs, so the backend cannot be "
-            f"judged; pass any state or random numbers as arguments ({unsteady[0]})"
-        )
-    return found, list(dict.fromkeys(trial.omissions))
 
 
 def _require_plain_arguments(fn: Function, args: Sequence[object]) -> None:
@@ -95,13 +42,19 @@ def _unless_cyclic(argument: object) -> object:
     return argument
 
 
-class _Trial:
+class Trial:
     """A call that can be made again and again, and leaves the caller's objects as they were."""
 
-    def __init__(self, fn: Function, args: list[object]) -> None:
+    def __init__(self, fn: Function, args: Sequence[object], gradients: bool = True) -> None:
+        if not isinstance(args, tuple | list):
+            raise InputError(f"args must be a tuple of arguments, not a {type(args).__name__}")
+        _require_plain_arguments(fn, args)
         self.omissions: list[str] = []
-        self._fn, self._args = fn, args
-        self._world = Surroundings(fn, args)
+        self.is_random = False
+        self._fn, self._args = fn, list(args)
+        self._world = Surroundings(fn, self._args)
+        self._wants_gradients = gradients
+        self._ends: list[str] | None = None  # where the first run's backward pass started
         self._saved = SavedMemory()
         self._strays: dict[str, torch.Tensor] = {}  # in use, but in no place that the walk knows
         self._used: set[str] = set()
@@ -109,15 +62,21 @@ class _Trial:
         self._new_values: set[str] = set()  # the places in which it leaves another plain value
         self._probe()
 
-    def run(self, compile: Callable[[Function], Function] | None = None) -> Observation:
+    def run(
+        self,
+        compile: Callable[[Function], Function] | None = None,
+        precision: Precision | None = None,
+    ) -> Observation:
         known = self._world.objects
-        with self._fresh_call(is_eager=compile is None) as (fn, args, before, strays):
+        with self._fresh_call(compile is None, precision) as (fn, args, before, strays):
             passed = before.tensors | strays | self._strays
             memory = Memory(passed)
-            result = (compile(fn) if compile else fn)(*args)
+            backward = Backward(passed if self._wants_gradients else {})
+            with precision or contextlib.nullcontext():
+                result = (compile(fn) if compile else fn)(*args)
             after = Surroundings(fn, args, known)
             outputs = Reach({"output": result}, through=True, known=known, with_globals=False)
-            if compile is None:
+            if compile is None and precision is None:
                 self._note_eager_run(before, after, outputs)
             inputs = {
                 name: leaf
@@ -125,29 +84,55 @@ class _Trial:
                 if isinstance(leaf, torch.Tensor) or is_array(leaf) or name in self._new_values
             }
             restored = self._saved.storages
-            return Observation(
+            observation = Observation(
                 see(passed, restored),
                 see(inputs, restored),
                 see(outputs.leaves, restored),
                 memory.owners,
                 memory.hidden_bytes(),
             )
+            ends = backward.ends(outputs.leaves | inputs)
+            with precision or contextlib.nullcontext():
+                gradients = self._differentiate(backward, ends)
+            observation.gradients.update(gradients)
+            return observation
+
+    def _differentiate(self, backward: Backward, ends: dict[str, torch.Tensor]) -> dict[str, Seen]:
+        is_first = self._ends is None
+        self._ends = list(ends) if self._ends is None else self._ends
+        if not self._ends:
+            return {}
+        # What was not copied may have a history that the caller still needs.
+        shared = [*self._world.ambient.tensors.values(), *self._strays.values()]
+        keeps_graph = any(each.grad_fn is not None for each in shared)
+        try:
+            found = backward.run({it: ends[it] for it in self._ends if it in ends}, keeps_graph)
+        except RuntimeError as error:
+            if not is_first:
+                raise
+            self._ends = []
+            self.omissions.append(f"gradients are not checked: eager raises {error!r:.200}")
+            return {}
+        return see_gradients(found)
 
     @contextlib.contextmanager
     def _fresh_call(
-        self, is_eager: bool
+        self, is_eager: bool, precision: Precision | None = None
     ) -> Iterator[tuple[Function, list[object], Surroundings, dict[str, torch.Tensor]]]:
         """Also gives the tensors that were copied, though the walk does not come to them."""
         known = self._world.objects
-        fn, args, copied = copy_call(self._fn, self._args, self._world)
+        fn, args, copied = copy_call(self._fn, self._args, self._world, precision)
         before = Surroundings(fn, args, known)
         unplaced = [each for each in copied if id(each) not in before.objects]
         strays = {f"hidden tensor {n} of the arguments": it for n, it in enumerate(unplaced, 1)}
         self._saved = SavedMemory()
         self._saved.add(each for each in before.leaves.values() if id(each) in known)
         self._saved.add(self._strays.values())
+        random = RandomState()
         try:
-            yield fn, args, before, strays
+            with random.replayed(), Modes.now().entered():
+                yield fn, args, before, strays
+                self.is_random |= is_eager and random.torch_has_drawn()
         finally:
             self._saved.restore()
             changed = changed_slots(before, known)
@@ -193,7 +178,6 @@ class _Trial:
         inputs = before.given.tensors | used | self._strays
         made = {name: it for name, it in after.tensors.items() if id(it) not in before.objects}
         tensors = inputs | made | outputs.tensors
-        self.omissions += gradient_omissions(inputs, tensors.values())
         if odd := [name for name, tensor in tensors.items() if not is_plain(tensor)]:
             self.omissions.append(
                 f"{some_of(odd)}: not a plain strided tensor, so no more than its size and any "
