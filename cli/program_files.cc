@@ -35,7 +35,7 @@ bool may_be_program(const fs::path& path) {
     std::string letters = read_whole_file(path.string());
     std::erase_if(letters, [](char byte) { return byte <= ' ' || byte > '~' || byte == '\\'; });
     const auto has = [&](const char* part) { return letters.find(part) != std::string::npos; };
-    return has("defforward(") ? has("definputs(") || has("aten.")
+    return has("defforward(") ? has("definputs(") || has("defmain(") || has("aten.")
                               : has("definputs(") && has("aten.");
   } catch (const InputError&) {
     return true;

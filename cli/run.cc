@@ -9,6 +9,7 @@
 #include "cli/shortage.h"
 #include "core/program/opaque_calls.h"
 #include "core/spelling.h"
+#include "oracle/listing.h"
 #include "reports/json.h"
 #include "reports/observation_text.h"
 #include "targets/isolation/isolate.h"
@@ -70,6 +71,11 @@ class RunCommand : public Command {
   bool is_reference() const { return target_options_.name == "reference"; }
 
   Exit run_file(const ProgramFile& file) {
+    if (!file.expected.overwritten.empty() && is_reference()) {
+      show_failure(status_name(Status::Error),
+                   describe_failure(file.program, as_in_eager(file.expected), file.path));
+      return Exit::BadInput;
+    }
     if (file.expected.status != Status::Ok) {
       return run_not_ok(file);
     }

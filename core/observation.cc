@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 namespace viewsmith {
 namespace {
@@ -74,6 +75,13 @@ void add_printed_lines(std::vector<std::string>& lines, std::string_view printed
     printed.remove_prefix(end + 1);
   }
   lines.emplace_back(printed);
+}
+
+Observation as_in_eager(Observation observation) {
+  if (observation.status != Status::Ok || observation.overwritten.empty()) {
+    return observation;
+  }
+  return {Status::Error, std::move(observation.overwritten), observation.overwritten_at};
 }
 
 std::string_view status_name(Status status) {

@@ -31,6 +31,12 @@ struct ObservedTensor {
   Layout layout;
   int32_t storage = 0;  // equal for tensors that share memory
   Bytes elements;       // packed in row-major order
+  bool requires_grad = false;
+
+  // Set by the reference if it is a gradient or was computed from one. Its layout and its aliasing
+  // then promise nothing.
+  bool is_gradient = false;
+  double slack = 0;  // if inexact: how far rounding in terms that cancel may move its elements
 
   // The element at a row-major position, as the Python number that it equals.
   Scalar value(int64_t position) const;
@@ -43,10 +49,12 @@ struct Shown {
   bool aliasing = true;
   bool strides = true;  // and offsets
   bool prints = true;
+  bool gradients = true;  // and which tensors require one
 };
 
 // All that a caller can see of a run. Storages are numbered in order of first appearance: in the
-// arguments before the run, in the arguments after it, and in the outputs.
+// arguments before the run, in the arguments after it, and in the outputs. With a `main`, the
+// arguments are those of every call in turn, and the outputs are what `main` returns.
 struct Observation {
   Status status = Status::Ok;
 
@@ -70,12 +78,26 @@ struct Observation {
   // Set by the reference if it is Invalid only because it does not know an operator's values.
   bool lacks_values = false;
 
+  // Set by the reference if eager raises in backward, because a saved tensor was overwritten. The
+  // run is then Ok all the same and has the true gradient, which a compiler may give instead.
+  std::string overwritten;
+  std::optional<StatementRef> overwritten_at;
+
+  // Set by the reference if a gradient is only eager's convention: why, as at a kink.
+  std::string convention;
+
+  // Set by the reference: all that `autograd.grad` gave, as it was then.
+  std::vector<ObservedTensor> gradients;
+
   // The other parts are empty or made up, and no comparison looks at them.
   Shown shown;
 
   // How an ok run came about, if the reference was asked to keep that. No comparison looks at it.
   std::shared_ptr<const RunRecord> record;
 };
+
+// The observation as eager ends the run: an error, if a saved tensor was overwritten.
+Observation as_in_eager(Observation observation);
 
 // Adds what `aten._print(printed)` writes: one line, or more if the text holds line breaks.
 void add_printed_lines(std::vector<std::string>& lines, std::string_view printed);

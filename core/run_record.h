@@ -71,6 +71,31 @@ struct ViewOrigin {
   size_t position = 0;
 };
 
+// One call of `forward` by `main`.
+struct CallRecord {
+  size_t first_event = 0;
+  std::vector<TensorState> arguments;
+  std::vector<bool> requires_grad;  // by argument
+  std::vector<bool> is_leaf;        // likewise: one that requires grad, or a view of it
+  std::vector<TensorState> results;
+};
+
+// An element that a statement wrote, on the way from a leaf to what was differentiated.
+struct GradientStep {
+  size_t event = 0;    // the first of that statement, or of the one that made the leaf
+  int64_t offset = 0;  // in the storage that it wrote
+  double gradient = 0;
+  int32_t next = -1;    // the step that passes most of that gradient back; none at a root
+  int32_t readers = 0;  // how many pass some back
+};
+
+// One result of `autograd.grad`.
+struct GradientRecord {
+  TensorId gradient{};
+  TensorId leaf{};
+  std::vector<int32_t> first_steps;  // by row-major position
+};
+
 // What an ok run read, wrote and viewed. It names only tensors that the program can name, and none
 // of an operator's temporaries. It holds no ValueId, so it stays true if values are renumbered.
 struct RunRecord {
@@ -78,12 +103,18 @@ struct RunRecord {
   // Bind events of the statement that called it.
   std::vector<Event> events;
 
-  std::vector<TensorState> inputs;  // before `forward`
+  std::vector<TensorState> inputs;  // before `forward`; with a `main`, those of each call in turn
   std::vector<TensorState> outputs;
   std::vector<StorageId> observed_storages;  // by the Observation's storage number
   std::vector<StatementRef> printers;        // by line of the Observation's effects
 
-  // Works out the members below from those above.
+  // Of a `main`.
+  std::vector<CallRecord> calls;
+  std::vector<GradientRecord> gradients;
+  std::vector<GradientStep> gradient_steps;
+
+  // Works out the members below from those above. With a `main`, all but the origins are of its
+  // first call: call_alone() gives a program for any other.
   void index(const Program& program);
 
   size_t set_up_events = 0;  // those of `inputs`, which come first

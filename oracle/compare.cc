@@ -44,6 +44,10 @@ std::string shape_text(const Layout& layout) {
   return text("{}{}", dtype_name(layout.dtype), to_string(layout.size));
 }
 
+std::string need_text(const ObservedTensor& tensor) {
+  return text("requires_grad={}", tensor.requires_grad ? "True" : "False");
+}
+
 bool same_shape(const ObservedTensor& a, const ObservedTensor& b) {
   return a.layout.dtype == b.layout.dtype && a.layout.size == b.layout.size &&
          a.layout.stride.size() == b.layout.stride.size() && a.elements.size() == b.elements.size();
@@ -107,7 +111,7 @@ class Comparison {
   }
 
   // NaN equals NaN, and the two zeros are equal.
-  bool agree(DType dtype, const Scalar& want, const Scalar& got) const {
+  bool agree(DType dtype, const Scalar& want, const Scalar& got, double slack) const {
     if (!want.is_float()) {
       return want == got;
     }
@@ -118,18 +122,19 @@ class Comparison {
     }
     const Tolerance tolerance = default_tolerance(dtype);
     return expected_.inexact && std::isfinite(a) &&
-           std::abs(a - b) <= tolerance.absolute + tolerance.relative * std::abs(a);
+           std::abs(a - b) <= slack + tolerance.absolute + tolerance.relative * std::abs(a);
   }
 
   // Reports the two elements if they differ. True once the place's mismatch can list no more.
   bool fills_mismatch(MismatchKind kind, Place place, int64_t position, DType dtype,
-                      const std::byte* want, const std::byte* got) {
+                      const std::byte* want, const std::byte* got, double slack = 0) {
     const Scalar a = decode_element(dtype, want);
     const Scalar b = decode_element(dtype, got);
-    if (agree(dtype, a, b)) {
+    if (agree(dtype, a, b, slack)) {
       return false;
     }
-    if (found_.empty() || found_.back().kind != kind || found_.back().place != place) {
+    if (found_.empty() || found_.back().kind != kind || found_.back().place != place ||
+        !found_.back().position) {
       report(kind, place, show_element(dtype, a), show_element(dtype, b));
       found_.back().position = position;
       return false;
@@ -139,21 +144,31 @@ class Comparison {
   }
 
   void compare_tensor(Place place, const ObservedTensor& want, const ObservedTensor& got) {
+    const bool shows_gradients = actual_.shown.gradients;
+    if (want.is_gradient && !shows_gradients) {
+      return;
+    }
+    if (shows_gradients && want.requires_grad != got.requires_grad) {
+      report(MismatchKind::Gradient, place, need_text(want), need_text(got));
+    }
     if (!same_shape(want, got)) {
-      report(MismatchKind::Shape, place, shape_text(want.layout), shape_text(got.layout));
+      report(want.is_gradient ? MismatchKind::Gradient : MismatchKind::Shape, place,
+             shape_text(want.layout), shape_text(got.layout));
       return;
     }
     if (!same_bytes(want.elements, got.elements)) {
-      const auto kind = place.part == Part::Input ? MismatchKind::Input : MismatchKind::Value;
+      const auto kind = want.is_gradient            ? MismatchKind::Gradient
+                        : place.part == Part::Input ? MismatchKind::Input
+                                                    : MismatchKind::Value;
       const int64_t width = item_size(want.layout.dtype);
       for (int64_t at = 0; at < std::ssize(want.elements); at += width) {
         if (fills_mismatch(kind, place, at / width, want.layout.dtype, &want.elements[at],
-                           &got.elements[at])) {
+                           &got.elements[at], want.slack)) {
           break;
         }
       }
     }
-    if (actual_.shown.strides && !same_placement(want.layout, got.layout)) {
+    if (actual_.shown.strides && !want.is_gradient && !same_placement(want.layout, got.layout)) {
       report(MismatchKind::Layout, place, to_string(want.layout), to_string(got.layout));
       found_.back().expected_layout = want.layout;
       found_.back().actual_layout = got.layout;
@@ -173,7 +188,7 @@ class Comparison {
     }
     std::vector<bool> reported(expected_.inputs.size());
     for (const Mismatch& mismatch : found_) {
-      if (mismatch.place.part == Part::Input && mismatch.kind != MismatchKind::Layout) {
+      if (mismatch.place.part == Part::Input && mismatch.kind < MismatchKind::Storage) {
         reported[mismatch.place.index] = true;
       }
     }
@@ -265,7 +280,7 @@ class Comparison {
     std::unordered_map<int32_t, Place> first_expected;
     std::unordered_map<int32_t, Place> first_actual;
     each_pair([&](Place place, const ObservedTensor& want, const ObservedTensor& got) {
-      if (want.elements.empty() || !same_shape(want, got)) {
+      if (want.elements.empty() || want.is_gradient || !same_shape(want, got)) {
         return;
       }
       const Place should = first_expected.try_emplace(want.storage, place).first->second;
@@ -312,7 +327,10 @@ std::vector<Mismatch> compare(const Observation& expected, const Observation& ac
 
 bool shows_any_result(const Shown& shown, const Program& program, const Observation& expected) {
   const bool prints = !expected.effects.empty();
-  if (!expected.outputs.empty() || (prints && shown.prints)) {
+  const auto is_shown = [&](const ObservedTensor& each) {
+    return shown.gradients || !each.is_gradient;
+  };
+  if (std::ranges::any_of(expected.outputs, is_shown) || (prints && shown.prints)) {
     return true;
   }
   if (!shown.inputs && !shown.storages) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "oracle/gradient_path.h"
 #include "oracle/run_facts.h"
 
 namespace viewsmith {
@@ -66,9 +67,17 @@ class Explanation {
       return sharing(*node, *other);
     }
     if (mismatch_.position && *mismatch_.position < graph_[*node].layout.numel()) {
-      return element(*node, *mismatch_.position);
+      const std::optional<GradientPath> path =
+          mismatch_.kind == MismatchKind::Gradient
+              ? find_gradient_path(graph_.record(), graph_[*node], *mismatch_.position)
+              : std::nullopt;
+      return path ? gradient(*node, *path) : element(*node, *mismatch_.position);
     }
-    cite_chain(*node);
+    const Node base = cite_chain(*node);
+    if (mismatch_.kind == MismatchKind::Gradient) {
+      const ByteRange all{0, required_bytes(graph_[*node].layout)};
+      return text("{}: {}; {}", subject(*node, place), history(base, all), contrast(mismatch_));
+    }
     return text("{} has its {} from line {}; {}", subject(*node, place),
                 mismatch_.kind == MismatchKind::Layout ? "layout" : "dtype and size",
                 line(graph_[*node].origin), contrast(mismatch_));
@@ -82,6 +91,42 @@ class Explanation {
         subject(node, mismatch_.place, index_text(element_index(tensor.layout.size, position)));
     opening += base == node ? ":" : text(" is {};", within(base, bytes));
     return text("{} {}; {}", opening, history(base, bytes), contrast(mismatch_));
+  }
+
+  // "`g[1]` (output 0) is the gradient of `w[1]`, which goes into `x[1]` (line 9, gradient 6), ..."
+  std::string gradient(Node node, const GradientPath& path) {
+    const auto at = [](const Layout& layout, int64_t position) {
+      return index_text(element_index(layout.size, position));
+    };
+    const Node leaf = graph_.last(path.leaf);
+    cite_chain(leaf);
+    cite_chain(node);
+    std::string story = text(
+        "{} is the gradient of {}, ",
+        subject(node, mismatch_.place, at(graph_[node].layout, mismatch_.position.value_or(0))),
+        name(leaf, at(graph_[leaf].layout, path.position)));
+    if (path.elements.empty()) {
+      story += path.is_reached ? "which is itself differentiated"
+                               : "on which nothing that is differentiated depends";
+    }
+    bool branches = path.has_other_readers;
+    for (size_t i = 0; i < path.elements.size(); ++i) {
+      const PathElement& step = path.elements[i];
+      const Node written = graph_.last(step.write->tensor.object);
+      cited_.push_back(step.write->statement);
+      cite_chain(written);
+      if (i < kMostStepsNamed || i + 1 == path.elements.size()) {
+        story += text("{}{} {} (line {}, gradient {})",
+                      i == 0                ? "which goes"
+                      : i > kMostStepsNamed ? ", ... then"
+                                            : ", then",
+                      branches ? " above all into" : " into",
+                      name(written, at(step.write->tensor.layout, step.position)),
+                      line(step.write->statement), step.gradient);
+      }
+      branches = step.has_other_readers;
+    }
+    return text("{}; {}", story, contrast(mismatch_));
   }
 
   std::string printed_line() {
@@ -218,7 +263,9 @@ class Explanation {
 
   // A long list keeps its start and its end.
   std::string cited_lines() {
-    std::ranges::sort(cited_, stands_before);
+    std::ranges::sort(cited_, [&](StatementRef a, StatementRef b) {
+      return line(a) != line(b) ? line(a) < line(b) : stands_before(a, b);
+    });
     cited_.erase(std::unique(cited_.begin(), cited_.end()), cited_.end());
     constexpr size_t kHalf = kMostLinesCited / 2;
     std::string lines;

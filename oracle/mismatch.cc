@@ -7,8 +7,8 @@ namespace viewsmith {
 namespace {
 
 constexpr std::array<std::string_view, kMismatchKindCount> kKindNames{
-    "crash",   "hang",  "shape",  "value",  "input",    "storage",
-    "effects", "alias", "impure", "layout", "exception"};
+    "crash",    "hang",    "shape", "value",  "input",  "storage",
+    "gradient", "effects", "alias", "impure", "layout", "exception"};
 
 }  // namespace
 

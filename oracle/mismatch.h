@@ -15,12 +15,13 @@ namespace viewsmith {
 enum class MismatchKind : uint8_t {
   Crash,
   Hang,
-  Shape,    // or dtype, or the number of tensors
-  Value,    // of an output
-  Input,    // a lost or wrong mutation
-  Storage,  // a byte outside every input
-  Effects,  // what was printed
-  Alias,    // lost or invented
+  Shape,     // or dtype, or the number of tensors
+  Value,     // of an output
+  Input,     // a lost or wrong mutation
+  Storage,   // a byte outside every input
+  Gradient,  // a wrong one, or a tensor that should require one and does not, or the reverse
+  Effects,   // what was printed
+  Alias,     // lost or invented
   Impure,
   Layout,
   Exception,

@@ -41,9 +41,11 @@ std::vector<std::string> name_tensors(const Listing& listing, const RunRecord& r
   }
   const Program& program = listing.program();
   const auto forward = static_cast<int32_t>(program.functions.size() - 1);
+  const std::vector<ValueId>& parameters = program.forward().parameters;
   for (size_t i = 0; i < record.inputs.size(); ++i) {
-    offer(record.inputs[i].object, Quality::Parameter,
-          listing.name(forward, program.forward().parameters[i]));
+    // In `main`, a parameter's name would not tell the calls apart.
+    offer(record.inputs[i].object, record.calls.size() > 1 ? Quality::Inner : Quality::Parameter,
+          listing.name(forward, parameters[i % parameters.size()]));
   }
   return names;
 }
@@ -68,7 +70,9 @@ std::optional<AliasGraph::Node> RunFacts::node_at(Place place) const {
 
 bool RunFacts::is_mutation(const AliasGraph::Access& write) const {
   const Call* call = listing.at(write.statement).call();
-  return listing.in_forward(write.statement) && call != nullptr && call->op->form != Form::Pure;
+  const RunRecord& record = graph.record();
+  return write.event >= record.events.data() + record.set_up_events && call != nullptr &&
+         call->op->form != Form::Pure;
 }
 
 std::string_view RunFacts::step_name(AliasGraph::Node node) const {

@@ -27,7 +27,7 @@ struct RunFacts {
   // Nothing unless the place is one of the run's inputs or outputs.
   std::optional<AliasGraph::Node> node_at(Place place) const;
 
-  // Whether it is a write by `forward` to a tensor that was there before.
+  // Whether it is a write, by `forward` or after its first call, to a tensor that was there before.
   bool is_mutation(const AliasGraph::Access& write) const;
 
   // The operator that made a node, such as "unfold" or "view.dtype".

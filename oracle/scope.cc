@@ -70,7 +70,8 @@ Scope Scope::operator&(const Scope& other) const {
 bool setup_calls_others(const Program& program, const OperatorSet& operators) {
   return std::ranges::any_of(program.inputs().body, [&](const Statement& statement) {
     const Call* call = statement.call();
-    return call != nullptr && call->op != &literal_operator() && !operators.has(*call->op);
+    return call != nullptr && call->op != &literal_operator() &&
+           call->op->family != Family::Caller && !operators.has(*call->op);
   });
 }
 

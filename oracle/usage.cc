@@ -5,6 +5,7 @@
 
 #include "core/machine/machine.h"
 #include "core/ops/blind_put.h"
+#include "core/program/callers.h"
 #include "core/program/effects.h"
 #include "oracle/traits/traits.h"
 #include "reference/reference.h"
@@ -156,6 +157,25 @@ OperatorSet operators_reached(const Program& program) {
   return found;
 }
 
+// Only `forward` reaches a target, so what `main` calls does not count.
+Usage usage_of_calls(const Program& program) {
+  Usage all{.plain_inputs = true};
+  for (size_t call = 0, count = forward_calls(program).size(); call < count; ++call) {
+    const Program alone = call_alone(program, call);
+    const Observation seen = reference::run_recorded(alone);
+    if (seen.status != Status::Ok) {  // `main` fills what the call leaves uninitialised
+      all.operators = all.operators | operators_reached(program);
+      continue;
+    }
+    const Usage own = usage_of(alone, seen);
+    all.operators = all.operators | own.operators;
+    all.dtypes = all.dtypes | own.dtypes;
+    all.pairs = all.pairs | own.pairs;
+    all.plain_inputs = all.plain_inputs && own.plain_inputs;
+  }
+  return all;
+}
+
 }  // namespace
 
 void PairSet::add(const Operator& op, DTypeSet dtypes) {
@@ -223,6 +243,9 @@ void Usage::add(const Call& call, std::span<const DType> operands, DTypeSet resu
 
 Usage usage_of(const Program& program, const Observation& expected) {
   ensure(expected.status == Status::Ok, "only an ok program has a usage");
+  if (program.has_main()) {
+    return usage_of_calls(program);
+  }
   if (expected.record == nullptr) {
     return usage_of(program, reference::run_recorded(program));
   }

@@ -323,14 +323,13 @@ Number apply_to_reals(Element element, DType compute, std::span<const Number> op
   return real_number(compute, result);
 }
 
-// The value of the lowest set bit.
+}  // namespace
+
 double granule_of(double real) {
   int exponent = 0;
   const auto significand = static_cast<uint64_t>(std::frexp(std::abs(real), &exponent) * 0x1p53);
   return std::ldexp(1.0, exponent - 53 + std::countr_zero(significand));
 }
-
-}  // namespace
 
 Number apply(Element element, DType compute, std::span<const Number> operands,
              Ambiguity& ambiguity) {

@@ -14,6 +14,9 @@ namespace viewsmith::reference {
 Number apply(Element element, DType compute, std::span<const Number> operands,
              Ambiguity& ambiguity);
 
+// The value of the lowest set bit of a finite number other than zero.
+double granule_of(double real);
+
 // Decides whether floats have one sum, or one product, in whichever order they are combined.
 class OrderCheck {
  public:

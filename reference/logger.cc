@@ -1,5 +1,7 @@
 #include "reference/logger.h"
 
+#include "reference/autograd/variable.h"
+
 namespace viewsmith::reference {
 
 void Logger::enter(const Program& program, StatementRef place) {
@@ -45,8 +47,22 @@ void Logger::log_results(const Handles<TensorPtr>& results) {
 }
 
 void Logger::log_inputs(std::span<const TensorPtr> tensors) {
-  log_.inputs = states_of(tensors);
-  log_.printers.clear();
+  const std::vector<TensorState> states = states_of(tensors);
+  log_.inputs.insert(log_.inputs.end(), states.begin(), states.end());
+}
+
+std::vector<StorageId>& Logger::log_outputs(std::span<const TensorPtr> tensors) {
+  log_.outputs = states_of(tensors);
+  return log_.observed_storages;
+}
+
+void Logger::log_call_of_forward(std::span<const TensorPtr> arguments) {
+  CallRecord& call = log_.calls.emplace_back(log_.events.size(), states_of(arguments));
+  for (const TensorPtr& argument : arguments) {
+    const Variable* variable = argument->variable.get();
+    call.requires_grad.push_back(variable != nullptr && variable->requires_grad());
+    call.is_leaf.push_back(variable != nullptr && variable->history->is_leaf);
+  }
 }
 
 std::vector<TensorState> Logger::states_of(std::span<const TensorPtr> tensors) {

@@ -29,6 +29,8 @@ class Logger {
   // After a call that has a plan, once its results have ids.
   void log_call(const Frame& frame);
 
+  void drop_printed() { log_.printers.clear(); }
+
   void log_read(const Tensor& tensor) { add(Event::Kind::Read, tensor); }
 
   // The statement has brought the printed lines to this count.
@@ -38,7 +40,15 @@ class Logger {
   void log_results(const Handles<TensorPtr>& results);
 
   void log_inputs(std::span<const TensorPtr> tensors);
-  void log_outputs(std::span<const TensorPtr> tensors) { log_.outputs = states_of(tensors); }
+
+  // Gives the list for the storages that are then observed.
+  std::vector<StorageId>& log_outputs(std::span<const TensorPtr> tensors);
+
+  // For a `main`.
+  void log_call_of_forward(std::span<const TensorPtr> arguments);
+  void log_return_of_forward(std::span<const TensorPtr> results) {
+    log_.calls.back().results = states_of(results);
+  }
 
  private:
   static std::vector<TensorState> states_of(std::span<const TensorPtr> tensors);

@@ -7,6 +7,7 @@
 
 #include "core/errors.h"
 #include "core/limits.h"
+#include "reference/autograd/variable.h"
 #include "reference/positions.h"
 
 namespace viewsmith::reference {
@@ -70,6 +71,11 @@ class Recorder {
       Bytes elements = elements_of(*tensor, role, observed.size());
       observed.push_back(
           {tensor->layout, numbering_.number(*tensor->storage), std::move(elements)});
+      if (const Variable* variable = tensor->variable.get()) {
+        observed.back().requires_grad = variable->requires_grad();
+        observed.back().is_gradient = variable->counter->is_gradient;
+        observed.back().slack = variable->counter->slack;
+      }
     }
   }
 
@@ -126,11 +132,21 @@ std::optional<Observation> check_arguments(std::span<const TensorPtr> arguments)
 
 }  // namespace
 
-Observer::Observer(std::vector<TensorPtr> arguments)
-    : arguments_(std::move(arguments)), refusal_(check_arguments(arguments_)) {
-  Numbering numbering;
-  for (const TensorPtr& argument : arguments_) {
-    if (numbering.number(*argument->storage) == std::ssize(storages_)) {
+ObservedTensor observe_tensor(const Tensor& tensor) {
+  ObservedTensor observed{tensor.layout, 0, Bytes(static_cast<size_t>(check_walk(tensor.layout)))};
+  std::byte* next = observed.elements.data();
+  for_each_position(tensor.layout.size, [&](const Dims& position) {
+    put_bytes(tensor.at(position), next);
+    next += item_size(tensor.layout.dtype);
+  });
+  return observed;
+}
+
+void Observer::add_arguments(std::span<const TensorPtr> arguments) {
+  refusal_ = refusal_ ? refusal_ : check_arguments(arguments);
+  arguments_.insert(arguments_.end(), arguments.begin(), arguments.end());
+  for (const TensorPtr& argument : arguments) {
+    if (held_.insert(argument->storage.get()).second) {
       storages_.push_back({argument->storage, argument->storage->size()});
     }
   }

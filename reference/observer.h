@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <unordered_set>
 #include <vector>
 
 #include "core/observation.h"
@@ -11,10 +12,13 @@
 
 namespace viewsmith::reference {
 
-// Stands between `inputs()` and `forward`, and afterwards says what the caller sees.
+// Of an initialised tensor, with the storage number 0.
+ObservedTensor observe_tensor(const Tensor& tensor);
+
+// Sees the arguments before each call of `forward`, and afterwards says what the caller sees.
 class Observer {
  public:
-  explicit Observer(std::vector<TensorPtr> arguments);
+  void add_arguments(std::span<const TensorPtr> arguments);
 
   // Set if `forward` has no defined meaning on these arguments, whatever it does.
   const std::optional<Observation>& refusal() const { return refusal_; }
@@ -30,7 +34,8 @@ class Observer {
   };
 
   std::vector<TensorPtr> arguments_;
-  std::vector<Held> storages_;  // of the arguments, as they were before the run
+  std::vector<Held> storages_;  // of the arguments, as they were when first passed
+  std::unordered_set<const Storage*> held_;
   std::optional<Observation> refusal_;
 };
 

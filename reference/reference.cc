@@ -4,42 +4,34 @@
 #include <optional>
 #include <utility>
 
+#include "core/program/callers.h"
 #include "core/program/effects.h"
-#include "reference/observer.h"
-#include "reference/runner.h"
+#include "reference/autograd/differentiator.h"
 
 namespace viewsmith::reference {
 namespace {
 
-Observation run_and_observe(const Program& program, Runner& runner, RunRecord* log) {
-  Logger* logger = runner.logger();
-  const std::vector<TensorPtr> arguments = runner.run(program.inputs(), {});
-  const Observer observer(arguments);
-  if (const std::optional<Observation>& refusal = observer.refusal()) {
-    return *refusal;
+Observation run_and_observe(const Program& program, Runner& runner) {
+  std::vector<TensorPtr> tensors = runner.run(program.inputs(), {});
+  if (!program.has_main()) {
+    runner.drop_printed();
+    runner.begin_forward(tensors);
+    if (const std::optional<Observation>& refusal = runner.refusal()) {
+      return *refusal;
+    }
+    tensors = runner.run(program.forward(), tensors);
   }
-  runner.printed.clear();
-  if (logger != nullptr) {
-    logger->log_inputs(arguments);
-  }
-  const std::vector<TensorPtr> outputs = runner.run(program.forward(), arguments);
-  if (logger != nullptr) {
-    logger->log_outputs(outputs);
-  }
-  Observation seen = observer.observe(outputs, log != nullptr ? &log->observed_storages : nullptr);
+  Observation seen = runner.observe(tensors);
   seen.inexact = runner.inexact;
-  seen.effects = std::move(runner.printed);
   return seen;
 }
 
-Observation run_with(const Program& program, RunRecord* log) {
-  if (std::optional<CallFault> fault = find_call_fault(program)) {
-    return {Status::Invalid, std::move(fault->cause), fault->place};
-  }
-  Runner runner(log);
+template <class Domain>
+Observation run_in(const Program& program, RunRecord* log) {
+  Domain runner(log);
   runner.state.program = &program;
   try {
-    return run_and_observe(program, runner, log);
+    return run_and_observe(program, runner);
   } catch (const Runner::Stopped& stopped) {
     return {.status = stopped.status,
             .message = stopped.reason,
@@ -48,6 +40,14 @@ Observation run_with(const Program& program, RunRecord* log) {
   } catch (const EagerError& error) {  // from the interpreter: a bad list index or argument count
     return {Status::Error, error.what(), runner.state.statement};
   }
+}
+
+Observation run_with(const Program& program, RunRecord* log) {
+  if (std::optional<CallFault> fault = find_call_fault(program)) {
+    return {Status::Invalid, std::move(fault->cause), fault->place};
+  }
+  return makes_leaves(program) || differentiates(program) ? run_in<Differentiator>(program, log)
+                                                          : run_in<Runner>(program, log);
 }
 
 }  // namespace

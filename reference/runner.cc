@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/ops/caller.h"
 #include "core/ops/eager_fault.h"
 #include "core/ops/opaque.h"
 
@@ -23,7 +24,7 @@ Runner::Results Runner::execute(const Call& call, Tensors tensors) {
       stop(outcome.status, *call.op, outcome.reason);
     }
     inexact = inexact || frame_.ambiguity.inexact;
-    return commit();
+    return commit(call, tensors);
   }
   try {
     Results results = Eager::execute(call, tensors);
@@ -42,7 +43,7 @@ std::optional<Runner::Results> Runner::try_exactly(const Call& call, Tensors ten
   // Generators try many such calls, where an exception for each failure would show.
   if (call.op->has_rule()) {
     const bool ok = attempt(call, tensors).status == Status::Ok;
-    return ok && !frame_.ambiguity.inexact ? std::optional(commit()) : std::nullopt;
+    return ok && !frame_.ambiguity.inexact ? std::optional(commit(call, tensors)) : std::nullopt;
   }
   inexact = false;
   try {
@@ -57,7 +58,7 @@ Runner::Outcome Runner::attempt(const Call& call, Tensors tensors) {
   Ambiguity& ambiguity = frame_.ambiguity;
   ambiguity.clear();
   try {
-    follow_plan(call, tensors);
+    follow_call(call, tensors);
   } catch (const Stuck&) {
     ensure(!ambiguity.undefined.empty(), "a call is stuck for no reason");
   } catch (const EagerFault& fault) {
@@ -81,7 +82,8 @@ Runner::Outcome Runner::attempt(const Call& call, Tensors tensors) {
   return hazard != nullptr ? Outcome{Status::Undefined, *hazard} : Outcome{};
 }
 
-Runner::Results Runner::commit() {
+Runner::Results Runner::commit(const Call& call, Tensors tensors) {
+  accept_call(call, tensors);
   Results results = planned_results();
   for (const TensorPtr& tensor : results) {
     if (tensor->id == kUnnamedTensor) {
@@ -96,6 +98,46 @@ Runner::Results Runner::commit() {
   }
   return results;
 }
+
+void Runner::drop_printed() {
+  printed.clear();
+  if (logger_) {
+    logger_->drop_printed();
+  }
+}
+
+void Runner::begin_forward(Tensors arguments) {
+  observer_.add_arguments(arguments);
+  if (logger_) {
+    logger_->log_inputs(arguments);
+  }
+}
+
+Runner::Results Runner::run_caller_statement(const Call& call, Tensors tensors) {
+  ensure(calls_forward(*call.op), "only a Differentiator has gradients");
+  begin_forward(tensors);
+  if (const std::optional<Observation>& refusal = observer_.refusal()) {
+    stop(refusal->status, *call.op, refusal->message);
+  }
+  if (logger_) {
+    logger_->log_call_of_forward(tensors);
+  }
+  const std::vector<TensorPtr> results = run(state.program->forward(), tensors);
+  if (logger_) {
+    logger_->log_return_of_forward(results);
+  }
+  return {results.begin(), results.end()};
+}
+
+Observation Runner::observe(Tensors outputs) {
+  Observation seen = observer_.observe(outputs, logger_ ? &logger_->log_outputs(outputs) : nullptr);
+  if (seen.status == Status::Ok) {
+    complete(seen);
+  }
+  return seen;
+}
+
+void Runner::complete(Observation& observation) { observation.effects = printed; }
 
 std::string Runner::explain_uninitialised(std::string reason) const {
   if (state.fenced) {

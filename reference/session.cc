@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "core/errors.h"
-#include "reference/observer.h"
-#include "reference/runner.h"
+#include "reference/autograd/differentiator.h"
 
 namespace viewsmith::reference {
 
@@ -61,14 +60,21 @@ class Backup {
 };
 
 struct Session::State {
-  explicit State(RunRecord* kept) : record(kept), runner(kept) {}
+  State(RunRecord* kept, bool differentiates)
+      : record(kept), runner(differentiates ? differentiator.emplace(kept) : plain.emplace(kept)) {
+    if (differentiator) {
+      differentiator->wants_clean_backward = differentiator->keeps_saved_tensors = true;
+    }
+  }
 
   RunRecord* record;
-  Runner runner;
+  std::optional<Runner> plain;
+  std::optional<Differentiator> differentiator;
+  Runner& runner;  // the one of them that there is
   StatementRef place;
   GradMode mode = GradMode::Enabled;
   std::vector<TensorPtr> tensors;  // by id; null for those that never left a callee
-  std::optional<Observer> observer;
+  bool in_forward = false;
   Backup backup;
 
   const TensorPtr& operator[](TensorId id) const { return tensors.at(static_cast<size_t>(id)); }
@@ -124,7 +130,8 @@ struct Session::State {
   }
 };
 
-Session::Session(RunRecord* record) : state_(std::make_unique<State>(record)) {}
+Session::Session(RunRecord* record, bool differentiates)
+    : state_(std::make_unique<State>(record, differentiates)) {}
 
 Session::~Session() = default;
 
@@ -141,6 +148,19 @@ std::optional<Handles<TensorId>> Session::try_call(const Program& program, const
 void Session::set_grad_mode(GradMode mode) { state_->mode = mode; }
 
 void Session::set_place(StatementRef place) { state_->place = place; }
+
+void Session::allow_overwriting_saved(bool allowed) {
+  state_->differentiator.value().keeps_saved_tensors = !allowed;
+}
+
+bool Session::requires_grad(TensorId tensor) const {
+  const Variable* variable = (*state_)[tensor]->variable.get();
+  return variable != nullptr && variable->requires_grad();
+}
+
+bool Session::is_leaf(TensorId tensor) const {
+  return requires_grad(tensor) && (*state_)[tensor]->variable->history->is_leaf;
+}
 
 void Session::take_item(TensorId tensor) { state_->log_results({(*state_)[tensor]}); }
 
@@ -169,28 +189,14 @@ Scalar Session::value(TensorId tensor, int64_t position) const {
 }
 
 void Session::begin_forward(std::span<const TensorId> arguments) {
-  state_->runner.printed.clear();
-  auto tensors = state_->find<std::vector<TensorPtr>>(arguments);
-  if (Logger* logger = state_->runner.logger()) {
-    logger->log_inputs(tensors);
-  }
-  state_->observer.emplace(std::move(tensors));
+  state_->runner.drop_printed();
+  state_->runner.begin_forward(state_->find<std::vector<TensorPtr>>(arguments));
+  state_->in_forward = true;
 }
 
 Observation Session::observe(std::span<const TensorId> outputs) const {
-  const std::optional<Observer>& observer = state_->observer;
-  if (!observer) {
-    throw InternalError("a session was observed before its forward began");
-  }
-  const auto tensors = state_->find<std::vector<TensorPtr>>(outputs);
-  RunRecord* record = state_->record;
-  if (record != nullptr) {
-    state_->runner.logger()->log_outputs(tensors);
-  }
-  Observation seen =
-      observer->observe(tensors, record != nullptr ? &record->observed_storages : nullptr);
-  seen.effects = state_->runner.printed;
-  return seen;
+  ensure(state_->in_forward, "a session was observed before its forward began");
+  return state_->runner.observe(state_->find<std::vector<TensorPtr>>(outputs));
 }
 
 }  // namespace viewsmith::reference

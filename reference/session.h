@@ -13,8 +13,9 @@ namespace viewsmith::reference {
 class Session {
  public:
   // The record, if there is one, gets the events of the calls that are accepted, and is not
-  // indexed.
-  explicit Session(RunRecord* record = nullptr);
+  // indexed. With `differentiates`, it also takes leaves and `autograd.grad`, and accepts a call
+  // only if a backward pass through it would have one right answer.
+  explicit Session(RunRecord* record = nullptr, bool differentiates = false);
   ~Session();
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -30,6 +31,9 @@ class Session {
   void set_grad_mode(GradMode mode);
   void set_place(StatementRef place);  // which the record gives them
 
+  // For a session that differentiates. Unless this is set, it refuses to write a saved tensor.
+  void allow_overwriting_saved(bool allowed);
+
   // Records that the statement at that place takes the tensor from a list.
   void take_item(TensorId tensor);
 
@@ -37,6 +41,10 @@ class Session {
   const Layout& layout(TensorId tensor) const;
   StorageId storage(TensorId tensor) const;
   int64_t storage_bytes(TensorId tensor) const;
+
+  // The second holds for a view of a leaf too.
+  bool requires_grad(TensorId tensor) const;
+  bool is_leaf(TensorId tensor) const;
 
   // Whether every element of the tensor, or every byte of its storage, may be observed.
   bool is_initialised(TensorId tensor) const;

@@ -126,10 +126,13 @@ class Storage {
   bool only_bools_ = true;  // nothing else was ever stored, so there is no bad bool to look for
 };
 
+struct Variable;
+
 struct Tensor : machine::Tensor<Storage> {
   using machine::Tensor<Storage>::Tensor;
 
   TensorId id = kUnnamedTensor;
+  std::shared_ptr<Variable> variable;  // only in a Differentiator
 
   Number at(const Dims& position) const;
   bool is_initialised() const;

@@ -57,6 +57,7 @@ void append_tensors(std::string& out, const std::vector<ObservedTensor>& tensors
     if (shown.aliasing) {
       out += text(R"("storage": {}, )", tensor.storage);
     }
+    out += tensor.requires_grad ? R"("requires_grad": true, )" : "";
     out += R"("values": )";
     append_array(out, tensor.elements.size() / item_size(layout.dtype), [&](size_t position) {
       out += number_json(tensor.value(static_cast<int64_t>(position)));

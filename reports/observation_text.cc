@@ -46,27 +46,30 @@ std::string heading_of(const ObservedTensor& tensor, const Shown& shown) {
   const Layout& layout = tensor.layout;
   return (shown.strides ? to_string(layout)
                         : text("{}{}", dtype_name(layout.dtype), to_string(layout.size))) +
-         (shown.aliasing ? text(", storage {}", tensor.storage) : "");
+         (shown.aliasing ? text(", storage {}", tensor.storage) : "") +
+         (tensor.requires_grad ? ", requires grad" : "");
 }
 
 }  // namespace
 
 std::string render_observation(const Program& program, const Observation& observation) {
   const Listing listing(program);
-  const auto forward = static_cast<int32_t>(program.functions.size() - 1);
   std::string out;
   const auto append_side = [&](std::string_view side, const std::vector<ObservedTensor>& tensors,
-                               const std::vector<ValueId>& values) {
+                               const Function& function, const std::vector<ValueId>& values) {
+    const auto number = static_cast<int32_t>(&function - program.functions.data());
     for (size_t i = 0; i < tensors.size(); ++i) {
       // A returned list gives one name to several tensors.
       const std::string name =
-          values.size() == tensors.size() ? text(" `{}`", listing.name(forward, values[i])) : "";
+          values.size() == tensors.size() ? text(" `{}`", listing.name(number, values[i])) : "";
       out += text("  {} {}{}: {}\n    {}\n", side, i, name,
                   heading_of(tensors[i], observation.shown), values_text(tensors[i]));
     }
   };
-  append_side("input", observation.inputs, program.forward().parameters);
-  append_side("output", observation.outputs, program.forward().returns);
+  const Function& forward = program.forward();
+  const Function& outermost = program.has_main() ? program.inputs() : forward;
+  append_side("input", observation.inputs, forward, forward.parameters);
+  append_side("output", observation.outputs, outermost, outermost.returns);
   for (const std::string& line : observation.effects) {
     out += text("  printed: {}\n", printable(line));
   }

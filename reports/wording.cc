@@ -143,6 +143,7 @@ std::string_view symptom_text(const Finding& finding) {
       "Wrong values in an output",
       "Wrong values in an input",
       "Wrong values outside the inputs",
+      "A wrong gradient",
       "Wrong printed lines",
       "Aliasing is lost or invented",
       "The graph is not pure",

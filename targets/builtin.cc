@@ -120,6 +120,9 @@ class DispatcherTarget final : public Target {
   // Whatever the system under test throws is its answer, a broken invariant included. Running out
   // of memory is not.
   Outcome run(const Program& program) override {
+    if (program.has_main()) {
+      return {.kind = Outcome::Kind::Unsupported, .message = "it has a `main`"};
+    }
     faults::Planted planted;
     plant(planted);
     try {
@@ -156,8 +159,6 @@ class DispatcherTarget final : public Target {
 
   Located locate(const Program& program, const Mismatch& mismatch,
                  const Cause* /*expected*/) override {
-    if (getenv("OPAQUE")) {
-    }
     faults::Planted planted;
     plant(planted);
     if (is_fatal(mismatch.kind)) {

@@ -25,6 +25,17 @@ bool is_refusal(const Contract& contract, const std::string& message) {
   });
 }
 
+// Where eager finds a saved tensor overwritten, a target may say so too.
+bool raises_as_eager(const Observation& expected, const Outcome& outcome) {
+  return outcome.kind == Outcome::Kind::Raised && !expected.overwritten.empty() &&
+         outcome.message.find("needed for gradient computation has been modified") !=
+             std::string::npos;
+}
+
+bool is_wrong_gradient(const Mismatch& mismatch) {
+  return mismatch.kind == MismatchKind::Gradient && mismatch.position.has_value();
+}
+
 std::vector<Mismatch> departures(const Observation& expected, const Outcome& outcome,
                                  size_t most_further = Mismatch::kMostFurther) {
   const auto ending = [&](MismatchKind kind, const std::string& message) {
@@ -90,7 +101,7 @@ std::vector<Mismatch> unexcused(std::vector<Mismatch> mismatches, const Contract
 }
 
 std::vector<Mismatch> all_departures(const Observation& expected, const Outcome& outcome) {
-  if (outcome.kind == Outcome::Kind::Unsupported) {
+  if (outcome.kind == Outcome::Kind::Unsupported || raises_as_eager(expected, outcome)) {
     return {};
   }
   std::vector<Mismatch> all = departures(expected, outcome, std::numeric_limits<size_t>::max());
@@ -109,6 +120,9 @@ Verdict judge(const Contract& contract, const Program& program, const Observatio
   if (outcome.kind == Outcome::Kind::Unsupported) {
     return without_comparison(Verdict::Kind::Unsupported, outcome.message);
   }
+  if (raises_as_eager(expected, outcome)) {
+    return {.kind = Verdict::Kind::Pass};
+  }
   if (outcome.kind == Outcome::Kind::Raised && !strict && !outcome.by_backend &&
       is_refusal(contract, outcome.message)) {
     return without_comparison(Verdict::Kind::Refused, outcome.message);
@@ -121,6 +135,12 @@ Verdict judge(const Contract& contract, const Program& program, const Observatio
   if (mismatches.empty() && outcome.kind != Outcome::Kind::Finished) {
     // The contract excuses the failure, but nothing was compared, so this is no pass.
     return without_comparison(Verdict::Kind::Refused, outcome.message);
+  }
+  if (!strict && !expected.convention.empty() && !mismatches.empty() &&
+      std::ranges::all_of(mismatches, is_wrong_gradient)) {
+    return without_comparison(
+        Verdict::Kind::Refused,
+        "the gradient differs, but is only a convention: " + expected.convention);
   }
   if (mismatches.empty() && !seen.empty() && seen.front().kind <= MismatchKind::Value) {
     return without_comparison(Verdict::Kind::Refused,

@@ -76,6 +76,9 @@ class Machine : protected MaskCounter {
           [](const TensorPtr& tensor) { return tensor->layout; });
     }
     ensure(state.program != nullptr, "a call runs functions, but there is no program");
+    if (call.op->family == Family::Caller) {
+      return run_caller_statement(call, tensors);
+    }
     return call.op == &cond_operator() ? run_cond(call, tensors) : run_custom(call, tensors);
   }
 
@@ -106,6 +109,11 @@ class Machine : protected MaskCounter {
   virtual void run_loop(const steps::Compute& step) = 0;
   virtual Results run_cond(const Call& call, Tensors tensors) = 0;
   virtual Results run_custom(const Call& call, Tensors tensors) = 0;
+
+  // For a domain that can run a `main`.
+  virtual Results run_caller_statement(const Call& call, Tensors /*tensors*/) {
+    fail<LimitError>("`{}` runs only in the reference", spelled_name(*call.op));
+  }
 
   // For recording. The first comes before each statement, and again when a function that it called
   // returns. The second comes after the statement's call.

@@ -1,21 +1,11 @@
 #include "core/ops/higher_order.h"
 
 #include <algorithm>
-#include <string_view>
+
+#include "core/ops/fixed_operator.h"
 
 namespace viewsmith {
 namespace {
-
-struct FixedOperator : Operator {
-  FixedOperator(Family its_family, std::string_view its_schema) {
-    id = kOutsideTable;
-    schema = parse_schema(its_schema);
-    stem = schema.name;
-    full_name = its_family == Family::Effect ? stem + ".default" : stem;
-    family = its_family;
-    pure = this;
-  }
-};
 
 bool returns_only_fresh_tensors(const Schema& schema) {
   return std::ranges::all_of(schema.returns, [](const Parameter& each) {

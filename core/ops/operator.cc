@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/errors.h"
+#include "core/ops/caller.h"
 #include "core/ops/higher_order.h"
 #include "core/ops/rules/rules.h"
 #include "core/ops/table_builder.h"
@@ -45,7 +46,13 @@ std::string spelled_name(const Operator& op) {
   if (op.family == Family::HigherOrder) {
     return (&op == &cond_operator() ? "torch." : "torch.ops.higher_order.") + op.full_name;
   }
-  return &op == &literal_operator() ? "torch.tensor" : "aten." + op.full_name;
+  if (spells_values(op)) {
+    return "torch.tensor";
+  }
+  if (op.family == Family::Caller) {
+    return calls_forward(op) ? op.full_name : "torch.autograd." + op.full_name;
+  }
+  return "aten." + op.full_name;
 }
 
 std::span<const Operator> operators() { return operator_index().all; }

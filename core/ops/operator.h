@@ -37,6 +37,7 @@ enum class Family : uint8_t {
   Effect,       // aten._print: see higher_order.h
   HigherOrder,  // cond, auto_functionalized_v2 and with_effects: see higher_order.h
   Custom,       // see custom.h
+  Caller,       // see caller.h
 };
 
 // Where the result goes. Metadata operators are InPlace, and so is a custom operator that writes.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/limits.h"
+#include "core/ops/caller.h"
 #include "core/ops/higher_order.h"
 
 namespace viewsmith {
@@ -47,6 +48,9 @@ class CallMeter {
     if (call.op == &cond_operator()) {
       return {call.get<FunctionRef>("true_fn").position,
               call.get<FunctionRef>("false_fn").position};
+    }
+    if (calls_forward(*call.op)) {
+      return {position_of(program_.forward())};
     }
     const auto found = functions_of_.find(&callee_of(call));
     return found != functions_of_.end() ? found->second : SmallVector<int32_t, 2>();
@@ -128,7 +132,6 @@ SmallVector<const Function*, 2> callees_of(const Program& program, const Call& c
 }
 
 Effects::Effects(const Program& program) {
-  // Nothing calls `inputs` or `forward`.
   for (size_t i = 0; i + 2 < program.functions.size(); ++i) {
     const Function& function = program.functions[i];
     functions_.push_back(summarize(function));
@@ -139,7 +142,10 @@ Effects::Effects(const Program& program) {
 }
 
 bool Effects::writes(const Call& call) const {
-  return call.op == &cond_operator() ? of_branches(call).writes : call.op->form != Form::Pure;
+  if (call.op == &cond_operator()) {
+    return of_branches(call).writes;
+  }
+  return call.op->form != Form::Pure || calls_forward(*call.op);
 }
 
 bool Effects::prints(const Call& call) const {
@@ -192,7 +198,8 @@ Effects::Summary Effects::of_branches(const Call& cond) const {
 }
 
 std::optional<CallFault> find_call_fault(const Program& program) {
-  return program.functions.size() > 2 ? CallMeter(program).find_fault() : std::nullopt;
+  const bool has_calls = program.functions.size() > 2 || program.has_main();
+  return has_calls ? CallMeter(program).find_fault() : std::nullopt;
 }
 
 }  // namespace viewsmith

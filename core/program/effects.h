@@ -24,7 +24,8 @@ class Effects {
  public:
   explicit Effects(const Program& program);
 
-  // By its schema, or for `cond`, in a branch through anything that may alias an operand.
+  // By its schema, or for `cond`, in a branch through anything that may alias an operand. A
+  // call of `forward` always counts.
   bool writes(const Call& call) const;
 
   // Itself, or in a branch or a custom operator's body at any depth. A with_effects always counts.

@@ -91,6 +91,7 @@ class Member {
 Program join_programs(std::span<const Program* const> programs) {
   Program joined;
   for (size_t i = 0; i < programs.size(); ++i) {
+    ensure(!programs[i]->has_main(), "a program with a `main` cannot be joined");
     Member(joined, i).add(*programs[i]);
   }
   return joined;

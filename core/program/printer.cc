@@ -1,11 +1,13 @@
 #include "core/program/printer.h"
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/ops/caller.h"
 #include "core/program/syntax/call_text.h"
 #include "core/program/syntax/names.h"
 #include "core/program/syntax/signature.h"
@@ -67,7 +69,9 @@ void append_return(std::string& out, const Function& function,
   });
   const Schema* schema = function.op ? &function.op->schema : nullptr;
   out.append(kIndent).append("return ");
-  if (schema == nullptr || schema->returns.size() > 1) {
+  if (function.returns_bare) {
+    out += values;
+  } else if (schema == nullptr || schema->returns.size() > 1) {
     out += text("({}{})", values, function.returns.size() == 1 ? "," : "");
   } else if (schema->returns.empty()) {
     out += "None";
@@ -95,6 +99,9 @@ std::string_view indent_of(const Statement& statement) {
 std::unordered_set<std::string_view> branch_names(const Function& function,
                                                   std::span<const Function> functions) {
   std::unordered_set<std::string_view> names;
+  if (function.name == kMain) {
+    names.insert("forward");
+  }
   for (const Statement& statement : function.body) {
     const Call* call = statement.call();
     if (call == nullptr || call->op->in_table()) {
@@ -117,6 +124,9 @@ std::string_view stem_of(const Statement& statement) {
   }
   if (call->op->family == Family::Custom) {
     return call->op->stem;
+  }
+  if (calls_forward(*call->op)) {
+    return "result";
   }
   const std::string_view stem = call->op->stem;
   return call->op == &literal_operator() ? "tensor" : stem.substr(stem.find_first_not_of('_'));
@@ -149,6 +159,16 @@ std::vector<Definition> definitions(const Function& function) {
     add(static_cast<ValueId>(i), "unused");
   }
   return found;
+}
+
+// `main` stands below the `forward` that it calls.
+std::vector<size_t> printed_order(const Program& program) {
+  std::vector<size_t> order(program.functions.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (program.has_main()) {
+    std::swap(order[order.size() - 2], order.back());
+  }
+  return order;
 }
 
 }  // namespace
@@ -210,15 +230,17 @@ std::string print_function(const Function& function, std::span<const Function> f
 
 std::string print_program(const Program& program) {
   std::string out(kPreamble);
-  for (const Function& function : program.functions) {
-    out.append(kBetweenFunctions).append(print_function(function, program.functions));
+  for (const size_t position : printed_order(program)) {
+    out.append(kBetweenFunctions)
+        .append(print_function(program.functions[position], program.functions));
   }
   return out;
 }
 
 void locate_as_printed(Program& program) {
   int32_t line = count_lines(kPreamble);
-  for (Function& function : program.functions) {
+  for (const size_t position : printed_order(program)) {
+    Function& function = program.functions[position];
     line += count_lines(kBetweenFunctions) + (function.op ? 2 : 1);  // a decorator, and the `def`
     for (size_t i = 0; i < function.body.size(); ++i) {
       Statement& statement = function.body[i];

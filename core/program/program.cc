@@ -62,7 +62,7 @@ Program::Program() {
 }
 
 FunctionRef Program::add_function(Function function) {
-  std::unordered_set<std::string_view> taken;
+  std::unordered_set<std::string_view> taken{"inputs", kMain};
   for (const Function& other : functions) {
     taken.insert(other.name);
   }

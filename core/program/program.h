@@ -46,7 +46,9 @@ struct Statement {
   const Call* call() const { return std::get_if<Call>(&action); }
 };
 
-// `inputs`, `forward`, a branch of `cond`, or the body or the fake of a custom operator.
+inline constexpr std::string_view kMain = "main";
+
+// `inputs` or `main`, `forward`, a branch of `cond`, or the body or the fake of a custom operator.
 struct Function {
   std::string name;
   std::vector<ValueId> parameters;
@@ -61,6 +63,9 @@ struct Function {
   std::shared_ptr<const Operator> op;
   bool is_fake = false;  // it gives tensors with the layouts of the body's results
 
+  // For the `forward` of a `main`: it returns its one tensor, and not a tuple of it.
+  bool returns_bare = false;
+
   ValueId add_value(std::string value_name = {});
 
   // These append a statement and bind its result to a new value.
@@ -71,10 +76,10 @@ struct Function {
   void add_effect(BoundCall<ValueId> bound);
 };
 
-// Means `forward(*inputs())`.
+// Means `forward(*inputs())`, or `main(forward)`: see callers.h.
 struct Program {
-  // `inputs` and `forward` come last, in that order. A function calls only those before it, and a
-  // fake stands after its operator's body.
+  // `inputs` and `forward` come last, in that order, and `main` takes the place of `inputs`. Apart
+  // from `main`, a function calls only those before it. A fake stands after its operator's body.
   std::vector<Function> functions = std::vector<Function>(2);
 
   Reading reading;
@@ -84,6 +89,9 @@ struct Program {
   Function& forward() { return functions.back(); }
   const Function& inputs() const { return functions[functions.size() - 2]; }
   const Function& forward() const { return functions.back(); }
+
+  // If so, inputs() gives `main`, which has no parameter here and returns the outputs.
+  bool has_main() const { return inputs().name == kMain; }
 
   // Puts the function just before `inputs`, under a name that no other has. FunctionRefs stay
   // valid, but references to functions do not, nor do StatementRefs into `inputs` and `forward`.

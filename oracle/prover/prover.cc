@@ -276,6 +276,10 @@ std::string_view proof_name(Proof::Kind kind) {
 }
 
 Proof prove(const Program& first, const Program& second, const ProofOptions& options) {
+  if (first.has_main() || second.has_main()) {
+    fail<LimitError>(
+        "a proof is about one call, so it takes programs with `inputs`, and no `main`");
+  }
   if (!options.vouched_for) {
     prover::check_size(first, second, options.max_visits);
   }

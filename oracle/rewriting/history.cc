@@ -10,7 +10,6 @@
 #include "core/program/effects.h"
 #include "core/program/interpreter.h"
 #include "oracle/compare.h"
-#include "reference/observer.h"
 #include "reference/positions.h"
 #include "reference/runner.h"
 
@@ -47,8 +46,8 @@ class Historian {
 
   void run() {
     const std::vector<TensorPtr> arguments = runner_.run(program_.inputs(), {});
-    const reference::Observer observer(arguments);
-    runner_.printed.clear();
+    runner_.begin_forward(arguments);
+    runner_.drop_printed();
     const Function& forward = program_.forward();
     std::vector<NamedTensor> inputs;
     for (const TensorPtr& argument : arguments) {
@@ -66,9 +65,8 @@ class Historian {
         history_.storages.push_back(history_.inputs[i].whole());
       }
     }
-    history_.seen = observer.observe(span_of(tensors_of(outputs)));
+    history_.seen = runner_.observe(span_of(tensors_of(outputs)));
     history_.seen.inexact = runner_.inexact;
-    history_.seen.effects = std::move(runner_.printed);
   }
 
  private:

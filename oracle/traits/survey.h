@@ -70,5 +70,6 @@ void survey_writes(Survey& survey);
 void survey_flow(Survey& survey);
 void survey_memory(Survey& survey);
 void survey_mechanisms(Survey& survey);
+void survey_caller(Survey& survey);
 
 }  // namespace viewsmith::survey

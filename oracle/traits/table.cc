@@ -155,7 +155,7 @@ class TraitTable {
   std::vector<Trait> dtypes, written, returned, parameters;
   std::vector<std::vector<Trait>> pairs;  // by relation and write, and then by the other kind
   std::array<TraitSet, static_cast<size_t>(TraitTag::Pair) + 1> tagged;
-  std::array<TraitSet, static_cast<size_t>(Mechanisms) + 1> about;
+  std::array<TraitSet, static_cast<size_t>(Caller) + 1> about;
 
  private:
   // Several operators give one row, and the first that has tags counts.

@@ -62,7 +62,7 @@ class TraitSet {
 };
 
 // The part of a run that shows a trait. Each has a file in this folder.
-enum class Topic : uint8_t { Boundary, Calls, Writes, Flow, Memory, Mechanisms };
+enum class Topic : uint8_t { Boundary, Calls, Writes, Flow, Memory, Mechanisms, Caller };
 
 enum class TraitTag : uint8_t {
   Essential,  // it has sites, so it can be taken away, and a finding can need it

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "core/program/callers.h"
 #include "oracle/traits/survey.h"
 #include "reference/reference.h"
 
@@ -27,6 +28,26 @@ SmallVector<survey::Passed, 8> survey::passed_to(const Call& call, const Stateme
   return passed;
 }
 
+namespace {
+
+// A call's own run numbers storages as the whole does, since it starts alike.
+void add_traits_of_calls(const Program& program, const TraitSet& wanted, FoundTraits& found) {
+  for (size_t call = 0, count = forward_calls(program).size(); call < count; ++call) {
+    const FoundTraits own = find_traits(call_alone(program, call), wanted);
+    for (const TraitSite& site : own.sites) {
+      if (!found.traits.has(site.trait)) {
+        found.sites.push_back(site);
+      }
+    }
+    found.traits = found.traits | own.traits;
+    for (size_t i = 0; i < own.written_storages.size(); ++i) {
+      found.written_storages[i] = found.written_storages[i] || own.written_storages[i];
+    }
+  }
+}
+
+}  // namespace
+
 FoundTraits find_traits(const Program& program, const Observation& expected,
                         const TraitSet& wanted) {
   constexpr std::array kByTopic{survey::survey_boundary, survey::survey_calls,
@@ -41,6 +62,14 @@ FoundTraits find_traits(const Program& program, const Observation& expected,
   ensure(expected.record->statements.size() == program.forward().body.size(),
          "the record is that of another program");
   survey::Survey survey(program, expected, wanted);
+  if (program.has_main()) {
+    survey::survey_caller(survey);
+    survey.found.written_storages.resize(expected.record->storage_count);
+    if (const TraitSet others = wanted - traits_about(Topic::Caller); !others.empty()) {
+      add_traits_of_calls(program, others, survey.found);
+    }
+    return std::move(survey.found);
+  }
   for (size_t topic = 0; topic < kByTopic.size(); ++topic) {
     if (wanted.has_any(traits_about(static_cast<Topic>(topic)))) {
       kByTopic[topic](survey);

@@ -26,7 +26,8 @@ struct FoundTraits {
 };
 
 // Which of the wanted traits a program has; none unless it is ok. `expected` is the reference's
-// observation of it. If that holds no record, the reference runs again.
+// observation of it. If that holds no record, the reference runs again. A program with a `main`
+// has the traits of each of its calls, with the sites of the first call that has each.
 FoundTraits find_traits(const Program& program, const Observation& expected,
                         const TraitSet& wanted);
 

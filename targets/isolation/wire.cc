@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/observation.h"
+#include "core/ops/caller.h"
 #include "core/ops/custom.h"
 #include "core/ops/higher_order.h"
 #include "oracle/cause.h"
@@ -35,7 +36,7 @@ void transfer(Wire& wire, Statement& statement) {
 void transfer(Wire& wire, Function& function) {
   wire.define(function.op);
   wire(function.name, function.parameters, function.body, function.returns, function.value_names,
-       function.is_fake);
+       function.is_fake, function.returns_bare);
 }
 
 void transfer(Wire& wire, Layout& layout) {
@@ -56,13 +57,14 @@ void transfer(Wire& wire, Mismatch& mismatch) {
 }
 
 void transfer(Wire& wire, ObservedTensor& tensor) {
-  wire(tensor.layout, tensor.storage, tensor.elements);
+  wire(tensor.layout, tensor.storage, tensor.elements, tensor.requires_grad, tensor.is_gradient,
+       tensor.slack);
 }
 
 void transfer(Wire& wire, Observation& observation) {
   wire(observation.status, observation.message, observation.statement, observation.inputs,
        observation.outputs, observation.storages, observation.inexact, observation.effects,
-       observation.shown);
+       observation.overwritten, observation.convention, observation.shown);
 }
 
 void Wire::define(std::shared_ptr<const Operator>& op) {
@@ -81,8 +83,10 @@ void Wire::define(std::shared_ptr<const Operator>& op) {
 }
 
 void Wire::refer(const Operator*& op) {
-  static const std::array fixed{&print_operator(), &cond_operator(), &with_effects_operator(),
-                                &auto_functionalized_operator()};
+  static const std::array fixed{&print_operator(),        &cond_operator(),
+                                &with_effects_operator(), &auto_functionalized_operator(),
+                                &leaf_operator(),         &forward_operator(),
+                                &bare_forward_operator(), &grad_operator()};
   uint16_t id = reading_ ? 0 : op->id;
   field(id);
   if (id != kOutsideTable) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ops/caller.h"
 #include "core/ops/higher_order.h"
 #include "core/program/syntax/strings.h"
 #include "core/program/syntax/value.h"
@@ -172,13 +173,15 @@ void append_literal(std::string& out, const Call& call) {
   // Nested lists cannot show a dimension that follows an empty one.
   const auto empty = std::find(size.begin(), size.end(), 0);
   if (empty != size.end() && empty + 1 != size.end()) {
+    ensure(call.op != &leaf_operator(), "a leaf has a size that no literal can spell");
     out += "aten.zeros.default(" + to_string(size);
   } else {
     ensure(numel(size) == std::ssize(values), "a literal's values do not match its size");
     out += "torch.tensor(";
     append_nested(out, values, span_of(size));
   }
-  out += text(", dtype=torch.{})", dtype_name(call.get<DType>("dtype")));
+  out += text(", dtype=torch.{}{})", dtype_name(call.get<DType>("dtype")),
+              call.op == &leaf_operator() ? ", requires_grad=True" : "");
 }
 
 // A branch comes before its callers, so `functions` shrinks on the way down.
@@ -202,7 +205,7 @@ bool branches_take_tokens(const Call& cond, std::span<const Function> functions)
 void append_call(std::string& out, const Statement& statement,
                  const std::vector<std::string>& names, std::span<const Function> functions) {
   const Call& call = *statement.call();
-  if (call.op == &literal_operator()) {
+  if (spells_values(*call.op)) {
     append_literal(out, call);
     return;
   }
@@ -218,10 +221,13 @@ void append_call(std::string& out, const Statement& statement,
     printer.print(0, /*by_keyword=*/false);
     out.append(", ").append(spelled_name(*call.inner));
     printer.print_from(1);
+  } else if (calls_forward(*call.op)) {
+    append_separated(out, statement.operands,
+                     [&](ValueId value) { return names[index_of(value)]; });
   } else {
     printer.print_from(0);
   }
-  out += ')';
+  out += call.op == &grad_operator() ? ", materialize_grads=True)" : ")";
 }
 
 }  // namespace viewsmith::syntax

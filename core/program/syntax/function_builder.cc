@@ -4,8 +4,10 @@
 #include <utility>
 #include <vector>
 
+#include "core/ops/caller.h"
 #include "core/ops/higher_order.h"
 #include "core/program/syntax/binding.h"
+#include "core/program/syntax/caller_syntax.h"
 #include "core/program/syntax/literal.h"
 #include "core/program/syntax/names.h"
 #include "core/program/syntax/overloads.h"
@@ -21,6 +23,11 @@ using Kind = Expression::Kind;
 // What follows the prefix, if the name starts with it.
 std::optional<std::string_view> after(std::string_view prefix, std::string_view name) {
   return name.starts_with(prefix) ? std::optional(name.substr(prefix.size())) : std::nullopt;
+}
+
+std::optional<std::string_view> aten_name(std::string_view spelling) {
+  const std::optional<std::string_view> name = after("aten.", spelling);
+  return name ? name : after("torch.ops.aten.", spelling);
 }
 
 std::optional<ValueId> id_of(const Value& value) {
@@ -87,6 +94,15 @@ void FunctionBuilder::add_parameter(const Token& name) {
     value.content = NumberValue{id, type == ParameterType::Float};
   }
   bind(name.text, name.offset, value);
+}
+
+void FunctionBuilder::add_forward(const Token& name, const Function& forward) {
+  if (!is_bindable(name.text)) {
+    source_.fail(name.offset, "{} cannot name `forward`; choose another name", quote(name.text));
+  }
+  forward_ = &forward;
+  forward_name_ = name.text;
+  functions_used_.insert(forward_name_);
 }
 
 void FunctionBuilder::add_statement(Location location, std::span<const Expression> targets,
@@ -188,6 +204,9 @@ Value FunctionBuilder::look_up(const Expression& name) {
   if (const auto found = scope_.find(name.text); found != scope_.end()) {
     return found->second;
   }
+  if (is_forward(name.text)) {
+    source_.fail(name.offset, "{} must be called, with its arguments in `()`", quote(name.text));
+  }
   if (const std::optional<FunctionRef> branch = definitions_.find_branch(name.text)) {
     functions_used_.insert(name.text);
     return {*branch};
@@ -248,21 +267,46 @@ Value FunctionBuilder::evaluate_call(const Expression& call) {
     return torch_device(source_, call.offset, evaluate_items(call));
   }
   const Operator* outside_table = find_outside_table(call);
-  std::optional<std::string_view> name = after("aten.", call.text);
-  name = name ? name : after("torch.ops.aten.", call.text);
-  if (!name && outside_table == nullptr && call.text != "torch.tensor") {
+  if (!aten_name(call.text) && outside_table == nullptr && call.text != "torch.tensor" &&
+      call.text != kGradSpelling && !is_forward(call.text)) {
     fail_unknown_function(call);
   }
   if (std::exchange(has_call_, true)) {
     source_.fail(call.offset,
                  "a statement holds one call; give this one a line and a name of its own");
   }
-  const Value::List arguments = evaluate_items(call);
-  if (outside_table != nullptr) {
-    return emit_call(definitions_.bind(source_, call.offset, *outside_table, arguments));
+  if (call.text == kGradSpelling && forward_ == nullptr) {
+    source_.fail(call.offset, "only `main(forward)` may call `{}`, and this is `{}`", kGradSpelling,
+                 function_.name);
   }
-  return emit_call(name ? resolve_call(source_, call.offset, *name, arguments)
-                        : bind_literal(source_, call.offset, arguments));
+  BoundCall<ValueId> bound = bind_call(call, outside_table, evaluate_items(call));
+  if (bound.call.op == &leaf_operator() && forward_ == nullptr) {
+    source_.fail(
+        call.offset,
+        "only `main(forward)` may make a tensor with `requires_grad=True`, and this is `{}`",
+        function_.name);
+  }
+  const bool gives_results = bound.call.op == &forward_operator();
+  Value result = emit_call(std::move(bound));
+  if (gives_results) {
+    forward_results_.insert(result.as<ResultList>()->id);
+  }
+  return result;
+}
+
+BoundCall<ValueId> FunctionBuilder::bind_call(const Expression& call, const Operator* outside_table,
+                                              std::span<const Value> arguments) const {
+  if (is_forward(call.text)) {
+    return bind_forward(source_, call.offset, *forward_, arguments);
+  }
+  if (outside_table != nullptr) {
+    return definitions_.bind(source_, call.offset, *outside_table, arguments);
+  }
+  if (const std::optional<std::string_view> name = aten_name(call.text)) {
+    return resolve_call(source_, call.offset, *name, arguments);
+  }
+  return call.text == kGradSpelling ? bind_grad(source_, call.offset, arguments)
+                                    : bind_literal(source_, call.offset, arguments);
 }
 
 void FunctionBuilder::fail_unknown_function(const Expression& call) const {
@@ -272,6 +316,8 @@ void FunctionBuilder::fail_unknown_function(const Expression& call) const {
       "operators defined above";
   if (definitions_.find_branch(call.text)) {
     advice = "a function without a decorator can only be a branch of `torch.cond`";
+  } else if (last == "backward" || last == "grad") {
+    advice = text("gradients come from `{}`, in `main(forward)`", kGradSpelling);
   } else if (last == "device" || last == "tensor") {
     advice = text("did you mean `torch.{}`?", last);
   } else if (!find_overloads(last).empty()) {
@@ -317,6 +363,14 @@ Value FunctionBuilder::emit_call(BoundCall<ValueId> bound) {
 }
 
 Value FunctionBuilder::emit_item(ValueId list, Item item) {
+  if (forward_results_.contains(list)) {
+    const int64_t count = std::ssize(forward_->returns);
+    if (item.unpacked != 0 ? item.unpacked != count : item.index < -count || item.index >= count) {
+      source_.fail(source_.offset_of(location_), "`forward` returns {} tensors, but this takes {}",
+                   count,
+                   item.unpacked != 0 ? text("{}", item.unpacked) : text("item {}", item.index));
+    }
+  }
   const ValueId result = function_.add_value();
   function_.body.push_back({item, {list}, result, location_, mode});
   return {TensorValue{result}};

@@ -23,6 +23,9 @@ class FunctionBuilder {
   // Of the type that the function's operator gives it, or else a tensor.
   void add_parameter(const Token& name);
 
+  // Makes this function a `main`, whose parameter stands for `forward`.
+  void add_forward(const Token& name, const Function& forward);
+
   void bind(std::string_view name, size_t offset, const Value& value);
 
   // For the statements that follow.
@@ -43,6 +46,11 @@ class FunctionBuilder {
   Value look_up(const Expression& name);
   const Operator* find_outside_table(const Expression& name);
   Value evaluate_call(const Expression& call);
+  BoundCall<ValueId> bind_call(const Expression& call, const Operator* outside_table,
+                               std::span<const Value> arguments) const;
+  bool is_forward(const std::string& name) const {
+    return forward_ != nullptr && name == forward_name_;
+  }
   Value evaluate_subscript(const Expression& subscript);
   [[noreturn]] void fail_unknown_name(const Expression& name) const;
   [[noreturn]] void fail_unknown_function(const Expression& call) const;
@@ -62,6 +70,11 @@ class FunctionBuilder {
   std::optional<size_t> first_use_of_aten_;
   std::unordered_set<std::string> functions_used_;
   ReturnForm return_form_ = ReturnForm::Nothing;
+
+  // Of a `main`.
+  const Function* forward_ = nullptr;
+  std::string forward_name_;
+  std::unordered_set<ValueId> forward_results_;  // its tuples
 
   // Of the Python statement in hand.
   Location location_;

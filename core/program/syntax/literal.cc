@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/limits.h"
+#include "core/ops/caller.h"
 #include "core/program/syntax/binding.h"
 #include "core/spelling.h"
 
@@ -69,11 +70,14 @@ void check_option(const Source& source, const Value& option) {
     require(option.as<DType>() || option.as<None>(), "a dtype such as torch.float32");
   } else if (option.keyword == "device") {
     require(is_cpu_device(option) || option.as<None>(), R"("cpu" (--device moves a whole run))");
-  } else if (option.keyword == "requires_grad" || option.keyword == "pin_memory") {
+  } else if (option.keyword == "requires_grad") {
+    require(option.as<Scalar>() && option.as<Scalar>()->category() == Category::Bool,
+            "True or False");
+  } else if (option.keyword == "pin_memory") {
     require(option.as<Scalar>() && *option.as<Scalar>() == Scalar(false), "False");
   } else {
     source.fail(option.offset, "torch.tensor has no parameter {}{}", quote(option.keyword),
-                did_you_mean(option.keyword, {"data", "dtype", "device"}));
+                did_you_mean(option.keyword, {"data", "dtype", "device", "requires_grad"}));
   }
 }
 
@@ -83,6 +87,7 @@ BoundCall<ValueId> bind_literal(const Source& source, size_t offset,
                                 std::span<const Value> arguments) {
   const Value* data = nullptr;
   const DType* dtype = nullptr;
+  const Value* needs_grad = nullptr;
   std::vector<std::string_view> seen;
   for (const Value& argument : arguments) {
     if (argument.keyword.empty() && data != nullptr) {
@@ -98,6 +103,8 @@ BoundCall<ValueId> bind_literal(const Source& source, size_t offset,
     } else {
       check_option(source, argument);
       dtype = name == "dtype" ? argument.as<DType>() : dtype;
+      needs_grad =
+          name == "requires_grad" && argument.as<Scalar>()->truth() ? &argument : needs_grad;
     }
   }
   if (data == nullptr) {
@@ -107,7 +114,12 @@ BoundCall<ValueId> bind_literal(const Source& source, size_t offset,
   std::vector<Scalar> values;
   flatten(source, *data, span_of(size), values);
   const DType chosen = dtype != nullptr ? *dtype : inferred_dtype(values);
-  return BoundCall<ValueId>(literal_operator(), std::move(values), std::move(size), chosen);
+  if (needs_grad != nullptr && !is_float(chosen)) {
+    source.fail(needs_grad->offset, "only a float tensor can require grad, but this one is {}",
+                dtype_name(chosen));
+  }
+  return BoundCall<ValueId>(needs_grad != nullptr ? leaf_operator() : literal_operator(),
+                            std::move(values), std::move(size), chosen);
 }
 
 }  // namespace viewsmith::syntax

@@ -8,7 +8,7 @@
 
 namespace viewsmith::syntax {
 
-// `torch.tensor(arguments)`, as a call of literal_operator().
+// `torch.tensor(arguments)`, as a call of literal_operator() or of leaf_operator().
 BoundCall<ValueId> bind_literal(const Source& source, size_t offset,
                                 std::span<const Value> arguments);
 

@@ -5,10 +5,12 @@
 #include <memory>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
 #include "core/limits.h"
+#include "core/program/callers.h"
 #include "core/program/effects.h"
 #include "core/program/syntax/body.h"
 #include "core/program/syntax/heading.h"
@@ -27,6 +29,7 @@ class ModuleParser {
 
   Program parse() {
     parse_lines();
+    parse_main();
     check_complete();
     check_helpers();
     return std::move(program_);
@@ -116,7 +119,9 @@ class ModuleParser {
   void definition() {
     const Heading heading = parse_heading(lexer_);
     claim_name(heading);
-    if (heading.name.text == "inputs") {
+    if (heading.name.text == kMain && heading.role == Role::Plain && !is_branch_named_main()) {
+      postpone_main(heading);
+    } else if (heading.name.text == "inputs") {
       if (!heading.parameters.empty()) {
         source_.fail(heading.parameters.front().name.offset, "`inputs` takes no parameters");
       }
@@ -126,9 +131,71 @@ class ModuleParser {
       }
     } else if (heading.name.text == "forward") {
       reserve_for_the_rest(program_.forward());
-      fill(program_.forward(), heading);
+      forward_form_ = fill(program_.forward(), heading);
+      forward_offset_ = heading.name.offset;
     } else {
       helper(heading);
+    }
+  }
+
+  // Beside `inputs`, the name was always free for a branch of `cond`, which then does not call its
+  // parameter.
+  bool is_branch_named_main() const {
+    bool has_inputs = roles_.contains("inputs");
+    bool is_named_again = false;
+    Lexer ahead = lexer_;
+    for (std::string_view last; !ahead.at(Token::Kind::End); last = ahead.take().text) {
+      has_inputs = has_inputs || (last == "def" && ahead.at("inputs"));
+      is_named_again = is_named_again || (ahead.at(kMain) && last != "def");
+    }
+    return has_inputs && is_named_again;
+  }
+
+  // What `main` means depends on what `forward` returns, which may stand below it.
+  void postpone_main(const Heading& heading) {
+    if (heading.parameters.size() != 1) {
+      source_.fail(heading.name.offset, "`main` takes one parameter: `def main(forward):`");
+    }
+    main_.emplace(heading, lexer_);
+    do {
+      while (lexer_.take().kind != Token::Kind::Newline) {
+      }
+    } while (!lexer_.indent().empty() && !lexer_.at(Token::Kind::End));
+  }
+
+  void parse_main() {
+    if (!main_ || !roles_.contains("forward")) {
+      return;
+    }
+    auto& [heading, lexer] = *main_;
+    if (roles_.contains("inputs")) {
+      source_.fail(heading.name.offset,
+                   "a program has `inputs` or `main`, but not both; make the arguments in `main`");
+    }
+    Function& forward = program_.forward();
+    forward.returns_bare = forward_form_ == ReturnForm::Tensor;
+    check_returns_no_list(forward);
+    Function& main = program_.inputs();
+    main.name = kMain;
+    FunctionBuilder builder(source_, definitions_, main);
+    builder.add_forward(heading.parameters.front().name, forward);
+    fill(main, builder, lexer);
+    const int64_t calls = std::ssize(forward_calls(program_));
+    if (calls == 0 || calls > kMaxForwardCalls) {
+      source_.fail(heading.name.offset, "`main` must call `forward` from 1 to {} times, and not {}",
+                   kMaxForwardCalls, calls);
+    }
+  }
+
+  void check_returns_no_list(const Function& forward) const {
+    const std::unordered_set<ValueId> returned(forward.returns.begin(), forward.returns.end());
+    for (const Statement& statement : forward.body) {
+      if (statement.result && returned.contains(*statement.result) && statement.call() != nullptr &&
+          statement.call()->op->schema.returns_many()) {
+        source_.fail(forward_offset_,
+                     "with a `main`, `forward` must return the items of {} one by one",
+                     quote(forward.value_names[index_of(*statement.result)]));
+      }
     }
   }
 
@@ -224,7 +291,11 @@ class ModuleParser {
     for (const Heading::Parameter& parameter : heading.parameters) {
       builder.add_parameter(parameter.name);
     }
-    const bool returns = parse_body(lexer_, builder, function, statement_count_);
+    return fill(function, builder, lexer_);
+  }
+
+  std::optional<ReturnForm> fill(Function& function, FunctionBuilder& builder, Lexer& lexer) {
+    const bool returns = parse_body(lexer, builder, function, statement_count_);
     statement_count_ += std::ssize(function.body);
     first_use_of_aten_ = first_use_of_aten_ ? first_use_of_aten_ : builder.first_use_of_aten();
     return returns ? std::optional(builder.return_form()) : std::nullopt;
@@ -249,9 +320,12 @@ class ModuleParser {
   }
 
   void check_complete() const {
-    if (!roles_.contains("inputs") || !roles_.contains("forward")) {
-      source_.fail(here(), "there is no `def {}`; a program defines `inputs` and `forward`",
-                   roles_.contains("inputs") ? "forward" : "inputs");
+    const bool has_caller = roles_.contains("inputs") || main_.has_value();
+    if (!has_caller || !roles_.contains("forward")) {
+      source_.fail(
+          here(),
+          "there is no `def {}`; a program defines `inputs` and `forward`, or `forward` and `main`",
+          has_caller ? "forward" : "inputs");
     }
     if (!imports_torch_) {
       source_.fail(0, "a program starts with `import torch`");
@@ -270,7 +344,10 @@ class ModuleParser {
   std::vector<std::string_view> imported_;
   std::unordered_map<std::string_view, Role> roles_;  // of the functions so far, by name
   Definitions definitions_;
-  std::vector<size_t> helper_offsets_;  // by position
+  std::vector<size_t> helper_offsets_;             // by position
+  std::optional<std::pair<Heading, Lexer>> main_;  // with the start of its body
+  std::optional<ReturnForm> forward_form_;
+  size_t forward_offset_ = 0;
   int64_t statement_count_ = 0;
   std::optional<size_t> first_use_of_aten_;
 };

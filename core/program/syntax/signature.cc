@@ -67,6 +67,9 @@ std::string declaration_of(const Operator& op, const Parameter& parameter) {
 
 std::string print_signature(const Function& function, const std::vector<std::string>& names) {
   std::string parameters;
+  if (function.name == kMain && function.parameters.empty() && !function.op) {
+    return "def main(forward):\n";
+  }
   if (!function.op) {
     append_separated(parameters, function.parameters,
                      [&](ValueId value) { return names[index_of(value)]; });

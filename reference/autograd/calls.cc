@@ -1,0 +1,111 @@
+// The calls that have no plan, as autograd sees them.
+
+#include <algorithm>
+#include <utility>
+
+#include "core/ops/caller.h"
+#include "reference/autograd/differentiator.h"
+#include "reference/autograd/view_rules.h"
+
+namespace viewsmith::reference {
+namespace {
+
+class Nesting {
+ public:
+  explicit Nesting(int& depth) : depth_(++depth) {}
+  ~Nesting() { --depth_; }
+  Nesting(const Nesting&) = delete;
+  Nesting& operator=(const Nesting&) = delete;
+
+ private:
+  int& depth_;
+};
+
+}  // namespace
+
+Differentiator::Results Differentiator::execute(const Call& call, Tensors tensors) {
+  const Operator& op = *call.op;
+  if (op.has_rule()) {
+    return Runner::execute(call, tensors);
+  }
+  try {
+    if (&op == &leaf_operator()) {
+      return make_leaf(call);
+    }
+    if (&op == &grad_operator()) {
+      return differentiate(call, tensors);
+    }
+    if (&op == &cond_operator() || op.family == Family::Custom) {
+      return run_opaque(call, tensors);
+    }
+  } catch (const EagerError& error) {
+    stop(Status::Error, op, error.what());
+  } catch (const LimitError& error) {
+    stop(Status::Invalid, op, error.what());
+  }
+  const auto is_unsure = [](const TensorPtr& each) {
+    const VersionCounter& counter = *each->variable->counter;
+    return counter.is_gradient && (counter.may_be_shared || each->layout.rank() > 1);
+  };
+  if (calls_forward(op) && std::ranges::any_of(tensors, is_unsure)) {
+    stop(Status::Undefined, op,
+         "an argument has the layout of a gradient, which promises nothing; copy it into a tensor "
+         "of your own");
+  }
+  return Runner::execute(call, tensors);
+}
+
+Differentiator::Results Differentiator::make_leaf(const Call& call) {
+  Results results = Runner::execute(without_grad(call), {});
+  const Layout& layout = results.front()->layout;
+  History& history = *results.front()->variable->history;
+  const size_t event = log_ != nullptr ? log_->events.size() - 1 : 0;
+  for (int64_t offset = 0; offset < layout.numel(); ++offset) {
+    history.places.push_back(
+        tape_.add({.dtype = layout.dtype, .is_stored = true, .event = event, .offset = offset}));
+  }
+  history.is_leaf = true;
+  history.node = graph_.add({});
+  return results;
+}
+
+// To eager, a `cond` or a custom operator is one node. What a custom operator writes keeps its
+// history, as if it were written without gradients.
+Differentiator::Results Differentiator::run_opaque(const Call& call, Tensors tensors) {
+  const bool is_custom = call.op->family == Family::Custom;
+  const bool records = should_record(call, tensors);
+  GraphNode node{.place = state.statement ? place() : spelled_name(*call.op)};
+  for (const TensorPtr& tensor : records ? tensors : Tensors()) {
+    check_use(*tensor->variable);
+    node.depend_on(*tensor->variable);
+    if (!is_custom && open_branches_ == 0 && tensor != tensors.front()) {
+      node.save(*tensor->variable, "operands");
+    }
+  }
+  const Nesting nested(open_branches_);
+  Results results = Runner::execute(call, tensors);
+  for (const Slot slot : written_slots(call)) {
+    VersionCounter& counter = *tensors[slot]->variable->counter;
+    ++counter.version;
+    inexact |= keeps_saved_tensors && counter.is_saved;
+  }
+  if (!records || results.empty()) {
+    return results;
+  }
+  if (is_custom) {
+    node.obstruct({Status::Error, "eager has no derivative for a custom operator"});
+    inexact |= wants_clean_backward;
+  }
+  for (const TensorPtr& result : results) {
+    node.depend_on(*result->variable);
+  }
+  const NodeId id = graph_.add(std::move(node));
+  for (const TensorPtr& result : results) {
+    Variable& variable = *result->variable;
+    variable.kind = Variable::Kind::Base;
+    variable.history->node = is_float(result->layout.dtype) ? id : kNoNode;
+  }
+  return results;
+}
+
+}  // namespace viewsmith::reference

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/observation.h"
+#include "reference/autograd/tape.h"
+
+namespace viewsmith::reference {
+
+// A node of eager's graph of calls: see Graph.
+using NodeId = int32_t;
+inline constexpr NodeId kNoNode = -1;
+
+// What a backward pass runs into. With the status Ok, the gradient is then only a convention.
+struct Obstacle {
+  Status status = Status::Ok;
+  std::string reason;  // empty if there is none
+
+  explicit operator bool() const { return !reason.empty(); }
+};
+
+// What a base shares with its views. `detach` starts another on the same storage.
+struct History {
+  TapePlace place(int64_t offset) const {
+    return offset < std::ssize(places) ? places[static_cast<size_t>(offset)] : kConstant;
+  }
+
+  std::vector<TapePlace> places;  // by offset in the storage
+  NodeId node = kNoNode;          // it requires grad if it has one
+  bool is_leaf = false;
+  Obstacle obstacle;
+};
+
+// What a base shares with its views and its detached aliases.
+struct VersionCounter {
+  int64_t version = 0;
+  bool is_saved = false;
+
+  // Eager may give the very memory of a weight or of another gradient as a gradient.
+  bool may_be_shared = false;
+  bool is_gradient = false;  // or computed from one
+  double slack = 0;
+};
+
+// What autograd knows of one tensor object.
+struct Variable {
+  // Eager cannot give a view of the last three kinds a new history when its base is written.
+  enum class Kind : uint8_t { Base, View, Piece, NoGradView, FunctionView };
+
+  bool requires_grad() const { return history->node != kNoNode; }
+
+  std::shared_ptr<History> history = std::make_shared<History>();
+  std::shared_ptr<VersionCounter> counter = std::make_shared<VersionCounter>();
+  Kind kind = Kind::Base;
+  int64_t first_version = 0;
+
+  // It or a view before it was taken without gradients: it requires grad, and passes none on.
+  bool is_severed = false;
+  bool lacks_node = false;  // it was itself taken so
+  Obstacle obstacle;
+};
+
+}  // namespace viewsmith::reference
