@@ -12,6 +12,8 @@ ROW = "x = torch.tensor([1.0, 2.0, 3.0]); return (x,)"
 SHARED = "y = torch.tensor({}); x = aten.slice.Tensor(y, 0, 1, 3); return (x, y)"
 FLOATS = SHARED.format([1.0, 2.0, 3.0, 4.0])
 TRANSPOSED = "p = torch.tensor([[1.0, 2.0], [3.0, 4.0]]); x = aten.t(p); return (x,)"
+HEAD = "p = torch.tensor([1.0, 2.0, 3.0]); x = aten.slice.Tensor(p, 0, 0, 2); return (x,)"
+ESCAPE = "v = aten.alias(x); aten.as_strided_(v, [3], [1])"
 
 CASES = [
     (
@@ -29,7 +31,11 @@ CASES = [
     (GAPPED, "aten.sub_(x, 1); c = aten.as_strided_copy(x, [2], [1]); return (c,)", NEW),
     (FLOATS, "aten.add_(y, 1); v = aten.select(x, 0, 0); return (v,)", NEW),
     (SHARED.format([1, 2, 3, 4]), "aten.add_(y, 1); c = aten.clone(x); return (c,)", NEW),
+    (HEAD, f"{ESCAPE}; return (v,)", (AOT, "functional_tensor", "lacks the storage's room")),
+    (HEAD, f"{ESCAPE}; c = aten.clone(v); aten.sub_(c, 1); return (c,)", NEW),
     (MATRIX, "aten.t_(x); aten.tril_(x)", GAP),
+    # The break that closes the gap leads into the wrapper's bug.
+    (ROW, f"aten.fill_(x, 0); aten.as_strided_(x, [1], [0]); {ESCAPE}; return (v,)", GAP),
     (MATRIX, "aten.t_(x); aten.tril_(x); aten.sub_(x, 1)", NEW),
 ]
 

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch._subclasses.functional_tensor import FunctionalTensor
+from torch.utils._mode_utils import no_dispatch
 
 from viewsmith.targets.repairs import repair
 from viewsmith.targets.repairs.layouts import reach_outside
@@ -233,6 +235,22 @@ class RefuseEscape(Repair):
         return run()
 
 
+class WidenWrapper(Repair):
+    """Gives the Python wrapper of a tensor, which holds no data, the room that its value has."""
+
+    def call(self, call: Call) -> Call:
+        if call.name != "as_strided_" or not isinstance(call.arguments[0], FunctionalTensor):
+            return call
+        wrapper = call.arguments[0]
+        reach = max(reach_outside(call.by_name()), default=0) // wrapper.element_size() + 1
+        if 0 < _room(wrapper) < reach:
+            self.changes.append(call.name)
+            layout = _layout(wrapper)
+            with no_dispatch():  # type: ignore[no-untyped-call]
+                wrapper.resize_(reach).as_strided_(*layout)
+        return call
+
+
 # The layout comes last, since keeping it hides some of the others by the way.
 switches = [
     repair(
@@ -287,6 +305,13 @@ switches = [
         "scattered a write through `as_strided_` of a view into that view, which drops the "
         "elements outside it; for `as_strided` it refuses such a write",
         lambda: repairing(RefuseEscape),
+    ),
+    repair(
+        "functional_tensor",
+        "lacks the storage's room",
+        "held `as_strided_` against a wrapper that has room for the tensor's own elements only, "
+        "and not against its storage",
+        lambda: repairing(WidenWrapper),
     ),
     repair(
         "out_variant",
