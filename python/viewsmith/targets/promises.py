@@ -62,12 +62,11 @@ _TRACING_REFUSALS = (
     "Could not guard on data-dependent expression",
     "does not yet handle input mutations on views with different dtypes",
     "does not yet handle non-differentiable view input mutations",
+    # AOTAutograd takes it only where it can keep all changes to that input in the graph.
+    "Encountered a set_ on a graph input",
 )
-# AOTAutograd takes it only where the backend has it keep writes to inputs in the graph.
-_SET_REFUSAL = "Encountered a set_ on a graph input"
 EXPORT_REFUSALS = (
     *_TRACING_REFUSALS,
-    _SET_REFUSAL,
     "is mutated in the forward method",
     "Encountered aliased inputs that are mutated",
     "Encountered duplicated inputs that are mutated",
@@ -254,6 +253,5 @@ def backend_profile(name: str, spelled: str) -> LayerProfile:
         dtypes=takes.dtypes,
         title=f"torch.compile(backend={spelled})",
         component=f"the backend ({name})",
-        refusals=[*_TRACING_REFUSALS, _SET_REFUSAL],
         below="torch-aot-eager",
     )
