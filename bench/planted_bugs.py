@@ -28,10 +28,9 @@ EXACT_SHARE = 0.9
 class Bug(NamedTuple):
     target: str
     place: str  # its pass or frame
-    operators: str  # few, so that a short campaign meets it, and none of PyTorch's own bugs
+    operators: str  # few, so that a short campaign meets it, and few of PyTorch's own bugs
     runs: int
     dtypes: str = "float32,int64"
-    known: str = ""  # a file of PyTorch's own bugs, where no choice of operators avoids them
 
 
 # With no `out=` overloads, which meet bugs of PyTorch's own.
@@ -42,11 +41,7 @@ BUGS = {
         INDUCTOR, "reinplace_inplaceable_ops", f"index_put.default,{PURE}", 16
     ),
     "folds-cumsum": Bug(
-        INDUCTOR,
-        "constant_fold_uniform_value",
-        "cumsum.default,full_like.default,neg.default",
-        64,
-        known="cumsum.toml",
+        INDUCTOR, "constant_fold_uniform_value", "cumsum.default,full_like.default,neg.default", 64
     ),
     "lowers-flip-wrongly": Bug(INDUCTOR, "lowering", f"flip.default,{PURE}", 8),
     "decomposes-roll-wrongly": Bug(INDUCTOR, "decompositions", f"roll.default,{PURE}", 8),
@@ -86,7 +81,6 @@ def campaign(arguments: argparse.Namespace, names: Sequence[str], seed: int) -> 
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(arguments.keep or scratch, f"{'+'.join(names)}-{seed}")
         words = [f"{key}={value}" for key, value in options.items()]
-        words += [f"--known={PLANTED / bug.known}" for bug in bugs if bug.known]
         done = subprocess.run(
             [arguments.binary, "fuzz", *words, "--plain-inputs", "--out", out],
             env=environment,
@@ -97,7 +91,24 @@ def campaign(arguments: argparse.Namespace, names: Sequence[str], seed: int) -> 
         if done.returncode not in (0, 1):
             sys.exit(f"the campaign on {names} failed:\n{done.stderr}")
         findings = json.loads((out / "summary.json").read_text())["findings"]
-        return [finding for finding in findings if not finding["known"]]
+        planted = {bug.place for bug in bugs}
+        return [
+            finding
+            for finding in findings
+            if place_of(finding) in planted
+            or bugs[0].target != INDUCTOR
+            or not is_pytorchs_own(arguments, finding, out)
+        ]
+
+
+def is_pytorchs_own(arguments: argparse.Namespace, finding: Any, out: Path) -> bool:
+    """Whether its program fails by the same pass or frame with nothing planted."""
+    program = out / "findings" / finding["id"] / "program.py"
+    words = [f"--target={INDUCTOR}", f"--python={arguments.python}", "--cause", "--json", program]
+    done = subprocess.run(
+        [arguments.binary, "check", *words], capture_output=True, text=True, check=False
+    )
+    return done.returncode == 1 and place_of(json.loads(done.stdout)) == place_of(finding)
 
 
 def place_of(finding: Any) -> str:

@@ -20,8 +20,8 @@ def reinplaces_inputs() -> None:
     """An input that the graph reads no more still belongs to the caller."""
     safe = reinplace.reinplace_inplaceable_ops_core
 
-    def reinplace_more(graph: torch.fx.Graph) -> None:
-        safe(graph)
+    def reinplace_more(graph: torch.fx.Graph, **options: Any) -> None:
+        safe(graph, **options)
         for node in graph.find_nodes(op="call_function", target=aten.index_put.default):
             if node.args[0].op == "placeholder" and len(node.args[0].users) == 1:
                 node.target = aten.index_put_.default
