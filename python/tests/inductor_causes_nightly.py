@@ -64,6 +64,14 @@ class InductorCausesTest(CommandTest):
         )
         self.assertEqual(self.causes(["aten.maximum.default(y, x)"])[0]["pass"], "unknown")
 
+    def test_no_coarser_switch_stands_in_for_a_missing_one(self):
+        """PyTorch's own bug, which the switch `lowering` hides too."""
+        call = "aten.slice.Tensor(y, 0, 1)\n    z = aten.as_strided.default(z, [], [], 0)"
+        self.assertEqual(self.causes([call])[0]["pass"], "require_strides")
+        for hidden in ("GraphLowering", "to_dtype_bitcast"):
+            self.environment["HIDE"] = hidden
+            self.assertEqual(self.causes([call])[0]["pass"], "unknown")
+
     def test_a_pass_before_aot_autograd(self):
         (cause,) = self.causes(["aten.sub.Tensor(y, x)"])
         self.assertEqual((cause["pass"], cause["confirmed"]), ("pre_grad_passes", True))

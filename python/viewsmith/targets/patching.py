@@ -22,3 +22,9 @@ def replaced(holder: object, name: str, make: Callable[[Any], Any]) -> Iterator[
             delattr(holder, name)
         else:
             setattr(holder, name, stored)
+
+
+def require(holder: object, *names: str) -> None:
+    """Raises now for what is reached only within a compile, where that would go unnoticed."""
+    for name in names:
+        getattr(holder, name)

@@ -31,5 +31,5 @@ class Hiding(types.ModuleType):
 config.post_grad_custom_post_pass = replacing(aten.maximum.default, aten.minimum.default)
 config.pre_grad_custom_pass = replacing(aten.sub.Tensor, aten.add.Tensor)
 if "HIDE" in os.environ:
-    for name in ("compile_fx", "graph"):
+    for name in ("compile_fx", "graph", "lowering"):
         importlib.import_module(f"torch._inductor.{name}").__class__ = Hiding

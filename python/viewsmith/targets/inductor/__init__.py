@@ -1,6 +1,6 @@
 """Inductor's stages and switches. docs/causes.md lists them.
 
-They reach into PyTorch, and raise in a release that lacks what they reach for.
+They reach into PyTorch. In a release that lacks what they reach for, they name nothing.
 """
 
 from viewsmith.targets.inductor.graphs import stages

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from viewsmith.targets.patching import replaced
+from viewsmith.targets.patching import replaced, require
 
 # Takes a node, and the functions that were running when its lowering copied a tensor.
 CopySite = Callable[[Node, set[str]], Iterable[Node]]
@@ -88,6 +88,10 @@ def around_nodes(is_chosen: Callable[[Node], bool]) -> AbstractContextManager[li
 
 def around_copies(site: CopySite) -> AbstractContextManager[list[str]]:
     """For the nodes that `site` gives, in a trial lowering, each time that it copies a tensor."""
+    # With the callers that the sites look for by name.
+    require(inductor("ir").ExternKernel, "copy_input", "require_strides", "realize_input")
+    require(inductor("graph").GraphLowering, "run_node", "call_function")
+    require(inductor("lowering"), "to_dtype_bitcast")
 
     def find(_module: object, make_lowering: Callable[[], Any]) -> list[Node]:
         trial = make_lowering()

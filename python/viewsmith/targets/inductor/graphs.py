@@ -6,13 +6,14 @@ import contextlib
 import copy
 import importlib
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any, NoReturn
 
 import torch
 
 from viewsmith.plugin import Recorder
 from viewsmith.targets.inductor.passes import intercepted
-from viewsmith.targets.patching import replaced
+from viewsmith.targets.patching import replaced, require
 
 PRE_GRAD = "pre_grad_passes"
 DECOMPOSITIONS = "decompositions"
@@ -42,6 +43,13 @@ def stages(recorder: Recorder) -> Iterator[None]:
         replaced(inductor, "compile_fx_forward", hooks.around_forward),
     ):
         yield
+
+
+def probe_stages() -> AbstractContextManager[None]:
+    """Raises if this release lacks anything that the stages reach for."""
+    names = ("compile_fx", "compile_fx_forward", "run_pre_grad_passes", "GraphLowering")
+    require(importlib.import_module("torch._inductor.compile_fx"), *names)
+    return intercepted(lambda _, run: run())
 
 
 class _Hooks:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Collection, Iterator
+import itertools
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -12,7 +13,7 @@ import torch
 
 from viewsmith.plugin import Failure, Switch
 from viewsmith.targets.inductor.fallbacks import falling_back, inductor
-from viewsmith.targets.inductor.graphs import DECOMPOSITIONS, PRE_GRAD
+from viewsmith.targets.inductor.graphs import DECOMPOSITIONS, PRE_GRAD, probe_stages
 from viewsmith.targets.inductor.narrow import narrow_switches
 from viewsmith.targets.inductor.passes import intercepted
 from viewsmith.targets.patching import replaced
@@ -28,6 +29,20 @@ _WRONG = {"alias": "aliasing", "layout": "strides", "shape": "shape", "crash": "
 
 
 def switches(failure: Failure) -> Iterator[Switch]:
+    """None follows a hook that is missing: it may hide that one's bug, and get the blame."""
+    if not _is_there(probe_stages):
+        return iter(())
+    fitting = (each for each in _in_order(failure) if failure.kind in each.kinds)
+    return itertools.takewhile(lambda each: _is_there(each.off), fitting)
+
+
+def _is_there(hook: Callable[[], AbstractContextManager[Any]]) -> bool:
+    with contextlib.suppress(Exception), hook():
+        return True
+    return False
+
+
+def _in_order(failure: Failure) -> Iterator[Switch]:
     """The narrow ones, and then from the compiler's end to its start: an early part hides much."""
     yield from narrow_switches(failure)
     wrong = _WRONG.get(failure.kind, "values")
