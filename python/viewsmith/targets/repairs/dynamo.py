@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
+from torch._dynamo.variables.tensor import TensorVariable
 from torch._dynamo.variables.torch import TorchInGraphFunctionVariable
 
 from viewsmith.plugin import Failure, Switch
@@ -49,7 +50,10 @@ def keeping_inputs_as_they_are(has_raised: bool) -> Iterator[list[str]]:
                 if rebinds and is_stale and not inputs_only:
                     last_frame.append(tracer.output.root_tx.f_code)
                 raise torch._dynamo.exc.Unsupported("an in-place view, as for its method")
-            return original(variable, tracer, arguments, keywords)
+            result = original(variable, tracer, arguments, keywords)
+            # Dynamo traces again up to the break, by when there is a change.
+            given = [*arguments, *keywords.values()]
+            return _by_its_first_name(result, given, tracer) if changes else result
 
         return call_function
 
@@ -93,6 +97,14 @@ def _is_input(variable: Any, tracer: Any) -> bool:
     value = _fake(variable)
     nodes = tracer.output.root_tracer.graph.nodes
     return any(n.op == "placeholder" and n.meta.get("example_value") is value for n in nodes)
+
+
+def _by_its_first_name(result: Any, given: Sequence[Any], tracer: Any) -> Any:
+    """As a graph's result, a written input that shares memory would cross the break as an alias."""
+    if not isinstance(result, TensorVariable) or not _is_input(result, tracer):
+        return result
+    tensors = (each for each in given if isinstance(each, TensorVariable))
+    return next((each for each in tensors if _fake(each) is _fake(result)), result)
 
 
 class _Repaired:
