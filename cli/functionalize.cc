@@ -1,4 +1,3 @@
-#include "functional/functionalize.h"
 
 #include <unordered_map>
 
@@ -9,6 +8,7 @@
 #include "core/program/opaque_calls.h"
 #include "core/program/printer.h"
 #include "core/spelling.h"
+#include "targets/pure_graphs.h"
 
 namespace viewsmith::cli {
 namespace {
@@ -79,7 +79,7 @@ class FunctionalizeCommand : public Command {
     const auto remove = remove_ == "mutations" ? functional::Remove::Mutations
                                                : functional::Remove::MutationsAndViews;
     functional::Report report;
-    const Program pure = functional::functionalize(file.program, remove, &report);
+    const Program pure = PureGraphs(file.program, remove, &report).as_printed();
     print(source_lines_ ? print_with_source_lines(pure) : print_program(pure));
     if (report_) {
       print(report_comments(report, pure));

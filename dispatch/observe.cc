@@ -2,7 +2,6 @@
 
 #include <array>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "core/limits.h"
 #include "kernels/cpu/cpu.h"
@@ -25,10 +24,10 @@ ObservedTensor observe_tensor(const Tensor& tensor) {
   return observed;
 }
 
-Observer::Observer(std::vector<Tensor> arguments) : arguments_(std::move(arguments)) {
-  std::unordered_set<const Storage*> seen;
-  for (const Tensor& argument : arguments_) {
-    if (seen.insert(&argument.storage()).second) {
+void Observer::add_arguments(TensorSpan arguments) {
+  arguments_.insert(arguments_.end(), arguments.begin(), arguments.end());
+  for (const Tensor& argument : arguments) {
+    if (seen_.insert(&argument.storage()).second) {
       storages_.emplace_back(argument.impl().storage, argument.storage().bytes());
     }
   }

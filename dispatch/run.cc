@@ -5,6 +5,7 @@
 
 #include "core/errors.h"
 #include "core/machine/dry_run.h"
+#include "core/ops/caller.h"
 #include "core/ops/higher_order.h"
 #include "core/program/effects.h"
 #include "core/program/interpreter.h"
@@ -41,6 +42,10 @@ class ProgramRunner {
     });
   }
 
+  // For a `main`.
+  TensorFunction forward;
+  std::function<void(const Tensor&)> on_leaf;
+
  private:
   template <class Interpret>
   std::vector<Tensor> walk(const Function& function, Interpret interpret_with) {
@@ -64,7 +69,25 @@ class ProgramRunner {
     }
   }
 
+  Tensors execute_for_caller(const Call& next, TensorSpan tensors) const {
+    if (&leaf_operator() == next.op) {
+      Tensors results = call(without_grad(next), tensors);
+      if (on_leaf) {
+        on_leaf(results.front());
+      }
+      return results;
+    }
+    if (!calls_forward(*next.op) || !forward) {
+      fail<LimitError>("the dispatcher cannot run `{}`", spelled_name(*next.op));
+    }
+    const std::vector<Tensor> results = forward(tensors);
+    return {results.begin(), results.end()};
+  }
+
   Tensors execute(const Call& next, TensorSpan tensors) {
+    if (next.op->family == Family::Caller) {
+      return execute_for_caller(next, tensors);
+    }
     if (next.op != &cond_operator()) {
       return call(next, tensors);
     }
@@ -122,12 +145,25 @@ std::vector<Tensor> make_arguments(const Program& program) {
   return run_function(program, program.inputs(), {});
 }
 
+std::vector<Tensor> run_caller(const Program& program, const TensorFunction& forward,
+                               const std::function<void(const Tensor&)>& on_leaf) {
+  if (!program.has_main()) {
+    return forward(make_arguments(program));
+  }
+  ProgramRunner runner(program);
+  runner.forward = forward;
+  runner.on_leaf = on_leaf;
+  return runner.run(program.inputs(), {});
+}
+
 Observation run_program(const Program& program) {
   const ByteLimitScope limited;
-  const std::vector<Tensor> arguments = make_arguments(program);
-  const Observer observer(arguments);
+  Observer observer;
   PrintedLines printed;
-  Observation observation = observer.finish(run_function(program, program.forward(), arguments));
+  Observation observation = observer.finish(run_caller(program, [&](TensorSpan arguments) {
+    observer.add_arguments(arguments);
+    return run_function(program, program.forward(), arguments);
+  }));
   observation.effects = std::move(printed.lines);
   return observation;
 }

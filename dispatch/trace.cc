@@ -40,6 +40,9 @@ class GuardWriter {
     }
     guards.push_back(text("argument {}: {}, keys {}, {}", position, to_string(tensor.layout()),
                           names_of(tensor.keys()), sharing));
+    if (tensor.impl().origin.inference != Inference::Normal) {
+      guards.back() += ", an inference tensor";
+    }
   }
 
   std::vector<std::string> guards;
@@ -49,6 +52,14 @@ class GuardWriter {
 };
 
 }  // namespace
+
+std::vector<std::string> guards_for(TensorSpan arguments) {
+  GuardWriter writer;
+  for (const Tensor& argument : arguments) {
+    writer.add(argument);
+  }
+  return std::move(writer.guards);
+}
 
 Trace::Trace(const TensorFunction& function, TensorSpan example) {
   GuardWriter writer;
@@ -79,15 +90,12 @@ std::vector<Tensor> Trace::replay(TensorSpan arguments) const {
     fail<InputError>("the trace takes {} arguments, but {} were given",
                      parameters - captured_.size(), arguments.size());
   }
-  GuardWriter found;
-  for (const Tensor& tensor : all) {
-    found.add(tensor);
-  }
+  const std::vector<std::string> found = guards_for(all);
   for (size_t i = 0; i < guards_.size(); ++i) {
-    if (found.guards[i] != guards_[i]) {
+    if (found[i] != guards_[i]) {
       fail<InputError>(
           "the trace does not hold here; trace again.\n  traced for {}\n  called for {}",
-          guards_[i], found.guards[i]);
+          guards_[i], found[i]);
     }
   }
   return run_function(program_, program_.forward(), all);

@@ -9,6 +9,10 @@
 
 namespace viewsmith::dispatch {
 
+// All that a function could have read of these arguments and of this thread without making a call:
+// one line for the thread, and one for each argument.
+std::vector<std::string> guards_for(TensorSpan arguments);
+
 // The calls that a function made on example arguments. Whatever else it did, such as reading a
 // size, a key set or the grad mode, is folded in. So guards refuse a replay where any of those
 // differ.

@@ -46,6 +46,15 @@ bool covers(const Layout& layout, int64_t storage_bytes) {
   return layout.offset == 0 && is_dense(layout) && required_bytes(layout) == storage_bytes;
 }
 
+Layout without_broadcast(Layout layout) {
+  for (int64_t dim = 0; dim < layout.rank(); ++dim) {
+    if (layout.stride[dim] == 0) {
+      layout.size[dim] = std::min<int64_t>(layout.size[dim], 1);
+    }
+  }
+  return layout;
+}
+
 bool is_plainly_laid_out(const Tensor& value) {
   return value.layout() == contiguous_layout(value.dtype(), value.size()) &&
          value.storage().bytes() == required_bytes(value.layout());
@@ -68,6 +77,9 @@ Tensor flatten_value(const Tensor& value, const Layout& layout) {
 }
 
 Tensor read_absolute(const Tensor& flat, const Layout& layout) {
+  if (layout.numel() == 0 && GradientScope::is_open() && flat.dtype() == layout.dtype) {
+    return reshape_value(view_value<"slice.Tensor">(flat, 0, 0, 0), layout.size);
+  }
   if (layout.numel() == 0) {
     return zeros_value(layout.dtype, layout.size);
   }

@@ -12,6 +12,9 @@ namespace viewsmith::functional {
 // The layout is dense and leaves no byte of the storage out.
 bool covers(const Layout& layout, int64_t storage_bytes);
 
+// The same elements, each once if only strides of 0 repeat them.
+Layout without_broadcast(Layout layout);
+
 // The value is contiguous, and is all that its storage holds.
 bool is_plainly_laid_out(const Tensor& value);
 

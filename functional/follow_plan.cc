@@ -35,7 +35,7 @@ class PlanFollower {
   void operator()(const steps::Compute& step) const {
     const Tensor& destination = slot(step.destination);
     if (const auto* fill = std::get_if<loops::Fill>(&step.loop)) {
-      commit(destination, invoke<"copy.default">(sync(destination), fill->value));
+      commit(destination, fill_value(sync(destination), fill->value));
       return;
     }
     const auto* copy = std::get_if<loops::Copy>(&step.loop);

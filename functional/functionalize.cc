@@ -27,6 +27,9 @@ void drop_dead_traced_code(Program& pure, size_t first_traced) {
 
 Program functionalize(const Program& program, Remove remove, Report* report) {
   using dispatch::Tensor;
+  if (program.has_main()) {
+    fail<LimitError>("a program with a `main` needs a graph for each of its calls");
+  }
   const Function& forward = program.forward();
   const dispatch::ByteLimitScope limited;
 

@@ -99,17 +99,7 @@ bool needs_one_by_one(const Call& call, TensorSpan tensors, const SmallVector<Sl
 // Eager goes through a foreach call's tensors in order, so each sees the writes before it.
 void handle_one_by_one(const Call& call, TensorSpan tensors, size_t length) {
   for (size_t i = 0; i < length; ++i) {
-    BoundCall<Tensor> single;
-    single.start(*call.op);
-    for (const Argument& argument : call.arguments) {
-      if (const auto* list = std::get_if<TensorSlots>(&argument)) {
-        single.append(Tensors{tensors[list->slots[i]]});
-      } else if (const auto* scalars = std::get_if<std::vector<Scalar>>(&argument)) {
-        single.append(std::vector{(*scalars)[i]});
-      } else {
-        single.append_from(argument, tensors);
-      }
-    }
+    const BoundCall<Tensor> single = foreach_member(call, tensors, i);
     handle(single.call, span_of(single.tensors));
   }
 }
@@ -132,6 +122,21 @@ void store(const Plan& plan, TensorSpan tensors, const SmallVector<Slot, 4>& wri
 }
 
 }  // namespace
+
+BoundCall<Tensor> foreach_member(const Call& call, TensorSpan tensors, size_t member) {
+  BoundCall<Tensor> single;
+  single.start(*call.op);
+  for (const Argument& argument : call.arguments) {
+    if (const auto* list = std::get_if<TensorSlots>(&argument)) {
+      single.append(Tensors{tensors[list->slots[member]]});
+    } else if (const auto* scalars = std::get_if<std::vector<Scalar>>(&argument)) {
+      single.append(std::vector{(*scalars)[member]});
+    } else {
+      single.append_from(argument, tensors);
+    }
+  }
+  return single;
+}
 
 Tensors handle_write(const Call& call, TensorSpan tensors, const Plan& plan) {
   const Operator& op = *call.op;

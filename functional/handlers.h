@@ -22,6 +22,9 @@ Tensors handle_pure(const Call& call, TensorSpan tensors, const Plan& plan);
 // In-place and out= operators.
 Tensors handle_write(const Call& call, TensorSpan tensors, const Plan& plan);
 
+// The same foreach call on one member of each of its lists.
+BoundCall<Tensor> foreach_member(const Call& call, TensorSpan tensors, size_t member);
+
 // These have no plan.
 Tensors handle_cond(const Call& call, TensorSpan tensors);
 Tensors handle_custom(const Call& call, TensorSpan tensors);

@@ -9,6 +9,7 @@ namespace viewsmith::functional {
 namespace {
 
 thread_local Remove current_remove = Remove::Mutations;
+thread_local bool keeps_gradients = false;
 
 const Operator& copy_form_of(const Operator& view) {
   static const std::vector<const Operator*> by_view = [] {
@@ -36,6 +37,12 @@ RemoveScope::RemoveScope(Remove remove) : previous_(std::exchange(current_remove
 
 RemoveScope::~RemoveScope() { current_remove = previous_; }
 
+GradientScope::GradientScope() : previous_(std::exchange(keeps_gradients, true)) {}
+
+GradientScope::~GradientScope() { keeps_gradients = previous_; }
+
+bool GradientScope::is_open() { return keeps_gradients; }
+
 Tensor view_value(const Call& view, const Tensor& value) {
   if (current_remove == Remove::Mutations) {
     return dispatch::call(view, {&value, 1}).front();
@@ -59,6 +66,12 @@ Tensor cast_value(const Tensor& value, DType dtype) {
 }
 
 Tensor copy_value(const Tensor& destination, const Tensor& source) {
+  if (keeps_gradients && is_float(destination.dtype())) {
+    const Tensor always = invoke<"ones.default">(Dims{}, DType::Bool);
+    const Tensor chosen =
+        invoke<"where.self">(always, cast_value(source, destination.dtype()), destination);
+    return reshape_value(chosen, destination.size());
+  }
   // The scatter operators keep their argument's strides, so a value that may become the argument of
   // one must not overlap itself.
   if (source.dtype() == destination.dtype() && source.size() == destination.size() &&
@@ -68,6 +81,14 @@ Tensor copy_value(const Tensor& destination, const Tensor& source) {
     return pinned_bytes(source) / 2 > own_bytes ? invoke<"clone.default">(source) : source;
   }
   return invoke<"copy.default">(destination, source);
+}
+
+Tensor fill_value(const Tensor& destination, const Scalar& number) {
+  if (keeps_gradients && is_float(destination.dtype())) {
+    const Tensor single = zeros_value(destination.dtype(), {});
+    return copy_value(destination, invoke<"copy.default">(single, number));
+  }
+  return invoke<"copy.default">(destination, number);
 }
 
 Tensor zeros_value(DType dtype, const Dims& size) { return invoke<"zeros.default">(size, dtype); }

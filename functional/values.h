@@ -30,6 +30,21 @@ class RemoveScope {
   Remove previous_;
 };
 
+// While one lives, this thread's pass makes only calls that have a derivative, and a value that
+// replaces another still requires grad if that did.
+class GradientScope {
+ public:
+  GradientScope();
+  ~GradientScope();
+  GradientScope(const GradientScope&) = delete;
+  GradientScope& operator=(const GradientScope&) = delete;
+
+  static bool is_open();
+
+ private:
+  bool previous_;
+};
+
 // Applies a view operator to a value, or its _copy form if views are removed too.
 Tensor view_value(const Call& view, const Tensor& value);
 
@@ -45,6 +60,8 @@ Tensor cast_value(const Tensor& value, DType dtype);
 
 // What a tensor whose value is `destination` holds after `copy_(source)`.
 Tensor copy_value(const Tensor& destination, const Tensor& source);
+
+Tensor fill_value(const Tensor& destination, const Scalar& number);
 
 Tensor zeros_value(DType dtype, const Dims& size);
 

@@ -79,7 +79,8 @@ Tensor sync(const Tensor& wrapper) { return sync_steps().sync(as_wrapper(wrapper
 void commit(const Tensor& wrapper, const Tensor& value) {
   ensure(value.size() == wrapper.size() && value.dtype() == wrapper.dtype(),
          "a committed value does not fit its tensor");
-  if (wrapper.layout().numel() > 0) {
+  // Even an empty base may require grad.
+  if (wrapper.layout().numel() > 0 || (GradientScope::is_open() && !as_wrapper(wrapper).chain)) {
     sync_steps().commit(as_wrapper(wrapper), value);
   }
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/ops/higher_order.h"
+#include "core/program/callers.h"
 #include "core/program/printer.h"
 
 namespace viewsmith {
@@ -22,9 +23,9 @@ bool reaches_storage(const Operator& op) {
 // Follows a function through its three parts, which only ever advance.
 class PurityWalk {
  public:
-  PurityWalk(const Function& function, bool body_may_alias, bool may_write_back)
+  PurityWalk(const Function& function, bool body_may_alias, bool may_write_back, size_t copies)
       : body_may_alias_(body_may_alias),
-        copies_left_(function.parameters.size()),
+        copies_left_(copies),
         of_input_(function.value_names.size()) {
     for (const ValueId parameter : function.parameters) {
       of_input_[index_of(parameter)] = may_write_back;
@@ -88,7 +89,10 @@ class PurityWalk {
 // Marks the branches that the function calls.
 std::optional<std::string> find_impurity_in(const Program& program, const Function& function,
                                             bool body_may_alias, std::vector<bool>& called) {
-  PurityWalk walk(function, body_may_alias, /*may_write_back=*/&function == &program.forward());
+  // With gradients, a storage gets its values by one write, and each history by another.
+  const size_t inputs = function.parameters.size();
+  PurityWalk walk(function, body_may_alias, /*may_write_back=*/&function == &program.forward(),
+                  makes_leaves(program) ? 2 * inputs + function.returns.size() : inputs);
   for (const Statement& statement : function.body) {
     if (const char* fault = walk.fault(statement)) {
       const std::vector<std::string> names = printed_names(function, program.functions);

@@ -136,6 +136,9 @@ std::string observation_json(const Observation& observation) {
     append_array(out, observation.effects.size(),
                  [&](size_t i) { out += as_text(observation.effects[i]); });
   }
+  if (!observation.convention.empty()) {
+    out += R"(, "convention": )" + as_text(observation.convention);
+  }
   out += observation.inexact ? ", \"inexact\": true}\n" : "}\n";
   return out;
 }

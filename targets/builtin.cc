@@ -10,10 +10,8 @@
 #include "core/errors.h"
 #include "core/program/effects.h"
 #include "dispatch/run.h"
-#include "functional/functionalize.h"
 #include "kernels/cpu/threads.h"
 #include "oracle/compare.h"
-#include "oracle/purity.h"
 #include "oracle/symptom.h"
 #include "reference/reference.h"
 #include "targets/cuda_targets.h"
@@ -21,6 +19,7 @@
 #include "targets/isolation/forked_server.h"
 #include "targets/locating/last_step.h"
 #include "targets/locating/locate.h"
+#include "targets/pure_graphs.h"
 #include "targets/subclass_run.h"
 
 namespace viewsmith {
@@ -55,12 +54,13 @@ Observation run_subclassed(const Program& program) {
 Contract subclass_contract() {
   return {.excuses = [](const Mismatch& mismatch, const Program& program, const Observation&) {
     const Effects effects(program);
-    const std::vector<Statement>& body = program.forward().body;
+    const auto prints_twice = [&](const Statement& statement) {
+      return statement.call() != nullptr && !statement.operands.empty() &&
+             effects.prints(*statement.call());
+    };
     return mismatch.kind == MismatchKind::Effects &&
-           std::any_of(body.begin(), body.end(), [&](const Statement& statement) {
-             return statement.call() != nullptr && !statement.operands.empty() &&
-                    effects.prints(*statement.call());
-           });
+           (std::ranges::any_of(program.forward().body, prints_twice) ||
+            (program.has_main() && std::ranges::any_of(program.inputs().body, prints_twice)));
   }};
 }
 
@@ -120,9 +120,6 @@ class DispatcherTarget final : public Target {
   // Whatever the system under test throws is its answer, a broken invariant included. Running out
   // of memory is not.
   Outcome run(const Program& program) override {
-    if (program.has_main()) {
-      return {.kind = Outcome::Kind::Unsupported, .message = "it has a `main`"};
-    }
     faults::Planted planted;
     plant(planted);
     try {
@@ -149,7 +146,7 @@ class DispatcherTarget final : public Target {
     faults::Planted planted;
     plant(planted);
     try {
-      return {functionalized(program)};
+      return {functionalized(program).whole()};
     } catch (const std::bad_alloc&) {
       throw;
     } catch (const std::exception& error) {
@@ -168,22 +165,25 @@ class DispatcherTarget final : public Target {
   }
 
  private:
-  Program functionalized(const Program& program) const {
-    Program pure = functional::functionalize(program, pipeline_.pass.value());
+  PureGraphs functionalized(const Program& program) const {
+    PureGraphs graphs(program, pipeline_.pass.value());
+    graphs.share_graphs();
     for (const auto rewrite : pipeline_.rewrites) {
-      rewrite(pure);
+      graphs.rewrite(rewrite);
     }
-    return pure;
+    return graphs;
   }
 
   Outcome run_stages(const Program& program) const {
     if (!pipeline_.pass) {
       const auto run = pipeline_.subclasses != nullptr ? pipeline_.subclasses : pipeline_.kernels;
-      return {.observation = run(program)};
+      return {.observation = run_with_gradients(run, program, /*is_from_pass=*/false)};
     }
-    const Program pure = functionalized(program);
-    return {.observation = pipeline_.kernels(pure),
-            .impurity = find_impurity(pure, pipeline_.pass == Remove::Mutations).value_or("")};
+    PureGraphs graphs = functionalized(program);
+    std::string impurity = graphs.find_impurity().value_or("");
+    return {.observation = run_with_gradients(pipeline_.kernels, std::move(graphs).whole(),
+                                              /*is_from_pass=*/true),
+            .impurity = std::move(impurity)};
   }
 
   void plant(faults::Planted& planted) const {

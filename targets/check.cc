@@ -59,6 +59,9 @@ std::vector<Mismatch> departures(const Observation& expected, const Outcome& out
   if (outcome.observation.status != Status::Ok) {
     return ending(MismatchKind::Exception, outcome.observation.message);
   }
+  if (!outcome.observation.overwritten.empty() && expected.overwritten.empty()) {
+    return ending(MismatchKind::Exception, outcome.observation.overwritten);
+  }
   std::vector<Mismatch> found = compare(expected, outcome.observation, most_further);
   if (!outcome.impurity.empty()) {
     found.insert(

@@ -3,9 +3,9 @@
 #include <exception>
 #include <string>
 
-#include "functional/functionalize.h"
 #include "targets/isolation/forked_server.h"
 #include "targets/isolation/wire.h"
+#include "targets/pure_graphs.h"
 #include "targets/target.h"
 
 namespace viewsmith {
@@ -16,7 +16,7 @@ std::optional<Program> functionalize_in_child(const Program& program) {
   ForkedServer server([&] {
     return [&](const std::string& /*request*/) {
       try {
-        return encode(functional::functionalize(program, functional::Remove::Mutations));
+        return encode(PureGraphs(program, functional::Remove::Mutations).as_printed());
       } catch (const std::exception&) {
         return std::string();
       }

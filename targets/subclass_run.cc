@@ -37,7 +37,7 @@ std::vector<Tensor> nth_leaves(TensorSpan tensors, size_t which) {
 // Puts what the wrappers say of themselves in the place of what their leaves do.
 class OuterView {
  public:
-  explicit OuterView(TensorSpan arguments) {
+  void add_arguments(TensorSpan arguments) {
     for (const Tensor& argument : arguments) {
       number_of(argument);
     }
@@ -70,17 +70,21 @@ Observation run_on_subclasses(const Program& program, bool functionalized) {
   const dispatch::ByteLimitScope limited;
   dispatch::WrapFactories factories(make_nested);
   const dispatch::EnterMode entered(factories);
-  const std::vector<Tensor> arguments = dispatch::make_arguments(program);
-  const std::array observers{dispatch::Observer(nth_leaves(arguments, 0)),
-                             dispatch::Observer(nth_leaves(arguments, 1))};
-  OuterView outer(arguments);
+  std::vector<Tensor> arguments;
+  std::array<dispatch::Observer, 2> observers;
+  OuterView outer;
 
   dispatch::PrintedLines printed;
   const auto forward = [&](TensorSpan given) {
     return dispatch::run_function(program, program.forward(), given);
   };
-  const std::vector<Tensor> outputs =
-      functionalized ? functional::call_functionalized(forward, arguments) : forward(arguments);
+  const std::vector<Tensor> outputs = dispatch::run_caller(program, [&](TensorSpan given) {
+    arguments.insert(arguments.end(), given.begin(), given.end());
+    observers[0].add_arguments(nth_leaves(given, 0));
+    observers[1].add_arguments(nth_leaves(given, 1));
+    outer.add_arguments(given);
+    return functionalized ? functional::call_functionalized(forward, given) : forward(given);
+  });
 
   const Observation first = observers[0].finish(nth_leaves(outputs, 0));
   if (!compare(first, observers[1].finish(nth_leaves(outputs, 1))).empty()) {

@@ -53,6 +53,25 @@ class CallWriter {
     }
   }
 
+  // Takes the statement's gradients from the front.
+  void give(const Statement& statement, std::span<const ObservedTensor>& gradients) {
+    Meaning given{.is_spelled_out = true};
+    for (size_t count = slots_of(statement.call()->at("inputs")).size(); count > 0; --count) {
+      ensure(!gradients.empty(), "a backward pass has no gradients to stand for it");
+      const Layout& layout = gradients.front().layout;
+      std::vector<Scalar> values;
+      for (int64_t position = 0; position < layout.numel(); ++position) {
+        values.push_back(gradients.front().value(position));
+      }
+      given.values.push_back(written_.add_call(
+          BoundCall<ValueId>(literal_operator(), std::move(values), layout.size, layout.dtype)));
+      gradients = gradients.subspan(1);
+    }
+    if (statement.result) {
+      meanings_[index_of(*statement.result)] = std::move(given);
+    }
+  }
+
   Handles<ValueId> arguments_of(const Statement& call) const {
     return values_of(span_of(call.operands));
   }
@@ -138,6 +157,10 @@ bool calls_forward(const Statement& statement) {
   return statement.call() != nullptr && calls_forward(*statement.call()->op);
 }
 
+bool takes_gradients(const Statement& statement) {
+  return statement.call() != nullptr && statement.call()->op == &grad_operator();
+}
+
 std::vector<size_t> forward_calls(const Program& program) {
   const std::vector<Statement>& body = program.inputs().body;
   std::vector<size_t> positions;
@@ -197,6 +220,22 @@ Program with_calls_written_out(const Program& program, std::span<const Function>
   flat.forward().returns.clear();
   flat.forward().returns_bare = false;
   return flat;
+}
+
+Program with_gradients_given(const Program& program, std::span<const ObservedTensor> gradients) {
+  const Function& main = program.inputs();
+  CallWriter writer(main);
+  for (const Statement& statement : main.body) {
+    if (takes_gradients(statement)) {
+      writer.give(statement, gradients);
+    } else {
+      writer.copy(statement);
+    }
+  }
+  const Handles<ValueId> returns = writer.values_of(main.returns);
+  Program given = program;
+  given.inputs() = std::move(writer).finish(returns);
+  return given;
 }
 
 Program with_main(Program program) {

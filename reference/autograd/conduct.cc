@@ -66,6 +66,8 @@ std::string_view plain_stem(const Operator& op) {
   return std::string_view(op.stem).substr(op.family == Family::Foreach ? kPrefix.size() : 0);
 }
 
+bool is_logical(const Operator& op) { return op.stem.starts_with("logical_"); }
+
 bool has_no_derivative(const Operator& op) {
   if (op.stem == "copy" || op.stem == "_foreach_zero") {
     return op.form == Form::Pure;
@@ -96,6 +98,10 @@ bool is_negative(const Number& number) { return integer_of(number) < 0; }
 // Eager's formula raises or is wrong for some of these calls, so the true derivative is no promise.
 bool has_unsound_formula(const Call& call, std::span<const TensorPtr> tensors) {
   const Operator& op = *call.op;
+  if (op.stem.starts_with("reflection_pad") || op.stem == "pad") {
+    const auto& padding = call.get<Dims>(op.stem == "pad" ? "pad" : "padding");
+    return std::ranges::any_of(padding, [](int64_t width) { return width < 0; });
+  }
   if (op.stem == "narrow_copy") {
     return call.integer("start") < 0;
   }
@@ -106,8 +112,8 @@ bool has_unsound_formula(const Call& call, std::span<const TensorPtr> tensors) {
   if (op.family == Family::Foreach && op.form == Form::Pure) {
     return op.stem == "_foreach_addcdiv" || wants_gradient(tensor_for(call, tensors, "other"));
   }
-  return has_stem(op, {"_reshape_alias", "_reshape_alias_copy", "slice_inverse", "scatter_reduce",
-                       "index_reduce"});
+  return is_logical(op) || has_stem(op, {"_reshape_alias", "_reshape_alias_copy", "slice_inverse",
+                                         "scatter_reduce", "index_reduce"});
 }
 
 }  // namespace
@@ -115,15 +121,19 @@ bool has_unsound_formula(const Call& call, std::span<const TensorPtr> tensors) {
 bool is_differentiable(const Operator& op) {
   const bool compares = op.element && is_comparison(*op.element);
   return op.family != Family::Factory && op.family != Family::Assertion && !op.has(Tag::Retypes) &&
-         !has_stem(op, {"detach", "argmax", "argmin"}) &&
-         (!compares || (op.form == Form::InPlace && op.element < Element::LogicalAnd));
+         !has_stem(op, {"detach", "argmax", "argmin"}) && (!compares || op.form == Form::InPlace);
 }
 
 bool is_differentiable(const Operator& op, const Parameter& parameter) {
   if (parameter.name == "other") {
-    return op.family != Family::Composite;  // it only lends a size or a dtype
+    return op.family != Family::Composite && !is_logical(op);  // a composite takes only its layout
   }
   return parameter.name != "source" || &op != &aten<"set_.source_Tensor_storage_offset">();
+}
+
+bool may_give_integers(const Operator& op) {
+  return has_stem(op, {"to", "_to_copy", "type_as", "copy", "_foreach_copy"}) ||
+         (op.family == Family::Reduction && op.schema.returns.size() == 2);
 }
 
 bool refuses_gradients(const Operator& op) {
@@ -131,7 +141,11 @@ bool refuses_gradients(const Operator& op) {
          op.family != Family::ViewCopy;
 }
 
-std::vector<std::string_view> saved_for(const Operator& op, std::string_view differentiated) {
+std::vector<std::string_view> saved_for(const Call& call, std::string_view differentiated) {
+  const Operator& op = *call.op;
+  if (op.stem == "pad" && call.get<std::string>("mode") == "reflect") {
+    return {"self"};
+  }
   std::vector<std::string_view> saved;
   if (op.family == Family::Foreach && op.form == Form::Pure) {
     if (!has_stem(op, {"_foreach_neg", "_foreach_sign"}) && !op.schema.find("weight")) {

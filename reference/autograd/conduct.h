@@ -15,13 +15,16 @@ namespace viewsmith::reference {
 bool is_differentiable(const Operator& op);
 bool is_differentiable(const Operator& op, const Parameter& parameter);
 
+// Whether eager lets a call that is recorded give or write a tensor that is no float.
+bool may_give_integers(const Operator& op);
+
 // For an `out=` overload that meets a tensor which requires grad. The rest go on, with no history
 // that means anything.
 bool refuses_gradients(const Operator& op);
 
 // The parameters that backward needs if `differentiated` requires grad. "result" and "positions"
 // stand for the first and the second result.
-std::vector<std::string_view> saved_for(const Operator& op, std::string_view differentiated);
+std::vector<std::string_view> saved_for(const Call& call, std::string_view differentiated);
 
 // What the backward of this call runs into, whatever the values.
 Obstacle obstacle_in(const Call& call, std::span<const TensorPtr> tensors);

@@ -126,6 +126,13 @@ std::optional<Differentiator::Pending> Differentiator::plan_node(const Call& cal
     }
   }
   const auto is_real = [&](Slot slot) { return is_float(frame_.layout(slot).dtype); };
+  if (!differentiated.empty() && !std::ranges::all_of(pending.slots, is_real) &&
+      !may_give_integers(op)) {
+    if (op.form == Form::Pure) {
+      fail("an operand requires grad, but only a float result can");
+    }
+    frame_.ambiguity.undefine("writes what requires grad to a tensor that is no float");
+  }
   if (differentiated.empty() || std::ranges::none_of(pending.slots, is_real)) {
     return std::nullopt;
   }
@@ -167,7 +174,7 @@ void Differentiator::plan_saving(const Call& call, Tensors tensors, std::optiona
   if (open_branches_ > 0) {
     return;
   }
-  for (const std::string_view name : saved_for(*call.op, differentiated)) {
+  for (const std::string_view name : saved_for(call, differentiated)) {
     if (name == "result" || name == "positions") {
       pending.saved_results.push_back(name == "result" ? 0 : 1);
     }

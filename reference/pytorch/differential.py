@@ -44,11 +44,15 @@ class Report:
         return [overload for overload, counts in self.statuses.items() if not counts["ok"]]
 
     def problems(self, folder: Path) -> list[str]:
+        never_ok = [f"{overload} never had an ok case" for overload in self.never_ok()]
+        return never_ok + self.save_mismatches(folder)
+
+    def save_mismatches(self, folder: Path) -> list[str]:
         """One for each overload, target and kind of mismatch. Saves its shortest reproducer."""
         groups = defaultdict(list)
         for mismatch in self.mismatches:
             groups[mismatch.case.overload, mismatch.target, mismatch.kind].append(mismatch)
-        lines = [f"{overload} never had an ok case" for overload in self.never_ok()]
+        lines = []
         for (overload, target, kind), group in groups.items():
             shortest = min(group, key=lambda mismatch: len(mismatch.source))
             folder.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ import multiprocessing
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from traceback import walk_tb
@@ -17,6 +17,7 @@ import torch
 from cases import Case, write_program
 
 Record = dict[str, Any]
+RunCase = Callable[[Case, Path], Record]
 PATIENCE_SECONDS = 60
 
 
@@ -80,19 +81,23 @@ def silence_warnings() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
-def serve(cases: Sequence[Case], folder: Path, parent: Connection) -> None:
+def run_case(case: Case, folder: Path) -> Record:
+    source = write_program(case)
+    (folder / case.file_name).write_text(source, encoding="utf-8")
+    return observe(source)
+
+
+def serve(cases: Sequence[Case], folder: Path, run: RunCase, parent: Connection) -> None:
     silence_warnings()
     torch.set_num_threads(1)
     for case in cases:
-        source = write_program(case)
-        (folder / case.file_name).write_text(source, encoding="utf-8")
-        parent.send(observe(source))
+        parent.send(run(case, folder))
 
 
-def run_until_death(cases: Sequence[Case], folder: Path) -> Iterator[Record]:
+def run_until_death(cases: Sequence[Case], folder: Path, run: RunCase) -> Iterator[Record]:
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=serve, args=(cases, folder, sender))
+    child = context.Process(target=serve, args=(cases, folder, run, sender))
     child.start()
     sender.close()
     try:
@@ -107,11 +112,11 @@ def run_until_death(cases: Sequence[Case], folder: Path) -> Iterator[Record]:
         child.join()
 
 
-def run_cases(cases: Sequence[Case], folder: Path) -> list[Record]:
+def run_cases(cases: Sequence[Case], folder: Path, run: RunCase = run_case) -> list[Record]:
     """Writes each case's program into the folder, unless PyTorch crashes while it is being made."""
     records: list[Record] = []
     while len(records) < len(cases):
-        records += run_until_death(cases[len(records) :], folder)
+        records += run_until_death(cases[len(records) :], folder, run)
         if len(records) < len(cases):
             records.append({"status": "crash", "message": "PyTorch crashed or hung"})
     return records

@@ -38,7 +38,7 @@ std::span<const Fault> all_faults() {
   static const std::vector<Fault> all = [] {
     std::vector<Fault> joined;
     for (const auto part : {inverse_faults, sync_faults, operator_faults, kernel_faults,
-                            rewrite_faults, mechanism_faults}) {
+                            rewrite_faults, mechanism_faults, caller_faults}) {
       for (const Fault& fault : part()) {
         joined.push_back(fault);
       }

@@ -73,5 +73,6 @@ std::vector<Fault> operator_faults();
 std::vector<Fault> kernel_faults();
 std::vector<Fault> rewrite_faults();
 std::vector<Fault> mechanism_faults();
+std::vector<Fault> caller_faults();
 
 }  // namespace viewsmith::faults

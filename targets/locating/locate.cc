@@ -9,15 +9,16 @@
 #include <string>
 #include <utility>
 
+#include "core/ops/caller.h"
+#include "core/program/callers.h"
 #include "core/program/effects.h"
 #include "core/program/printer.h"
-#include "functional/functionalize.h"
 #include "oracle/compare.h"
-#include "oracle/purity.h"
 #include "oracle/symptom.h"
 #include "reference/reference.h"
 #include "targets/locating/departure.h"
 #include "targets/locating/detours.h"
+#include "targets/pure_graphs.h"
 
 namespace viewsmith::locating {
 namespace {
@@ -136,6 +137,14 @@ std::set<std::string> missing_from(const Program& graph, const Program& other) {
   return missing;
 }
 
+// Null unless the two differ in the grad mode of a call.
+const Call* call_in_another_mode(const Function& before, const Function& after) {
+  const auto [ours, theirs] =
+      std::ranges::mismatch(before.body, after.body, {}, &Statement::mode, &Statement::mode);
+  return before.body.size() == after.body.size() && ours != before.body.end() ? ours->call()
+                                                                              : nullptr;
+}
+
 // A rewrite is told from others by what it brings in, or else by what it takes out.
 Cause describe_rewrite(const Program& before, const Program& after) {
   Program live = before;
@@ -149,8 +158,53 @@ Cause describe_rewrite(const Program& before, const Program& after) {
     cause.defect = text("{} {}", added.empty() ? "drops" : "adds", *changed.begin());
     cause.rewrite = text("{} a call of `{}`, and so changed what the graph does",
                          added.empty() ? "dropped" : "added", *changed.begin());
+  } else if (const Call* call = call_in_another_mode(before.forward(), after.forward())) {
+    cause.defect = "changes the grad mode of " + call->op->schema.name;
+    cause.rewrite = text("changed whether autograd sees a call of `{}`", call->op->schema.name);
   }
   return cause;
+}
+
+Cause describe_rewrite(const PureGraphs& before, const PureGraphs& after) {
+  const std::vector<Program> old_graphs = before.each_alone();
+  const std::vector<Program> new_graphs = after.each_alone();
+  size_t call = 0;
+  while (call + 1 < old_graphs.size() &&
+         print_program(old_graphs[call]) == print_program(new_graphs[call])) {
+    ++call;
+  }
+  return describe_rewrite(old_graphs[call], new_graphs[call]);
+}
+
+// What a guard should have told apart.
+Cause describe_guards(const RunRecord& record) {
+  std::string difference = "sharing";
+  for (size_t i = 0; i < record.inputs.size(); ++i) {
+    const std::vector<TensorState>& firsts = record.calls.front().arguments;
+    const Layout& first = firsts[i % firsts.size()].layout;
+    const Layout& later = record.inputs[i].layout;
+    difference = first.size != later.size       ? "sizes"
+                 : first.stride != later.stride ? "strides"
+                 : first.offset != later.offset ? "offsets"
+                                                : difference;
+  }
+  return named("guards", "ignore " + difference,
+               text("let a call take the graph of one whose arguments have other {}", difference));
+}
+
+// All that a `main` with its calls written out does, as one `forward` without arguments.
+Program as_one_function(const Program& flat) {
+  Program one = with_gradients_given(flat, reference::run(flat).gradients);
+  Function forward = std::exchange(one.inputs(), {.name = "inputs"});
+  forward.name = one.forward().name;
+  std::erase_if(forward.body, [](const Statement& each) { return calls_forward(each); });
+  for (Statement& statement : forward.body) {
+    if (statement.call() != nullptr && statement.call()->op == &leaf_operator()) {
+      statement.action = without_grad(*statement.call());
+    }
+  }
+  one.forward() = std::move(forward);
+  return one;
 }
 
 class Locator {
@@ -163,26 +217,27 @@ class Locator {
 
   std::optional<Cause> locate() const {
     if (pipeline_.subclasses != nullptr) {
-      StepSearch steps(program_, [&] { return agrees(pipeline_.subclasses(program_)); });
+      StepSearch steps(program_, [&] {
+        return agrees(run_with_gradients(pipeline_.subclasses, program_, /*is_from_pass=*/false));
+      });
       std::optional<Cause> cause = steps.search({Part::Subclass});
-      return cause ? cause : in_kernels(program_);
+      return cause ? cause : in_eager_kernels();
     }
     if (!pipeline_.pass) {
-      return in_kernels(program_);
+      return in_eager_kernels();
     }
-    Program graph;
+    std::optional<PureGraphs> graphs;
     const auto is_traced_right = [&] {
-      graph = functional::functionalize(program_, *pipeline_.pass);
-      return agrees(reference::run(graph));
+      return agrees(reference::run(graphs.emplace(program_, *pipeline_.pass).whole()));
     };
     if (!holds(is_traced_right)) {
       std::optional<Cause> cause =
           StepSearch(program_, is_traced_right)
               .search({Part::Inverse, Part::Sync, Part::Commit, Part::Handler, Part::Callee});
       // Tracing runs the kernels too, for the counts of masks.
-      return cause ? cause : in_kernels(program_);
+      return cause ? cause : in_eager_kernels();
     }
-    return is_pure(graph) ? after_pass(std::move(graph)) : std::nullopt;
+    return is_pure(graphs.value()) ? after_pass(std::move(graphs.value())) : std::nullopt;
   }
 
  private:
@@ -191,25 +246,38 @@ class Locator {
     const auto is_it = [&](const Mismatch& each) {
       return each.place == mismatch_.place && gravity(each.kind) == gravity(mismatch_.kind);
     };
-    return actual.status == Status::Ok && std::ranges::none_of(compare(expected_, actual), is_it);
+    return actual.status == Status::Ok &&
+           (actual.overwritten.empty() || !expected_.overwritten.empty()) &&
+           std::ranges::none_of(compare(expected_, actual), is_it);
   }
 
-  bool is_pure(const Program& graph) const {
-    return mismatch_.kind != MismatchKind::Impure ||
-           !find_impurity(graph, pipeline_.pass == functional::Remove::Mutations);
+  bool is_pure(const PureGraphs& graphs) const {
+    return mismatch_.kind != MismatchKind::Impure || !graphs.find_impurity();
   }
 
-  std::optional<Cause> after_pass(Program graph) const {
+  std::optional<Cause> after_pass(PureGraphs graphs) const {
+    graphs.share_graphs();
+    if (program_.has_main() && !holds([&] { return agrees(reference::run(graphs.whole())); })) {
+      return describe_guards(*reference::run_recorded(program_).record);
+    }
     for (const auto rewrite : pipeline_.rewrites) {
-      const Program before = graph;
+      const PureGraphs before = graphs;
       if (!holds([&] {
-            rewrite(graph);
-            return is_pure(graph) && agrees(reference::run(graph));
+            graphs.rewrite(rewrite);
+            return is_pure(graphs) && agrees(reference::run(graphs.whole()));
           })) {
-        return describe_rewrite(before, graph);
+        return describe_rewrite(before, graphs);
       }
     }
-    return in_kernels(graph);
+    return in_kernels(program_.has_main() ? as_one_function(graphs.whole()) : graphs.whole());
+  }
+
+  std::optional<Cause> in_eager_kernels() const {
+    if (!program_.has_main()) {
+      return in_kernels(program_);
+    }
+    const std::vector<Function> forwards(forward_calls(program_).size(), program_.forward());
+    return in_kernels(as_one_function(with_calls_written_out(program_, forwards)));
   }
 
   // Looks no deeper than `forward` and `inputs`. A minimal program has its callees inlined.
