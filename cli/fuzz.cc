@@ -68,6 +68,7 @@ class FuzzCommand : public Command {
                 [this](const std::string& value) {
                   campaign_.mechanisms = static_cast<int>(parse_integer(value, 0, 100));
                 });
+    declare_callers(options, campaign_.gradients, campaign_.calls);
     declare_max_elements(options, campaign_.max_elements);
     scope_.declare(options);
     options.flag("--no-learning", "Only count refusals, and leave nothing out because of them",

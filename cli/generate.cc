@@ -2,6 +2,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <vector>
 
 #include "cli/commands.h"
@@ -48,6 +49,7 @@ class GenerateCommand : public Command {
                     text("Programs with regions, custom operators, cond or prints (default: {})",
                          generator_.mechanisms),
                     generator_.mechanisms, 0, 100);
+    declare_callers(options, gradients_, calls_);
     declare_max_elements(options, generator_.max_elements);
     scope_.declare(options);
     options.string("--out", "DIR", "Where to write them; without it, one program is printed", out_);
@@ -60,6 +62,11 @@ class GenerateCommand : public Command {
       fail<InputError>("--from-bytes prints one program, so it takes neither --count nor --out");
     }
     generator_.scope = scope_.scope();
+    generator_.gradients = gradients_.value_or(kUsualGradients);
+    generator_.calls = calls_.value_or(kUsualCalls);
+    if (gradients_ > 0 && !admits_gradients(generator_.scope)) {
+      fail<InputError>("--gradients: only a float tensor has a gradient, and --dtypes allows none");
+    }
     scope_.check(generator_);
     if (!out_.empty()) {
       write_programs();
@@ -96,6 +103,8 @@ class GenerateCommand : public Command {
   uint64_t count_ = 1;
   uint64_t first_ = 0;
   GeneratorOptions generator_;
+  std::optional<int> gradients_;
+  std::optional<int> calls_;
   ScopeOptions scope_;
   std::string out_;
   std::string from_bytes_;

@@ -85,6 +85,20 @@ void declare_strict(Options& options, bool& strict) {
   options.flag("--strict", "Hold the target to everything, and not only to its contract", strict);
 }
 
+void declare_callers(Options& options, std::optional<int>& gradients, std::optional<int>& calls) {
+  const auto into = [](std::optional<int>& percent) {
+    return [&percent](const std::string& value) {
+      percent = static_cast<int>(parse_integer(value, 0, 100));
+    };
+  };
+  options.add("--gradients", "PERCENT",
+              text("Programs with a backward pass (default: {}, where possible)", kUsualGradients),
+              into(gradients));
+  options.add("--calls", "PERCENT",
+              text("Programs that call forward twice (default: {}, where possible)", kUsualCalls),
+              into(calls));
+}
+
 void declare_max_elements(Options& options, int64_t& max_elements) {
   options.integer("--max-elements", "N",
                   text("Give every other program large tensors, of up to about N elements "

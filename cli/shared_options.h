@@ -30,6 +30,10 @@ void declare_graph(Options& options, ReadOptions& read);
 // --strict
 void declare_strict(Options& options, bool& strict);
 
+// --gradients and --calls
+void declare_callers(Options& options, std::optional<int>& gradients, std::optional<int>& calls);
+
+// --max-elements
 void declare_max_elements(Options& options, int64_t& max_elements);
 // --max-visits
 void declare_max_visits(Options& options, int64_t& max_visits);

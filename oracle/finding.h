@@ -96,6 +96,24 @@ struct Tally {
   int64_t programs() const { return compared() + refused + unsupported; }
 };
 
+// The programs that have a backward pass, or those that have a second call.
+struct CallerTally {
+  int64_t programs = 0;
+  int64_t compared = 0;
+  int64_t passed = 0;
+
+  void count(Verdict::Kind verdict);
+  void add(const CallerTally& more);
+};
+
+struct CallerTallies {
+  CallerTally gradients;
+  CallerTally calls;
+
+  void count(const Program& program, Verdict::Kind verdict);
+  void add(const CallerTallies& more);
+};
+
 // How a campaign found out what an open profile does not say.
 struct Learning {
   // Programs that the target was sent.
@@ -175,6 +193,8 @@ struct Summary {
   uint64_t seed = 0;
   int ops = 0;
   int mechanisms = 0;
+  int gradients = 0;
+  int calls = 0;
   int64_t max_elements = 0;
   int candidates = 0;
   uint64_t shard = 0;
@@ -185,10 +205,15 @@ struct Summary {
   double min_passed = kDefaultMinPassed;  // percent of the programs
   bool requires_all = false;              // if merged: a missing or unfinished shard is a failure
 
+  // The user asked for such programs, so the floor holds for them too.
+  bool requires_gradients = false;
+  bool requires_calls = false;
+
   std::string folder;
   Ending ending = Ending::Running;
   double seconds = 0;
   Tally tally;
+  CallerTallies callers;
   Effort effort;
   std::map<std::string, int64_t> reasons;  // for refused and unsupported programs
   std::vector<LeftOut> left_out;
@@ -214,6 +239,10 @@ struct Summary {
 
   // One way to be so: learning has left too few of the programs that a campaign is for.
   bool lacks_view_writes() const;
+
+  // Two more: too few passed of the kinds that the user asked for.
+  bool lacks_gradients() const;
+  bool lacks_calls() const;
 
   // A shard is missing or has not finished.
   bool lacks_a_shard() const { return !parts.empty() && ending != Ending::Finished; }

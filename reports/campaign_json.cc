@@ -241,6 +241,12 @@ void map_keys(Mapper& key, LeftOut& part) {
   key("reason", part.reason);
 }
 
+void map_keys(Mapper& key, CallerTally& tally) {
+  key("programs", tally.programs);
+  key("compared", tally.compared);
+  key("passed", tally.passed);
+}
+
 void map_keys(Mapper& key, Learning::Share& share) {
   key("sent", share.sent);
   key("compared", share.compared);
@@ -359,6 +365,8 @@ void map_origin(Mapper& key, Summary& summary) {
   key("target_flags", summary.target_flags);
   key("ops", summary.ops);
   key("mechanisms", summary.mechanisms);
+  key.added("gradients", summary.gradients);
+  key.added("calls", summary.calls);
   key("max_elements", summary.max_elements);
 }
 
@@ -375,6 +383,8 @@ void map_summary_file(Mapper& key, Summary& summary) {
   key("parts", summary.parts);
   key.added("min_passed", summary.min_passed);
   key.added("requires_all", summary.requires_all);
+  key.added("requires_gradients", summary.requires_gradients);
+  key.added("requires_calls", summary.requires_calls);
   key("state", summary.ending);
   key.note("programs", summary.tally.programs());
   key("seconds", summary.seconds);
@@ -388,6 +398,8 @@ void map_summary_file(Mapper& key, Summary& summary) {
   key("unconfirmed", summary.tally.unconfirmed);
   key("proved", summary.tally.proved);
   key("unknown", summary.tally.unknown);
+  key.added("with_gradients", summary.callers.gradients);
+  key.added("with_calls", summary.callers.calls);
   key("effort", summary.effort);
   key("reasons", summary.reasons);
   key("findings", summary.findings);
@@ -507,6 +519,8 @@ std::string finding_json(const Summary& summary, const Finding& finding) {
                  .target_flags = summary.target_flags,
                  .ops = summary.ops,
                  .mechanisms = summary.mechanisms,
+                 .gradients = summary.gradients,
+                 .calls = summary.calls,
                  .max_elements = summary.max_elements};
   Finding copy = finding;
   Document file;

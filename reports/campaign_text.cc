@@ -97,6 +97,9 @@ std::string render_tally(const Summary& summary) {
     lines += text("; {} of the failures showed only in a pack", tally.unconfirmed);
   }
   lines += "\n";
+  if (const std::string callers = callers_text(summary.callers); !callers.empty()) {
+    lines += text("  {}\n", callers);
+  }
   for (const auto& [count, reason] : commonest_reasons(summary, kReasonsShown)) {
     lines += text("  {} not compared: {}\n", count, printable(reason));
   }

@@ -51,12 +51,18 @@ std::string render_junit(const Summary& summary) {
     <properties>
       <property name="seed" value="{3}"/>
       <property name="programs" value="{4}"/>
+      <property name="with_gradients" value="{6}"/>
+      <property name="with_gradients_compared" value="{7}"/>
+      <property name="with_calls" value="{8}"/>
+      <property name="with_calls_compared" value="{9}"/>
     </properties>
 {5}  </testsuite>
 </testsuites>
 )",
                 counts, summary.target, summary.findings.size() - summary.new_findings(),
-                summary.seed, summary.tally.programs(), cases)
+                summary.seed, summary.tally.programs(), cases, summary.callers.gradients.programs,
+                summary.callers.gradients.compared, summary.callers.calls.programs,
+                summary.callers.calls.compared)
       .source;
 }
 

@@ -37,6 +37,25 @@ std::string few_compared_text(const Summary& summary, Quoting as_text) {
               tally.compared(), tally.programs(), as_text(reasons[0].second));
 }
 
+constexpr std::string_view kWithGradients = "with a backward pass";
+constexpr std::string_view kWithCalls = "with a second call";
+
+std::string few_callers_passed_text(const CallerTally& tally, std::string_view kind,
+                                    double min_passed) {
+  return tally.compared == 0
+             ? text("No program {} was compared.", kind)
+             : text("Only {} of {} {} passed, which is under --min-passed {}%.", tally.passed,
+                    counted(tally.programs, "program"), kind, min_passed);
+}
+
+// Where the user did not ask for them, this does not keep a campaign from being green.
+std::string no_callers_compared_text(const CallerTally& tally, std::string_view kind,
+                                     bool is_required) {
+  return is_required || tally.programs == 0 || tally.compared > 0
+             ? ""
+             : text("No program {} was compared.", kind);
+}
+
 }  // namespace
 
 std::string counted(int64_t count, std::string_view noun) {
@@ -74,6 +93,18 @@ std::string tally_text(const Tally& tally) {
   return tally.inherited > 0 ? text("{}, {} inherited", words, tally.inherited) : words;
 }
 
+std::string callers_text(const CallerTallies& callers) {
+  std::string words;
+  for (const auto& [tally, kind] :
+       {std::pair(callers.gradients, kWithGradients), std::pair(callers.calls, kWithCalls)}) {
+    if (tally.programs > 0) {
+      words += text("{}{} of {} {}", words.empty() ? "compared " : ", and ", tally.compared,
+                    tally.programs, kind);
+    }
+  }
+  return words;
+}
+
 std::string shortfall_text(const Summary& summary) {
   const Tally& tally = summary.tally;
   if (summary.requires_all && summary.lacks_a_shard()) {
@@ -91,6 +122,12 @@ std::string shortfall_text(const Summary& summary) {
         "under --min-passed {}%.",
         summary.learning.view_writes, counted(summary.learning.answered, "program"),
         summary.min_passed);
+  }
+  if (summary.lacks_gradients()) {
+    return few_callers_passed_text(summary.callers.gradients, kWithGradients, summary.min_passed);
+  }
+  if (summary.lacks_calls()) {
+    return few_callers_passed_text(summary.callers.calls, kWithCalls, summary.min_passed);
   }
   if (summary.is_below_floor()) {
     return text("Only {} of {} passed, which is under --min-passed {}%.", tally.passed,
@@ -119,6 +156,9 @@ std::string caveat_text(const Summary& summary, Quoting as_text) {
   std::string all;
   for (const std::string& caveat :
        {ending_text(summary), shortfall_text(summary), few_compared_text(summary, as_text),
+        no_callers_compared_text(summary.callers.gradients, kWithGradients,
+                                 summary.requires_gradients),
+        no_callers_compared_text(summary.callers.calls, kWithCalls, summary.requires_calls),
         narrowing_text(summary), untested_writes_text(summary), packing_text(summary)}) {
     all += (all.empty() || caveat.empty() ? "" : " ") + caveat;
   }

@@ -20,6 +20,9 @@ std::string findings_text(const Summary& summary);  // "2 new findings, 1 known"
 
 std::string tally_text(const Tally& tally);  // "90 passed, 2 failed, 8 refused, ..."
 
+// How many programs with a backward pass or a second call were compared. Empty if there were none.
+std::string callers_text(const CallerTallies& callers);
+
 // Why a campaign with no new finding has not passed all the same, or nothing if it has.
 std::string shortfall_text(const Summary& summary);
 

@@ -280,6 +280,7 @@ class Supervisor {
     summary_.tally.proved += result.proved;
     summary_.tally.unknown += options_.prove ? result.passed - result.proved : 0;
     summary_.tally.skipped += result.skipped;
+    summary_.callers.add(result.callers);
     add_coverage(summary_.coverage, result.coverage);
     if (options_.statistics != nullptr) {
       options_.statistics->merge(result.statistics);
@@ -293,6 +294,7 @@ class Supervisor {
     const auto& scan = std::get<ScanTask>(done.task);
     scheduler_.scan_again({scan.first, fatal.index, scan.step});
     scheduler_.scan_again({fatal.index + scan.step, scan.end, scan.step});
+    summary_.callers.count(program_at(fatal.index), fatal.verdict.kind);
     Symptom symptom = symptom_of(fatal.verdict);
     count(fatal.index, CheckResult{{std::move(fatal.verdict), std::move(symptom)}}, nullptr);
   }
@@ -312,6 +314,7 @@ class Supervisor {
   void note_sent(const Program& program, const Verdict& verdict) {
     using enum Verdict::Kind;
     learner_.note(program, verdict);
+    summary_.callers.count(program, verdict.kind);
     if (monotonic_seconds() >= started_ + kSecondsToLearn) {
       ++summary_.learning.late.sent;
       const bool was_compared =
@@ -409,7 +412,7 @@ class Supervisor {
     summary_.seconds = saved_ - started_;
     summary_.findings = triage_.causes().findings();
     summary_.bookmark = scheduler_.bookmark();
-    summary_.bookmark.generator = generator_fingerprint();
+    summary_.bookmark.generator = generator_fingerprint(summary_);
     summary_.unsorted = std::ssize(summary_.bookmark.unsorted) + summary_.lost;
     output_.write(summary_);
     for (const uint64_t index : std::exchange(no_longer_failing_, {})) {

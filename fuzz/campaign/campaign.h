@@ -34,6 +34,13 @@ struct CampaignOptions {
   int ops = 0;
   int candidates = 0;             // generated for each one that an external target gets
   std::optional<int> mechanisms;  // as in GeneratorOptions; by default, external targets get none
+
+  // As in GeneratorOptions. By default, a target gets what it takes; if they are given, it must.
+  std::optional<int> gradients;
+  std::optional<int> calls;
+  int usual_gradients = 0;  // with_defaults() sets these two
+  int usual_calls = 0;
+
   int64_t max_elements = kUsualMaxElements;
   Scope scope;  // the user's; the target's profile and what is learned narrow it further
   bool learns = true;
@@ -62,7 +69,9 @@ struct CampaignOptions {
     return {.ops = ops,
             .mechanisms = mechanisms.value_or(0),
             .max_elements = max_elements,
-            .scope = scope};
+            .scope = scope,
+            .gradients = gradients.value_or(usual_gradients),
+            .calls = calls.value_or(usual_calls)};
   }
 
   // Roughly how many times as long as usual a statement takes, for the size of its tensors.

@@ -50,6 +50,10 @@ void transfer(Wire& wire, Diagnosis& diagnosis) {
 
 void transfer(Wire& wire, Coverage& coverage) { wire(coverage.programs, coverage.counts); }
 
+void transfer(Wire& wire, CallerTally& tally) {
+  wire(tally.programs, tally.compared, tally.passed);
+}
+
 void transfer(Wire& wire, LeftOut& part) {
   wire(part.by, part.kind, part.names, part.dtype, part.reason);
 }
@@ -62,7 +66,7 @@ void transfer(Wire& wire, ScanTask& task) {
 
 void transfer(Wire& wire, ScanResult& result) {
   wire(result.passed, result.proved, result.skipped, result.indices, result.seen, result.statistics,
-       result.coverage);
+       result.coverage, result.callers.gradients, result.callers.calls);
 }
 
 void transfer(Wire& wire, CheckTask& task) {
@@ -198,6 +202,7 @@ class Job::Child {
           options_.prove ? try_other_values(*isolated_, generated.program, generated.expected,
                                             options_.strict, verdict)
                          : std::nullopt;
+      result.callers.count(generated.program, verdict.kind);
       if (verdict.kind == Verdict::Kind::Pass) {
         ++result.passed;
         result.proved += verdict.proved == true ? 1 : 0;

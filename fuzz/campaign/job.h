@@ -36,6 +36,7 @@ struct ScanResult {
   std::vector<Examined> seen;     // likewise
   std::vector<uint64_t> statistics;
   Coverage coverage;
+  CallerTallies callers;
 };
 
 // Gives a CheckResult for each.

@@ -11,7 +11,7 @@ namespace viewsmith::campaign {
 std::vector<LeftOver> left_over_from(const Summary& earlier, const CampaignOptions& options,
                                      const Target& target, const Output& output) {
   const Bookmark& bookmark = earlier.bookmark;
-  const bool can_generate = bookmark.generator == generator_fingerprint() &&
+  const bool can_generate = bookmark.generator == generator_fingerprint(earlier) &&
                             (earlier.left_out.empty() ||
                              (!target.is_external() && target.contract().scope.is_everything()));
   std::vector<LeftOver> found;

@@ -92,6 +92,9 @@ void add_totals(Summary& total, const Summary& part) {
                            &Tally::unconfirmed, &Tally::proved, &Tally::unknown}) {
     total.tally.*count += part.tally.*count;
   }
+  total.callers.add(part.callers);
+  total.requires_gradients |= part.requires_gradients;
+  total.requires_calls |= part.requires_calls;
   for (const auto seconds : {&Effort::checking, &Effort::minimizing, &Effort::diagnosing}) {
     total.effort.*seconds += part.effort.*seconds;
   }

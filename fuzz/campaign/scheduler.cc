@@ -226,6 +226,7 @@ void Scheduler::add_new_program(Assignment& assignment) {
   if (const std::optional<Verdict> verdict = verdict_without_run(
           target_.contract(), program, pick.generated.expected, options_.strict)) {
     count_uncompared(*verdict);
+    summary_.callers.count(program, verdict->kind);
     return;
   }
   Causes& causes = triage_.causes();

@@ -54,6 +54,8 @@ std::vector<std::string> setting_flags(const Summary& summary) {
   flags.insert(flags.end(),
                {"--ops", text("{}", summary.ops), "--mechanisms", text("{}", summary.mechanisms),
                 "--candidates", text("{}", summary.candidates)});
+  flags.insert(flags.end(), {"--gradients", text("{}", summary.gradients), "--calls",
+                             text("{}", summary.calls)});
   if (summary.max_elements > kUsualMaxElements) {
     flags.insert(flags.end(), {"--max-elements", text("{}", summary.max_elements)});
   }
@@ -78,6 +80,43 @@ bool have_same_settings(const Summary& a, const Summary& b) {
          without_local_flags(setting_flags(a)) == without_local_flags(setting_flags(b));
 }
 
+// A campaign that is resumed keeps its shares, which an earlier release had at 0.
+void choose_callers(CampaignOptions& options, const Target& target,
+                    const std::optional<Summary>& earlier) {
+  Scope scope = target.contract().scope & options.scope;
+  for (const Contract::Exclusion& exclusion : target.contract().unsupported) {
+    if (!options.strict) {
+      scope.barred.add(exclusion.trait);
+    }
+  }
+  const bool shows_gradients = target.profile() == nullptr || target.profile()->shows.gradients;
+  const bool has_gradients = shows_gradients && admits_gradients(scope);
+  if (options.gradients > 0 && !has_gradients) {
+    fail<InputError>("--gradients: {}; leave the option out, or give it 0",
+                     admits_gradients(options.scope)
+                         ? text("the profile of {} has no gradients", printable(target.name()))
+                         : "only a float tensor has a gradient, and --dtypes allows none");
+  }
+  if (options.calls > 0 && !admits_calls(scope)) {
+    fail<InputError>(
+        "--calls: the profile of {} has no second call; leave the option out, or give it 0",
+        printable(target.name()));
+  }
+  options.usual_gradients = earlier ? earlier->gradients : has_gradients ? kUsualGradients : 0;
+  options.usual_calls = earlier ? earlier->calls : admits_calls(scope) ? kUsualCalls : 0;
+}
+
+std::string fingerprint_of(const GeneratorOptions& options) {
+  constexpr uint64_t kSamples = 32;
+  uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, since std::hash differs between libraries
+  for (uint64_t index = 0; index < kSamples; ++index) {
+    for (const char letter : print_program(generate(0, index, options).program)) {
+      hash = (hash ^ static_cast<uint8_t>(letter)) * 0x100000001b3;
+    }
+  }
+  return text("{:016x}", hash);
+}
+
 }  // namespace
 
 CampaignOptions with_defaults(CampaignOptions options, const Target& target,
@@ -86,6 +125,7 @@ CampaignOptions with_defaults(CampaignOptions options, const Target& target,
   const auto choose = [](auto& option, auto value) { option = option > 0 ? option : value; };
   choose(options.ops, is_slow ? 8 : GeneratorOptions{}.ops);
   options.mechanisms = options.mechanisms.value_or(is_slow ? 0 : GeneratorOptions{}.mechanisms);
+  choose_callers(options, target, earlier);
   choose(options.candidates, target.batch_size() > 1 ? 16 : 2);
   choose(options.pack, target.batch_size());
   options.pack = target.batch_size() > 1 ? options.pack : 1;
@@ -107,6 +147,8 @@ Summary empty_summary(const CampaignOptions& options, const std::string& target,
           .seed = options.seed,
           .ops = options.ops,
           .mechanisms = options.generator().mechanisms,
+          .gradients = options.generator().gradients,
+          .calls = options.generator().calls,
           .max_elements = options.max_elements,
           .candidates = options.candidates,
           .shard = options.shard,
@@ -114,22 +156,19 @@ Summary empty_summary(const CampaignOptions& options, const std::string& target,
           .runs = options.runs,
           .time_limit = options.seconds,
           .min_passed = options.min_passed,
+          .requires_gradients = options.gradients > 0,
+          .requires_calls = options.calls > 0,
           .folder = folder,
           .coverage = empty_coverage()};
 }
 
-const std::string& generator_fingerprint() {
-  static const std::string fingerprint = [] {
-    constexpr uint64_t kSamples = 32;
-    uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, since std::hash differs between libraries
-    for (uint64_t index = 0; index < kSamples; ++index) {
-      for (const char letter : print_program(generate(0, index, {}).program)) {
-        hash = (hash ^ static_cast<uint8_t>(letter)) * 0x100000001b3;
-      }
-    }
-    return text("{:016x}", hash);
-  }();
-  return fingerprint;
+const std::string& generator_fingerprint(const Summary& summary) {
+  if (summary.gradients == 0 && summary.calls == 0) {
+    static const std::string plain = fingerprint_of({});
+    return plain;
+  }
+  static const std::string with_callers = fingerprint_of({.gradients = 30, .calls = 30});
+  return with_callers;
 }
 
 void require_same_settings(const Summary& a, const Summary& b) {

@@ -17,7 +17,7 @@ Summary empty_summary(const CampaignOptions& options, const std::string& target,
 
 // Stands for the programs that this version makes of a seed and an index. It samples them, so a
 // change that it misses touches few.
-const std::string& generator_fingerprint();
+const std::string& generator_fingerprint(const Summary& summary);
 
 // Throws InputError unless the two differ at most in seed, shard and limits, and so can be merged.
 void require_same_settings(const Summary& a, const Summary& b);

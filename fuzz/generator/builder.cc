@@ -4,7 +4,9 @@
 #include <array>
 #include <string>
 
+#include "core/ops/caller.h"
 #include "core/overlap.h"
+#include "core/program/effects.h"
 #include "fuzz/generator/narrowing.h"
 #include "fuzz/generator/unused.h"
 
@@ -44,7 +46,10 @@ int64_t offset_at(const Layout& layout, int64_t position) {
   return offset;
 }
 
-Policy policy_within(const Scope* scope, Dice& dice, Policy policy) {
+Policy policy_within(const Scope* scope, Dice& dice, CallerKind caller, Policy policy) {
+  if (caller.has_main()) {
+    add_caller(dice, caller, policy);
+  }
   if (scope != nullptr) {
     narrow_policy(dice, *scope, policy);
   }
@@ -63,9 +68,9 @@ bool overlaps_any(const Variable* tensor, const Variables& others) {
 }
 
 Builder::Builder(Choices& choices, int ops, bool with_mechanisms, int64_t most_elements,
-                 bool records, const Scope* scope)
+                 bool records, const Scope* scope, CallerKind caller)
     : dice(choices),
-      policy(policy_within(scope, dice, draw_policy(dice, with_mechanisms, most_elements))),
+      policy(policy_within(scope, dice, caller, draw_policy(dice, with_mechanisms, most_elements))),
       scope_(scope),
       // The last habit tends to overdraw by one.
       ops_(ops < 6 ? ops : ops - 1),
@@ -78,6 +83,9 @@ Builder::Builder(Choices& choices, int ops, bool with_mechanisms, int64_t most_e
   visible_.reserve(kMostVisible);
   written_.reserve(kRecentWrites);
   unread_.reserve(kRecentWrites);
+  if (policy.overwrites_saved) {
+    session_.allow_overwriting_saved(true);
+  }
 }
 
 Builder::Builder(Builder& caller, const Variables& arguments, const std::vector<bool>& writable)
@@ -135,7 +143,22 @@ Variables Builder::replicate(const Builder& caller, const Variables& arguments) 
 
 GradMode Builder::set_mode(GradMode mode) {
   session_.set_grad_mode(stricter(callers_mode_, mode));
+  if (mode_ == GradMode::Enabled) {
+    block_start_ = variables_.size();
+  } else if (mode == GradMode::Enabled && policy.caller.makes_leaves && !policy.strains_autograd) {
+    hide_views_from(block_start_);
+  }
   return std::exchange(mode_, mode);
+}
+
+// To autograd, a view that was taken without gradients is neither a view nor detached.
+void Builder::hide_views_from(size_t first) {
+  for (size_t i = first; i < variables_.size(); ++i) {
+    if (Variable& variable = variables_[i]; variable.root != &variable) {
+      variable.scaffold = true;
+      std::erase(visible_, &variable);
+    }
+  }
 }
 
 Variables Builder::parameters() {
@@ -164,7 +187,9 @@ const Operator& Builder::pick_operator(const Menu<const Operator*>& menu) {
   return *(found != nullptr ? *found : menu.front()).item;
 }
 
-int64_t Builder::room() const { return ops_ - std::ssize(program_.forward().body); }
+int64_t Builder::room() const {
+  return is_after_forward_ ? kEveryItem : ops_ - std::ssize(program_.forward().body);
+}
 
 StatementRef Builder::next_place() {
   return {in_forward_ ? kUnplacedForward : kUnplacedInputs,
@@ -194,7 +219,7 @@ Variables Builder::emit(BoundCall<Variable*> bound, int64_t most_items) {
   Statement& statement = function().body.emplace_back(std::move(bound.call), std::move(names));
   statement.mode = mode_;
   if (!makes_tensors) {
-    if (op.schema.returns.size() == 1 && dice.chance(10)) {
+    if (op.schema.returns.size() == 1 && dice.chance(policy.named_writes)) {
       destinations.front()->name = statement.result.emplace(function().add_value());
     }
     return destinations;
@@ -303,7 +328,7 @@ Variable* Builder::add_variable(Object* object, ValueId name, const Variables& o
 }
 
 void Builder::begin_forward(const Variables& arguments) {
-  const std::deque<Variable> made_by_inputs = std::exchange(variables_, {});
+  variables_.swap(callers_variables_);
   visible_.clear();
   written_.clear();
   unread_.clear();
@@ -338,6 +363,54 @@ std::optional<Generated> Builder::finish(const std::vector<Variable*>& outputs) 
   drop_unused(program_, record_.get());
   expected.record = record_;
   return Generated{std::move(program_), std::move(expected)};
+}
+
+Variables Builder::end_forward(const std::vector<Variable*>& outputs, bool returns_bare) {
+  Function& forward = program_.forward();
+  for (const Variable* output : outputs) {
+    forward.returns.push_back(output->name);
+  }
+  forward.returns_bare = returns_bare;
+  drop_dead_statements(forward);
+  variables_.swap(callers_variables_);
+  visible_.clear();
+  written_.clear();
+  unread_.clear();
+  in_forward_ = false;
+  is_after_forward_ = true;
+
+  Function& main = program_.inputs();
+  main.name = kMain;
+  const Handles<ValueId> arguments(main.returns.begin(), main.returns.end());
+  main.returns.clear();
+  const ValueId all = main.add_call(
+      BoundCall<ValueId>(returns_bare ? bare_forward_operator() : forward_operator(), arguments));
+  Variables results;
+  for (const Variable* output : outputs) {
+    const ValueId name = returns_bare ? all : main.add_item(all, std::ssize(results));
+    results.push_back(add_variable(output->object, name, {}));
+  }
+  return results;
+}
+
+Variables Builder::call_forward(const Variables& arguments) {
+  const bool is_bare = program_.forward().returns_bare;
+  Variables results =
+      emit(BoundCall<Variable*>(is_bare ? bare_forward_operator() : forward_operator(), arguments),
+           kEveryItem);
+  for (Variable* argument : arguments) {
+    refresh(*argument->object);
+  }
+  return results;
+}
+
+Program Builder::finish_main(const Variables& outputs) {
+  for (const Variable* output : outputs) {
+    program_.inputs().returns.push_back(output->name);
+  }
+  drop_dead_statements(program_.inputs(), Effects(program_));
+  drop_unused_functions(program_);
+  return std::move(program_);
 }
 
 Function Builder::finish_callee(std::string name, const Variables& results) {

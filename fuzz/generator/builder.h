@@ -42,6 +42,18 @@ struct Variable {
 
 using Variables = Handles<Variable*>;
 
+// How a tensor comes to require grad, if it does.
+enum class History : uint8_t { None, Leaf, Computed };
+
+// A tensor of `main`, as it was before the first call.
+struct Source {
+  Variable* tensor = nullptr;
+  ValueId name{};
+  History history = History::None;
+  Dims size;
+  DType dtype = DType::Float32;
+};
+
 // Whether the two have a byte in common. Either may be null.
 bool overlap(const Variable* a, const Variable* b);
 bool overlaps_any(const Variable* tensor, const Variables& others);
@@ -53,7 +65,7 @@ class Builder {
  public:
   // The scope, if there is one, comes from spell_out() and outlives the builder.
   Builder(Choices& choices, int ops, bool with_mechanisms, int64_t most_elements, bool records,
-          const Scope* scope = nullptr);
+          const Scope* scope = nullptr, CallerKind caller = {});
 
   // For a function that `caller` will pass these tensors to. It works on replicas of them, so a
   // function that is given up leaves no trace.
@@ -66,6 +78,10 @@ class Builder {
   int nesting = 0;
 
   bool in_custom_operator = false;
+
+  // Of a `main`: the tensors that the first arguments are views of, and all leaves.
+  std::vector<Source> sources;
+  Variables leaves;
 
   // How many calls lead from `forward` to this function.
   int depth() const { return depth_; }
@@ -105,6 +121,7 @@ class Builder {
   int64_t room() const;
 
   // The results, or what it wrote. Of a list, it names `most_items` adjacent items.
+  static constexpr int64_t kEveryItem = 1024;
   Variables emit(BoundCall<Variable*> bound, int64_t most_items = 1);
 
   template <class... Args>
@@ -137,6 +154,14 @@ class Builder {
 
   const reference::Session& session() const { return session_; }
 
+  // The second holds for a view of a leaf too.
+  bool requires_grad(const Variable& tensor) const {
+    return policy.caller.makes_leaves && session_.requires_grad(tensor.object->id);
+  }
+  bool is_leaf(const Variable& tensor) const {
+    return policy.caller.makes_leaves && session_.is_leaf(tensor.object->id);
+  }
+
   // The first of `count` numbers that recent tensors have not been given.
   int64_t take_numbers(int64_t count);
 
@@ -148,6 +173,11 @@ class Builder {
 
   Function finish_callee(std::string name, const Variables& results);
 
+  // In place of finish(): goes on in `main`, after its first call, and gives that call's results.
+  Variables end_forward(const std::vector<Variable*>& outputs, bool returns_bare);
+  Variables call_forward(const Variables& arguments);
+  Program finish_main(const Variables& outputs);
+
  private:
   Function& function() { return in_forward_ ? program_.forward() : program_.inputs(); }
   StatementRef next_place();
@@ -155,6 +185,7 @@ class Builder {
   bool may_write(const BoundCall<Variable*>& bound) const;
   bool is_in_scope(const BoundCall<Variable*>& bound) const;
   Variables replicate(const Builder& caller, const Variables& arguments);
+  void hide_views_from(size_t first);
   Object* object_for(TensorId id);
   void refresh(Object& object);
   Variable* add_variable(Object* object, ValueId name, const Variables& operands);
@@ -166,6 +197,8 @@ class Builder {
   int ops_;
   int overdraft_;
   bool in_forward_ = false;
+  bool is_after_forward_ = false;
+  size_t block_start_ = 0;  // the first variable of the `with` block in hand
   int64_t next_number_ = 1;
   int depth_ = 0;
   GradMode mode_ = GradMode::Enabled;
@@ -173,10 +206,11 @@ class Builder {
   Program program_;
   Program* library_ = &program_;
   std::shared_ptr<RunRecord> record_;  // null unless it is wanted
-  reference::Session session_{record_.get()};
+  reference::Session session_{record_.get(), policy.caller.makes_leaves};
   std::deque<Object> objects_;
   std::vector<Object*> objects_by_id_;
   std::deque<Variable> variables_;
+  std::deque<Variable> callers_variables_;  // while `forward` is being built
   std::vector<Variable*> visible_;
   std::vector<Variable*> written_;
   std::vector<Variable*> unread_;

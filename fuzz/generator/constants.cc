@@ -132,11 +132,11 @@ DType some_dtype(Builder& b, DType usual) {
   return b.takes(Trait::MixedDtypes, 45) ? b.pick_dtype() : usual;
 }
 
-Variable* distinct_values(Builder& b, const Dims& size, DType dtype) {
-  const int64_t count = numel(size);
-  if (b.policy.is_large() && count > 4 * kUsualMaxElements) {
-    return computed_values(b, size, dtype);
-  }
+bool can_spell(const Builder& b, const Dims& size) {
+  return !b.policy.is_large() || numel(size) <= 4 * kUsualMaxElements;
+}
+
+std::vector<Scalar> distinct_numbers(Builder& b, int64_t count, DType dtype) {
   const int64_t start = b.take_numbers(count);
   int64_t step = b.dice.pick({1, 5, 7, 11, 13});
   if (std::gcd(step, count) != 1) {
@@ -159,6 +159,26 @@ Variable* distinct_values(Builder& b, const Dims& size, DType dtype) {
     constexpr double kInfinity = std::numeric_limits<double>::infinity();
     const int64_t position = b.dice.below(count);
     values[position] = b.dice.chance(30) ? -kInfinity : kInfinity;
+  }
+  return values;
+}
+
+Variable* distinct_values(Builder& b, const Dims& size, DType dtype) {
+  return can_spell(b, size) ? literal(b, distinct_numbers(b, numel(size), dtype), size, dtype)
+                            : computed_values(b, size, dtype);
+}
+
+Variable* weights_for(Builder& b, const Dims& size, DType dtype) {
+  if (!can_spell(b, size)) {
+    return computed_values(b, size, dtype);
+  }
+  // A prime period lines up with few sizes.
+  const int64_t period = numel(size) > 7 ? 13 : 7;
+  const int64_t step = b.dice.between(1, period - 1);
+  const int64_t start = b.dice.below(period);
+  std::vector<Scalar> values;
+  for (int64_t i = 0; i < numel(size); ++i) {
+    values.emplace_back((start + i * step) % period + 1);
   }
   return literal(b, std::move(values), size, dtype);
 }

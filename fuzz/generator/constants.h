@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "fuzz/generator/builder.h"
 
@@ -22,8 +23,15 @@ Scalar power_of_two(Builder& b, DType dtype);
 // Mostly `usual`, unless the program mixes dtypes.
 DType some_dtype(Builder& b, DType usual);
 
-// A contiguous tensor whose elements differ, as far as the dtype allows.
+// Whether a literal of this size is short enough.
+bool can_spell(const Builder& b, const Dims& size);
+
+// Numbers that differ, as far as the dtype allows, and a contiguous tensor of such.
+std::vector<Scalar> distinct_numbers(Builder& b, int64_t count, DType dtype);
 Variable* distinct_values(Builder& b, const Dims& size, DType dtype);
+
+// For a backward pass: small, and different by position, so that a misplaced gradient shows.
+Variable* weights_for(Builder& b, const Dims& size, DType dtype);
 
 // Marks a tensor that only serves a call. Passes null on.
 Variable* as_scaffold(Variable* tensor);

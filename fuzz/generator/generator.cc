@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fuzz/generator/builder.h"
+#include "fuzz/generator/caller.h"
 #include "fuzz/generator/habits.h"
 #include "fuzz/generator/inputs.h"
 #include "fuzz/generator/narrowing.h"
@@ -18,9 +19,14 @@ void check(const GeneratorOptions& options) {
     fail<InputError>("cannot generate programs of {} statements: the range is 1 to {}", options.ops,
                      kMaxGeneratedOps);
   }
-  if (options.mechanisms < 0 || options.mechanisms > 100) {
-    fail<InputError>("cannot give mechanisms to {} percent of the programs", options.mechanisms);
-  }
+  const auto check_share = [](std::string_view what, int percent) {
+    if (percent < 0 || percent > 100) {
+      fail<InputError>("cannot give {} to {} percent of the programs", what, percent);
+    }
+  };
+  check_share("mechanisms", options.mechanisms);
+  check_share("gradients", options.gradients);
+  check_share("a second call", options.calls);
   if (options.max_elements < kUsualMaxElements || options.max_elements > kLargestMaxElements) {
     fail<InputError>("cannot limit tensors to {} elements: the range is {} to {}",
                      options.max_elements, kUsualMaxElements, kLargestMaxElements);
@@ -38,14 +44,21 @@ struct Order {
   bool with_mechanisms = false;
   int64_t most_elements = kUsualMaxElements;
   bool records = false;
+  generator::CallerKind caller;
 };
 
-std::optional<Generated> try_build(Choices& choices, const Order& order, const Scope* scope) {
-  generator::Builder builder(choices, order.ops, order.with_mechanisms, order.most_elements,
-                             order.records, scope);
+std::optional<Generated> build_with_inputs(generator::Builder& builder) {
   builder.begin_forward(generator::build_inputs(builder));
   generator::build_forward(builder);
-  std::optional<Generated> generated = builder.finish(generator::choose_outputs(builder));
+  return builder.finish(generator::choose_outputs(builder));
+}
+
+std::optional<Generated> try_build(Choices& choices, const Order& order, const Scope* scope) {
+  const bool has_main = order.caller.has_main();
+  generator::Builder builder(choices, order.ops, order.with_mechanisms, order.most_elements,
+                             order.records && !has_main, scope, order.caller);
+  std::optional<Generated> generated =
+      has_main ? generator::build_with_main(builder, order.records) : build_with_inputs(builder);
   const bool wants_mechanism = !builder.policy.mechanisms.empty();
   if (generated && wants_mechanism &&
       std::ranges::none_of(generated->program.forward().body, is_mechanism)) {
@@ -59,6 +72,12 @@ Generated build(Choices& choices, const Order& order) {
     if (std::optional<Generated> generated = try_build(choices, order, nullptr)) {
       return std::move(*generated);
     }
+  }
+  // The longer `forward` is, the likelier that some gradient or the second call is not exact.
+  if (order.caller.has_main() && order.ops > 1) {
+    Order shorter = order;
+    shorter.ops /= 2;
+    return build(choices, shorter);
   }
   // Choices that repeat may fail alike each time. The plainest ones never do.
   ByteChoices plainest({});
@@ -90,7 +109,10 @@ std::optional<Generated> build_within(const Scope& scope, Choices& choices, Orde
       ++strays;
     }
     if (attempt % kUsualAttempts == 0) {
-      order = {.ops = std::max(order.ops / 2, std::min(order.ops, kShort)), .records = true};
+      order = {
+          .ops = std::max(order.ops / 2, std::min(order.ops, kShort)),
+          .records = true,
+          .caller = attempts - attempt > kUsualAttempts ? order.caller : generator::CallerKind()};
     }
   }
   return std::nullopt;
@@ -131,6 +153,16 @@ Generated require_last_resort(const Scope& scope) {
   return std::move(*generated);
 }
 
+generator::CallerKind draw_caller(generator::Dice& dice, const GeneratorOptions& options) {
+  const bool differentiates = dice.chance(options.gradients);
+  const bool calls_again = dice.chance(options.calls);
+  const bool makes_leaves = differentiates || dice.chance(options.gradients / 5);
+  const bool may_differentiate = makes_leaves && admits_gradients(options.scope);
+  return {.makes_leaves = may_differentiate,
+          .differentiates = differentiates && may_differentiate,
+          .calls_again = calls_again && admits_calls(options.scope)};
+}
+
 // `kinds` decides what kind of program it is, and `choices` all the rest.
 Generated build_some_kind(Choices& kinds, Choices& choices, const GeneratorOptions& options) {
   generator::Dice dice(kinds);
@@ -139,7 +171,8 @@ Generated build_some_kind(Choices& kinds, Choices& choices, const GeneratorOptio
   const Order order{.ops = options.ops,
                     .with_mechanisms = with_mechanisms,
                     .most_elements = is_large ? options.max_elements : kUsualMaxElements,
-                    .records = options.records};
+                    .records = options.records,
+                    .caller = draw_caller(dice, options)};
   if (options.scope.is_everything()) {
     return build(choices, order);
   }
@@ -149,6 +182,18 @@ Generated build_some_kind(Choices& kinds, Choices& choices, const GeneratorOptio
 }
 
 }  // namespace
+
+bool admits_gradients(const Scope& scope) {
+  const auto is_usable = [&](DType dtype) {
+    return is_float(dtype) && scope.dtypes.has(dtype) && !scope.barred.has(trait_of(dtype));
+  };
+  return !scope.barred.has_any({Trait::Main, Trait::RequiresGrad, Trait::Backward}) &&
+         std::ranges::any_of(kDTypes, is_usable);
+}
+
+bool admits_calls(const Scope& scope) {
+  return !scope.barred.has_any({Trait::Main, Trait::SecondCall});
+}
 
 Generated generate(Choices& choices, const GeneratorOptions& options) {
   check(options);

@@ -28,7 +28,20 @@ struct GeneratorOptions {
   bool records = false;  // whether `expected` is to hold the run's record
 
   Scope scope;  // no program leaves it
+
+  // The percentages of programs whose `main` has a backward pass, and a second call. Of those
+  // without a backward pass, a fifth of the first percentage still have inputs that require grad.
+  int gradients = 0;
+  int calls = 0;
 };
+
+// What the commands take for those two, where the target has them.
+inline constexpr int kUsualGradients = 0;
+inline constexpr int kUsualCalls = 0;
+
+// Whether a program in the scope can have a backward pass, and a second call.
+bool admits_gradients(const Scope& scope);
+bool admits_calls(const Scope& scope);
 
 struct Generated {
   Program program;
@@ -38,8 +51,8 @@ struct Generated {
 // Throws InputError if an option is out of its range, or if no program fits in the scope.
 Generated generate(Choices& choices, const GeneratorOptions& options);
 
-// Program number `index` of a seed. It is the same on every machine. If it has no mechanism, it is
-// the one that `mechanisms = 0` gives.
+// Program number `index` of a seed. It is the same on every machine. If it has no mechanism and
+// no `main`, it is the one that percentages of 0 give.
 Generated generate(uint64_t seed, uint64_t index, const GeneratorOptions& options);
 
 // Throws InputError, with the cause, unless generate() will give a program for every seed and

@@ -4,6 +4,7 @@
 
 #include "fuzz/generator/calls.h"
 #include "fuzz/generator/catalog.h"
+#include "fuzz/generator/gradient_habits.h"
 #include "fuzz/generator/mechanisms.h"
 #include "fuzz/generator/moves.h"
 #include "fuzz/generator/operands.h"
@@ -297,6 +298,8 @@ void build_forward(Builder& b) {
     subject = subject_near(b, subject);
     if (!b.policy.mechanisms.empty() && b.dice.chance(50)) {
       use_mechanism(b, subject);
+    } else if (b.policy.caller.makes_leaves && b.dice.chance(35)) {
+      follow_gradient_habit(b, subject);
     } else {
       follow_any_habit(b, subject);
     }

@@ -6,6 +6,7 @@
 #include "fuzz/generator/constants.h"
 #include "fuzz/generator/moves.h"
 #include "fuzz/generator/operands.h"
+#include "fuzz/generator/sources.h"
 
 namespace viewsmith::generator {
 namespace {
@@ -14,7 +15,7 @@ using MakeInput = Variable* (*)(Builder&, const Dims&, DType);
 
 // Eager cannot tell this from a plain tensor, but a compiler sees that it has a base.
 Variable* view_of_flat(Builder& b, const Dims& size, DType dtype) {
-  return b.call(aten<"view.default">(), distinct_values(b, {numel(size)}, dtype), size);
+  return b.call(aten<"view.default">(), new_source(b, {numel(size)}, dtype), size);
 }
 
 Variable* transposed(Builder& b, const Dims& size, DType dtype) {
@@ -24,7 +25,7 @@ Variable* transposed(Builder& b, const Dims& size, DType dtype) {
   const int64_t dim = b.dice.below(std::ssize(size) - 1);
   Dims stored = size;
   std::swap(stored[dim], stored.back());
-  return b.call(aten<"transpose.int">(), distinct_values(b, stored, dtype), dim, -1);
+  return b.call(aten<"transpose.int">(), new_source(b, stored, dtype), dim, -1);
 }
 
 // Offset or gapped, by where the cut falls.
@@ -36,7 +37,7 @@ Variable* part_of_larger(Builder& b, const Dims& size, DType dtype) {
     int64_t& extent = stored[b.dice.below(std::ssize(size))];
     extent += numel(size) <= 16 && b.dice.chance(35) ? extent : b.dice.between(1, 2);
   }
-  return take_part(b, distinct_values(b, stored, dtype), size);
+  return take_part(b, new_source(b, stored, dtype), size);
 }
 
 Variable* broadcast(Builder& b, const Dims& size, DType dtype) {
@@ -44,14 +45,14 @@ Variable* broadcast(Builder& b, const Dims& size, DType dtype) {
   if (!size.empty()) {
     stored[b.dice.below(std::ssize(size))] = 1;
   }
-  return b.call(aten<"expand.default">(), distinct_values(b, stored, dtype), size);
+  return b.call(aten<"expand.default">(), new_source(b, stored, dtype), size);
 }
 
 Variable* channels_last(Builder& b, const Dims& size, DType dtype) {
   if (size.size() != 4 && size.size() != 5) {
     return nullptr;
   }
-  return b.call(aten<"contiguous.default">(), distinct_values(b, size, dtype),
+  return b.call(aten<"contiguous.default">(), new_source(b, size, dtype),
                 size.size() == 4 ? MemoryFormat::ChannelsLast : MemoryFormat::ChannelsLast3d);
 }
 
@@ -62,11 +63,11 @@ Variable* degenerate(Builder& b, const Dims& size, DType dtype) {
     own[b.dice.below(std::ssize(size))] = 0;
   }
   return b.takes(Trait::PartialInput, 50) ? part_of_larger(b, own, dtype)
-                                          : distinct_values(b, own, dtype);
+                                          : new_source(b, own, dtype);
 }
 
 Variable* any_view(Builder& b, const Dims& size, DType dtype) {
-  return view_of(b, distinct_values(b, size, dtype));
+  return view_of(b, new_source(b, size, dtype));
 }
 
 Variable* separate_input(Builder& b, bool is_first) {
@@ -79,7 +80,7 @@ Variable* separate_input(Builder& b, bool is_first) {
   const int strided = odds(Trait::NonContiguousInput, 1);
   const int partial = odds(Trait::PartialInput, 1);
   const MakeInput make = choose<MakeInput>(
-      b.dice, {{distinct_values, 50},
+      b.dice, {{new_source, 50},
                {view_of_flat, 6},
                {transposed, 16 * strided},
                {part_of_larger,
@@ -89,13 +90,16 @@ Variable* separate_input(Builder& b, bool is_first) {
                {channels_last, strided * odds(Trait::ChannelsLastInput, 90)},
                {degenerate, odds(Trait::EmptyTensor, is_first ? 10 : 70)}});
   Variable* input = make(b, size, dtype);
-  return input != nullptr ? input : distinct_values(b, size, dtype);
+  return input != nullptr ? input : new_source(b, size, dtype);
 }
 
 // The same object, its base, a view of either, or a sibling of its size.
 Variable* aliased_input(Builder& b, Variable* earlier) {
   if (b.takes(Trait::DtypeView, 40)) {
     return apply(b, &aten<"view.dtype">(), {.subject = any_alias(b, earlier)});
+  }
+  if (b.requires_grad(*earlier) && b.dice.chance(12)) {
+    return b.call(aten<"detach.default">(), b.dice.chance(50) ? earlier : earlier->root);
   }
   switch (b.dice.below(7)) {
     case 0:
@@ -127,7 +131,7 @@ Variable* selector_input(Builder& b) {
 
 Variables build_inputs(Builder& b) {
   int64_t count = b.dice.pick({1, 2, 2, 2, 3}) + std::min<int64_t>(b.room() / 14, 4);
-  if (b.allows(Trait::AliasedInputs)) {
+  if (b.allows(Trait::AliasedInputs) || (b.policy.caller.makes_leaves && b.dice.chance(60))) {
     count = std::max<int64_t>(count, 2);
   }
   Variables inputs{separate_input(b, true)};

@@ -215,7 +215,20 @@ Variable* apply_no_op(Builder& b, Variable* tensor) {
   });
 }
 
+Variable* write_unrecorded(Builder& b, Variable* destination, Variable* origin) {
+  if (!b.allows(Trait::NoGrad) || (b.may_call(aten<"detach.default">()) && b.dice.chance(40))) {
+    return write(b, b.call(aten<"detach.default">(), destination), origin);
+  }
+  const GradMode outside = b.set_mode(stricter(b.mode(), GradMode::NoGrad));
+  Variable* written = write(b, destination, origin);
+  b.set_mode(outside);
+  return written;
+}
+
 Variable* write(Builder& b, Variable* destination, Variable* origin) {
+  if (destination != nullptr && b.mode() == GradMode::Enabled && b.is_leaf(*destination)) {
+    return write_unrecorded(b, destination, origin);
+  }
   if (destination != nullptr && destination->object->overlaps_itself) {
     return write_overlapping(b, destination, origin);
   }

@@ -27,4 +27,7 @@ Variable* apply_no_op(Builder& b, Variable* tensor);
 // if there is one. Gives what it wrote.
 Variable* write(Builder& b, Variable* destination, Variable* origin = nullptr);
 
+// The same, where autograd does not see it: under no_grad, or through `detach`.
+Variable* write_unrecorded(Builder& b, Variable* destination, Variable* origin = nullptr);
+
 }  // namespace viewsmith::generator

@@ -62,6 +62,9 @@ const Operator& feature(Dice& dice, const Operators& operators, Policy& policy) 
 
 void narrow_dtype(Dice& dice, const Scope& scope, const Operator* featured, Policy& policy) {
   const auto fits = [&](DType dtype) {
+    if (policy.caller.makes_leaves && !is_float(dtype)) {
+      return false;
+    }
     return featured == nullptr ? scope.dtypes.has(dtype)
                                : scope.allows(*featured, {dtype}) && takes_dtype(*featured, dtype);
   };
@@ -87,7 +90,10 @@ void narrow_mechanisms(const Scope& scope, Policy& policy) {
     }
     return false;
   };
-  if (!keep_only(policy.mechanisms, is_allowed)) {
+  keep_only(policy.mechanisms, is_allowed);
+  if (std::ranges::none_of(policy.mechanisms, [&](const Weighted<Mechanism>& entry) {
+        return entry.weight > 0 && is_allowed(entry.item);
+      })) {
     policy.mechanisms.clear();
   }
 }

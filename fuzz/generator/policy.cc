@@ -185,7 +185,32 @@ Policy draw_policy(Dice& dice, bool with_mechanisms, int64_t most_elements) {
   return policy;
 }
 
+void add_caller(Dice& dice, CallerKind caller, Policy& policy) {
+  policy.caller = caller;
+  policy.named_writes = 35;
+  if (!caller.makes_leaves) {
+    return;
+  }
+  policy.dtype = is_float(policy.dtype) ? policy.dtype : DType::Float32;
+  policy.overwrites_saved = caller.differentiates && dice.chance(8);
+  policy.strains_autograd = dice.chance(10);
+  if (policy.strains_autograd) {
+    return;
+  }
+  policy.barred =
+      policy.barred | TraitSet{Trait::DtypeView,      Trait::Set,          Trait::Resize,
+                               Trait::ResizedOut,     Trait::UnsafeView,   Trait::UnsafeSplit,
+                               Trait::BroadcastInput, Trait::InfiniteInput};
+  policy.habits = draw_habits(dice, policy, policy.temper);
+  for (Weighted<Mechanism>& entry : policy.mechanisms) {
+    const bool strains = entry.item == Mechanism::Inference || entry.item == Mechanism::Cond ||
+                         entry.item == Mechanism::CustomOperator;
+    entry.weight = strains ? 0 : entry.weight;
+  }
+}
+
 Policy policy_for_callee(Policy policy) {
+  policy.caller = {};
   policy.barred = policy.barred | TraitSet{Trait::AsStrided,  Trait::MaskIndex,  Trait::InPlaceView,
                                            Trait::Resize,     Trait::ResizedOut, Trait::Set,
                                            Trait::StridedOut, Trait::UnsafeView, Trait::UnsafeSplit,

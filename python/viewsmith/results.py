@@ -144,6 +144,13 @@ class Campaign:
             and 100 * summary["passed"] < summary.get("min_passed", 0) * summary["programs"]
         ):
             shortfall = f"under {summary['min_passed']}% of the programs passed"
+        for key, kind in (("gradients", "a backward pass"), ("calls", "a second call")):
+            tally = summary.get(f"with_{key}")
+            if summary.get(f"requires_{key}") and (
+                not tally["compared"]
+                or 100 * tally["passed"] < summary["min_passed"] * tally["programs"]
+            ):
+                shortfall = shortfall or f"too few programs with {kind} passed"
         if summary["state"] != "finished":
             shortfall = f"the campaign is {summary['state']}, and not finished"
         return cls(
