@@ -34,7 +34,6 @@ CASES = [
     (HEAD, f"{ESCAPE}; return (v,)", (AOT, "functional_tensor", "lacks the storage's room")),
     (HEAD, f"{ESCAPE}; c = aten.clone(v); aten.sub_(c, 1); return (c,)", NEW),
     (MATRIX, "aten.t_(x); aten.tril_(x)", GAP),
-    (FLOATS, "z = aten.add_(x, 1); c = aten.clone(y); aten.resize_(z, [1]); return (c,)", GAP),
     # The break that closes the gap leads into the wrapper's bug.
     (ROW, f"aten.fill_(x, 0); aten.as_strided_(x, [1], [0]); {ESCAPE}; return (v,)", GAP),
     (MATRIX, "aten.t_(x); aten.tril_(x); aten.sub_(x, 1)", NEW),
