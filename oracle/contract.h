@@ -31,6 +31,10 @@ struct Contract {
   // Nor does it take a program outside this.
   Scope scope;
 
+  // Even if `Main` is unsupported, it takes one that only calls again on like arguments, in memory
+  // of their own, and returns the last call's results.
+  bool takes_repeated_calls = false;
+
   // What to generate and minimize in, if a user or a campaign has chosen `wanted`. It bars the
   // unsupported traits only if anything else is left out, so that a target which takes every
   // operator, dtype and input gets the programs that `viewsmith generate` gives for the seed.

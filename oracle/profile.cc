@@ -44,6 +44,15 @@ Contract make_contract(const Profile& profile) {
   Contract contract{.unsupported = profile.unsupported,
                     .refusals = profile.refusals,
                     .scope = declared_scope(profile)};
+  if (!profile.callers) {
+    contract.unsupported.push_back(
+        {Trait::Main, "it has a `main`, which this target does not run"});
+    contract.takes_repeated_calls = profile.calls_twice;
+  }
+  if (!profile.callers || !profile.shows.gradients) {
+    contract.unsupported.push_back(
+        {Trait::RequiresGrad, "it has a tensor that requires grad, and this target shows none"});
+  }
   if (!profile.excuses.empty()) {
     contract.excuses = [all = profile.excuses](const Mismatch& mismatch, const Program& program,
                                                const Observation& expected) {

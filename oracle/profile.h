@@ -13,13 +13,14 @@
 namespace viewsmith {
 
 // What a target says of itself. docs/profiles.md describes each field. The default is that of a
-// target which takes, shows and promises everything.
+// target which shows and promises everything, and takes all programs that have no `main`.
 struct Profile {
   // What it takes. A list that is not given is open, and a campaign learns it.
   std::optional<std::vector<std::string>> operators;  // names or patterns
   std::vector<std::string> skip_operators;
   std::optional<std::vector<DType>> dtypes;
   bool plain_inputs = false;
+  bool callers = false;  // programs with a `main`; their gradients too, if it shows those
   std::vector<Contract::Exclusion> unsupported;
 
   // What it answers for.

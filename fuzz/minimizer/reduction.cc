@@ -12,6 +12,7 @@
 #include "fuzz/minimizer/surgery.h"
 #include "targets/check.h"
 #include "targets/isolation/isolate.h"
+#include "targets/torch/fresh_values.h"
 
 namespace viewsmith {
 namespace {
@@ -255,10 +256,26 @@ class Reducer {
           describe(reduction, minimized->before_trades, tester);
           reduction.program = *result;
         }
+        spell_out_second_call(reduction);
         return reduction;
       }
     }
     return std::nullopt;
+  }
+
+  // A finding's program holds the call that fails, and does not leave it to the target to add.
+  void spell_out_second_call(Reduction& reduction) const {
+    if (!reduction.verdict.mismatches.front().on_fresh_values) {
+      return;
+    }
+    for (Program& form : pytorch::forms_of_second_call(reduction.program)) {
+      Examined seen = quarry_.examine_in(*judge_, form);
+      if (quarry_.is_kept_in(seen) && !seen.verdict.mismatches.front().on_fresh_values) {
+        reduction.program = std::move(form);
+        reduction.verdict = std::move(seen.verdict);
+        return;
+      }
+    }
   }
 
   void describe(Reduction& reduction, const Program& before_trades, const Tester& tester) const {

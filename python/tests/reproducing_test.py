@@ -40,7 +40,31 @@ def forward(y, x):
     return (mul, x)
 """
 PRINTING = PROGRAM.replace("    return (mul", '    aten._print.default("a line")\n    return (mul')
-FRESH = "\n\ndef fresh_inputs():\n    return (torch.ones(2), torch.zeros(3)[1:])\n"
+FORWARD = re.sub(r"(?s)def inputs.*?\n\n\n", "", PROGRAM)
+TWO_CALLS = f"""{FORWARD}
+
+def main(forward):
+    base = torch.tensor([1.0, 2.0, 3.0], dtype=torch.float32)
+    x = aten.slice.Tensor(base, 0, 1, 3)
+    y = torch.tensor([5.0, 6.0], dtype=torch.float32)
+    z = torch.tensor([7.0, 8.0], dtype=torch.float32)
+    forward(y, z)
+    result = forward(y, x)
+    mul = result[0]
+    return (mul,)
+"""
+BACKWARD = f"""{FORWARD}
+
+def main(forward):
+    x = torch.tensor([1.0, 2.0], dtype=torch.float32)
+    y = torch.tensor([5.0, 6.0], dtype=torch.float32, requires_grad=True)
+    w = torch.tensor([3.0, 4.0], dtype=torch.float32)
+    result = forward(y, x)
+    mul = result[0]
+    grads = torch.autograd.grad([mul], [y], [w], materialize_grads=True)
+    grad = grads[0]
+    return (grad, mul)
+"""
 
 # The compiler under test, which no script may copy: it has to see the fix.
 COMPILER = """
@@ -66,6 +90,9 @@ class _TestCase:
         else:
             assert actual == expected
 
+    def assertIn(self, part, whole):
+        assert part in whole
+
 
 TEST_UTILS.TestCase, TEST_UTILS.run_tests = _TestCase, None
 
@@ -83,7 +110,10 @@ FACTS = {
     "inexact": False,
     "only_offset": True,
     "has_unit_size": False,
-    "second_call": False,
+    "gradient": "",
+    "calls": 0,
+    "requires_grad": False,
+    "overwritten": False,
     "storage_holders": [0, 1],
     "arguments": 2,
     "values": None,
@@ -266,8 +296,35 @@ class Kinds(ScriptTest):
         self.assertIn("['a line']", self.output)
 
     def test_only_the_second_call(self):
-        self.plant("x.add_(len(calls) - 1)", program=PROGRAM + FRESH, second_call=True)
+        for kind, fault, where in [
+            ("value", "x.add_(len(calls) - 1)", place("output", 0)),
+            ("input", "return f(y, x.clone() if calls[1:] else x)", place("input", 3)),
+            ("storage", "x.as_strided([len(calls) - 1], [1], 0).zero_()", place("storage", 2)),
+            ("exception", "assert len(calls) == 1", place("run", 0)),
+        ]:
+            with self.subTest(kind=kind):
+                facts = {"calls": 2, "storage_holders": [0, 1, 3], "kind": kind, "place": where}
+                self.plant(fault, program=TWO_CALLS, **facts)
+                self.assert_both_follow_the_bug()
+
+    def test_gradients(self):
+        facts = {"program": BACKWARD, "calls": 1, "requires_grad": True, "kind": "gradient"}
+        self.plant("y = y * 2 - y.detach()", gradient="values", **facts)
         self.assert_both_follow_the_bug()
+        fault = "return f(y, x)[0], x.detach()"
+        facts["program"] = BACKWARD.replace("    return (grad, mul)", "    return (result[1],)")
+        self.plant(fault, gradient="need", **facts)
+        self.assert_both_follow_the_bug()
+
+    def test_an_overwritten_tensor_may_raise_or_give_the_true_gradient(self):
+        program = BACKWARD.replace("(x, 2)", "(x, x)").replace(
+            "    return (mul, x)", "    aten.add_.Tensor(x, 1)\n    return (mul, x)"
+        )
+        facts = {"calls": 1, "kind": "gradient", "gradient": "values", "overwritten": True}
+        self.plant("return (x + y + 1) ** 2, x", program=program, **facts)
+        self.assert_both_follow_the_bug()
+        self.plant("return (x + y) ** 2, x", program=program, **facts)
+        self.assertEqual(self.run_here(bug=True), 0)
 
     def test_rounding_is_allowed_only_where_it_was(self):
         self.plant("return f(y, x)[0] + 1e-6, x", inexact=True)

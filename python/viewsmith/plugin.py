@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, get_args
 
 __all__ = ["Failure", "Plugin", "Profile", "Recorder", "Switch", "Unsupported"]
 
-Shown = Literal["values", "inputs", "storages", "aliasing", "strides", "prints"]
-EVERYTHING: tuple[Shown, ...] = ("values", "inputs", "storages", "aliasing", "strides", "prints")
+Shown = Literal["values", "inputs", "storages", "aliasing", "strides", "prints", "gradients"]
+EVERYTHING: tuple[Shown, ...] = get_args(Shown)
 ALL_DTYPES = (
     *("bool", "uint8", "int8", "int16", "int32", "int64"),
     *("float16", "bfloat16", "float32", "float64"),
 )
-WRONG_RESULTS = ("shape", "value", "input", "storage", "effects", "alias", "layout")
+WRONG_RESULTS = ("shape", "value", "input", "storage", "gradient", "effects", "alias", "layout")
 KINDS = (*WRONG_RESULTS, "crash", "exception")
 
 # (module, example inputs, **options) -> a function that is called as the module would be.
@@ -34,6 +34,7 @@ class Profile:
     skip_operators: Sequence[str] = ()
     dtypes: Sequence[str] | None = None
     plain_inputs: bool = True
+    callers: bool = False
     unsupported: Mapping[str, str] = field(default_factory=dict)
     supported: Collection[str] = ()
 

@@ -21,7 +21,7 @@ bool is_same_result(const Mismatch& a, const Mismatch& b) {
 
 bool is_same_way(const Mismatch& a, const Mismatch& b) {
   return a.place == b.place && a.other == b.other && a.frame == b.frame &&
-         a.on_fresh_values == b.on_fresh_values && symptom_of(a) == symptom_of(b);
+         symptom_of(a) == symptom_of(b);
 }
 
 // Runs one program at one layer, each time in a new process, and looks for one kind of mismatch.
@@ -44,13 +44,15 @@ class Examiner {
   // Of the last run, with only the mismatches of our kind.
   const Verdict& verdict() const { return verdict_; }
 
-  // From now on, each run has a second call.
-  void call_twice() { calls_ = Session::Calls::Both; }
+  void take_up(Program program) {
+    program_ = std::move(program);
+    expected_ = reference::run_recorded(program_);
+  }
 
   // Of the program as it is printed, or in another spelling.
   std::optional<FailedRun> failure(const std::string& spelling = "") {
     session_.refresh();
-    Outcome outcome = session_.run(program_, layer_, calls_, spelling);
+    Outcome outcome = session_.run(program_, layer_, Session::Calls::First, spelling);
     verdict_ = judge(contract_, program_, expected_, outcome, strict_);
     std::erase_if(verdict_.mismatches, [&](const Mismatch& each) { return each.kind != kind_; });
     if (verdict_.mismatches.empty()) {
@@ -59,34 +61,22 @@ class Examiner {
     return FailedRun{std::move(outcome), verdict_.mismatches.front()};
   }
 
-  // These two change the subject only if it then fails too. `run` becomes that failure.
+  // Changes the layer only if it fails there too. `run` becomes that failure.
   void try_layer(std::string layer, FailedRun& run) {
     std::swap(layer_, layer);
-    if (!fails_too(run)) {
+    Verdict before = verdict_;
+    if (std::optional<FailedRun> other = failure()) {
+      run = std::move(*other);
+    } else {
       layer_ = std::move(layer);
+      verdict_ = std::move(before);
     }
-  }
-
-  bool try_as_first_call(Program program, FailedRun& run) {
-    Observation expected = reference::run_recorded(program);
-    Session::Calls calls = Session::Calls::First;
-    const auto exchange = [&] {
-      std::swap(program_, program);
-      std::swap(expected_, expected);
-      std::swap(calls_, calls);
-    };
-    exchange();
-    const bool fails = fails_too(run);
-    if (!fails) {
-      exchange();
-    }
-    return fails;
   }
 
   // The verdict on another spelling, as reproducing/spelling/search.py takes it. If that fails as
   // `run` did, its run takes that one's place.
   std::string try_spelling(const std::string& spelling, FailedRun& run) {
-    const Outcome eager = session_.run(program_, kEagerLayer, calls_, spelling);
+    const Outcome eager = session_.run(program_, kEagerLayer, Session::Calls::First, spelling);
     if (judge({}, program_, expected_, eager, true).kind != Verdict::Kind::Pass) {
       return "unlike eager";
     }
@@ -103,17 +93,6 @@ class Examiner {
   }
 
  private:
-  bool fails_too(FailedRun& run) {
-    Verdict before = verdict_;
-    std::optional<FailedRun> other = failure();
-    if (!other) {
-      verdict_ = std::move(before);
-      return false;
-    }
-    run = std::move(*other);
-    return true;
-  }
-
   // One that reads uninitialised memory does not.
   bool gives_one_result(const Mismatch& seen) {
     if (!is_steady_) {
@@ -130,7 +109,6 @@ class Examiner {
   Observation expected_;
   MismatchKind kind_;
   bool strict_;
-  Session::Calls calls_ = Session::Calls::First;
   Verdict verdict_;
   std::optional<bool> is_steady_;
 };
@@ -148,25 +126,22 @@ Diagnosis diagnose_finding(Session& session, Target& target, const std::string& 
   Diagnosis diagnosis{.versions = session.versions()};
 
   std::optional<FailedRun> run = examiner.failure();
-  std::optional<FreshValues> fresh;
-  if (!run && session.profile(layer).calls_twice) {
-    examiner.call_twice();
-    fresh = with_fresh_values(program);
-    run = examiner.failure();
+  if (!run && session.profile(layer).calls_twice && !program.has_main()) {
+    for (Program& form : forms_of_second_call(program)) {
+      examiner.take_up(std::move(form));
+      run = examiner.failure();
+      if (run) {
+        break;
+      }
+    }
   }
   if (!run) {
     diagnosis.flaky = true;
     return diagnosis;
   }
 
-  // Often it is the values that matter, and not that the call is a second one.
-  if (fresh && examiner.try_as_first_call(fresh->program, *run)) {
-    fresh.reset();
-  }
-
   const auto agrees_in = [&](Session& each) {
-    return eager_agrees(each, examiner.program(), examiner.expected()) &&
-           (!fresh || eager_agrees(each, fresh->program, fresh->expected));
+    return eager_agrees(each, examiner.program(), examiner.expected());
   };
   if (!agrees_in(session)) {
     // The reference follows eager on the CPU.
@@ -193,13 +168,12 @@ Diagnosis diagnose_finding(Session& session, Target& target, const std::string& 
     examiner.try_layer(layer_at(target, depth).name(), *run);
   }
 
-  const std::string source = print_source(examiner.program(), fresh ? &fresh->program : nullptr,
-                                          session.settings().device);
+  const std::string source = print_source(examiner.program(), nullptr, session.settings().device);
   for (std::vector<std::string> trials;;) {
-    Answer answer = session.reproduce(
-        examiner.layer(), source,
-        describe_evidence({examiner.program(), examiner.expected(), fresh ? &*fresh : nullptr, *run,
-                           cause, trials, session.timeout_seconds()}));
+    Answer answer =
+        session.reproduce(examiner.layer(), source,
+                          describe_evidence({examiner.program(), examiner.expected(), *run, cause,
+                                             trials, session.timeout_seconds()}));
     if (answer.spelling.empty()) {
       diagnosis.reproducer = std::move(answer.reproducer);
       diagnosis.draft_report = std::move(answer.draft_report);

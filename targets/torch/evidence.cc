@@ -4,11 +4,12 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "core/program/callers.h"
 #include "core/program/parser.h"
 #include "core/program/printer.h"
+#include "core/run_record.h"
 #include "oracle/elements.h"
 #include "oracle/explain.h"
-#include "reference/reference.h"
 
 namespace viewsmith::pytorch {
 namespace {
@@ -21,14 +22,13 @@ nlohmann::json describe_place(const Place& place) {
   return {{"part", kParts[static_cast<size_t>(place.part)]}, {"index", place.index}};
 }
 
-// For each storage, the first argument that had it before the run.
-std::vector<size_t> storage_holders(Program program) {
-  program.forward().body.clear();
-  program.forward().returns.clear();
-  const std::vector<ObservedTensor> arguments = reference::run(program).inputs;
+// For each storage, the first argument that had it as it was passed.
+std::vector<size_t> storage_holders(const RunRecord& record) {
+  const std::vector<TensorState>& arguments = record.inputs;
   std::vector<size_t> holders;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    if (static_cast<size_t>(arguments[i].storage) == holders.size()) {
+    if (holders.size() < record.observed_storages.size() &&
+        arguments[i].storage == record.observed_storages[holders.size()]) {
       holders.push_back(i);
     }
   }
@@ -40,8 +40,7 @@ std::vector<size_t> storage_holders(Program program) {
 Mismatch where_visible(const Evidence& evidence) {
   Mismatch mismatch = evidence.run.mismatch;
   const Observation& actual = evidence.run.outcome.observation;
-  if (mismatch.kind == MismatchKind::Input && !mismatch.on_fresh_values && actual.shown.storages &&
-      actual.shown.inputs) {
+  if (mismatch.kind == MismatchKind::Input && actual.shown.storages && actual.shown.inputs) {
     const ObservedTensor& input = evidence.expected.inputs[mismatch.place.index];
     if (input.elements == actual.inputs[mismatch.place.index].elements) {
       mismatch.kind = MismatchKind::Storage;
@@ -52,19 +51,20 @@ Mismatch where_visible(const Evidence& evidence) {
   return mismatch;
 }
 
-const Bytes& bytes_at(const Observation& observation, Place place) {
-  if (place.part == Place::Part::Storage) {
-    return observation.storages.at(place.index);
-  }
+const ObservedTensor& tensor_at_place(const Observation& observation, Place place) {
   const auto& side = place.part == Place::Part::Input ? observation.inputs : observation.outputs;
-  return side.at(place.index).elements;
+  return side.at(place.index);
+}
+
+const Bytes& bytes_at(const Observation& observation, Place place) {
+  return place.part == Place::Part::Storage ? observation.storages.at(place.index)
+                                            : tensor_at_place(observation, place).elements;
 }
 
 // The dtype and size in which to read the place. A storage may end within an element.
 Layout form_of(const Observation& expected, Place place, int64_t wrong_position) {
   if (place.part != Place::Part::Storage) {
-    const auto& side = place.part == Place::Part::Input ? expected.inputs : expected.outputs;
-    return side.at(place.index).layout;
+    return tensor_at_place(expected, place).layout;
   }
   const int64_t length = std::ssize(bytes_at(expected, place));
   Layout form;
@@ -81,8 +81,7 @@ nlohmann::json describe_values(const Evidence& evidence, const Mismatch& mismatc
   if (!mismatch.position || mismatch.place.part == Place::Part::Run) {
     return nullptr;
   }
-  const bool is_second = mismatch.on_fresh_values && evidence.fresh != nullptr;
-  const Observation& expected = is_second ? evidence.fresh->expected : evidence.expected;
+  const Observation& expected = evidence.expected;
   const Layout form = form_of(expected, mismatch.place, *mismatch.position);
   const int64_t width = item_size(form.dtype);
   const int64_t unit = mismatch.place.part == Place::Part::Storage ? width : 1;
@@ -98,28 +97,30 @@ nlohmann::json describe_values(const Evidence& evidence, const Mismatch& mismatc
     }
     return shown;
   };
-  // Of a second call, only the wrong elements are kept.
-  std::vector<std::string> actual = read(is_second ? expected : evidence.run.outcome.observation);
-  if (is_second) {
-    std::vector<WrongElement> wrong = mismatch.further;
-    wrong.push_back({*mismatch.position, mismatch.actual.substr(0, mismatch.actual.find(' '))});
-    for (WrongElement& each : wrong) {
-      if (each.position / unit < end) {
-        actual[each.position / unit - first] = std::move(each.actual);
-      }
-    }
-  }
   return {{"dtype", dtype_name(form.dtype)},
           {"size", std::vector<int64_t>(form.size.begin(), form.size.end())},
           {"first", first},
           {"expected", read(expected)},
-          {"actual", actual}};
+          {"actual", read(evidence.run.outcome.observation)}};
 }
 
 bool has_right_strides(const Mismatch& mismatch) {
   Layout moved = mismatch.actual_layout;
   moved.offset = mismatch.expected_layout.offset;
   return same_placement(mismatch.expected_layout, moved);
+}
+
+std::string_view wrong_part_of_gradient(const Evidence& evidence, const Mismatch& mismatch) {
+  if (mismatch.kind != MismatchKind::Gradient) {
+    return "";
+  }
+  if (mismatch.position) {
+    return "values";
+  }
+  return tensor_at_place(evidence.expected, mismatch.place).requires_grad !=
+                 tensor_at_place(evidence.run.outcome.observation, mismatch.place).requires_grad
+             ? "need"
+             : "shape";
 }
 
 nlohmann::json describe_cause(const Cause& cause) {
@@ -137,7 +138,7 @@ std::string explain_as_printed(const Program& program, const Mismatch& mismatch)
 
 std::string describe_evidence(const Evidence& evidence) {
   const Mismatch mismatch = where_visible(evidence);
-  const FreshValues* fresh = evidence.fresh;
+  const Program& program = evidence.program;
   const nlohmann::json described{
       {"kind", kind_name(mismatch.kind)},
       {"place", describe_place(mismatch.place)},
@@ -147,13 +148,15 @@ std::string describe_evidence(const Evidence& evidence) {
       {"inexact", evidence.expected.inexact},
       {"only_offset", mismatch.kind == MismatchKind::Layout && has_right_strides(mismatch)},
       {"has_unit_size", std::ranges::count(mismatch.expected_layout.size, 1) > 0},
-      {"second_call", fresh != nullptr},
-      {"storage_holders", storage_holders(evidence.program)},
-      {"arguments", evidence.expected.inputs.size()},
+      {"gradient", wrong_part_of_gradient(evidence, mismatch)},
+      {"calls", forward_calls(program).size()},
+      {"requires_grad", makes_leaves(program)},
+      {"overwritten", !evidence.expected.overwritten.empty()},
+      {"storage_holders", storage_holders(*evidence.expected.record)},
+      {"arguments", program.forward().parameters.size()},
       {"timeout", evidence.timeout_seconds},
       {"values", describe_values(evidence, mismatch)},
-      {"explanation", explain_as_printed(fresh != nullptr ? fresh->program : evidence.program,
-                                         evidence.run.mismatch)},
+      {"explanation", explain_as_printed(program, evidence.run.mismatch)},
       {"cause", describe_cause(evidence.cause)},
       {"traceback", evidence.run.outcome.traceback},
       {"trials", std::vector(evidence.trials.begin(), evidence.trials.end())}};

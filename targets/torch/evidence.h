@@ -5,7 +5,6 @@
 
 #include "oracle/mismatch.h"
 #include "targets/target.h"
-#include "targets/torch/fresh_values.h"
 
 namespace viewsmith::pytorch {
 
@@ -18,8 +17,7 @@ struct FailedRun {
 // A confirmed failure.
 struct Evidence {
   const Program& program;
-  const Observation& expected;
-  const FreshValues* fresh = nullptr;  // if only a second call fails
+  const Observation& expected;  // with its record
   const FailedRun& run;
   const Cause& cause;
   std::span<const std::string> trials;  // as in reproducing/spelling/search.py

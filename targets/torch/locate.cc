@@ -70,7 +70,9 @@ class Search {
       if (std::optional<Located> confirmed = own ? confirm(suspect.cause, *own) : std::nullopt) {
         return confirmed;
       }
-      if (!(own && trials_.disproves(*own)) && shows_in_result(suspect)) {
+      // A graph's wrong result need not be what a gradient hangs on, so only a switch can tell.
+      if (kind_ != MismatchKind::Gradient && !(own && trials_.disproves(*own)) &&
+          shows_in_result(suspect)) {
         return Located{.cause = suspect.cause};
       }
     }

@@ -28,8 +28,9 @@ class Packer {
     Members pack;
     for (size_t i = 0; i < programs_.size(); ++i) {
       const TraitSet traits = find_traits(*programs_[i], printing | raising).traits;
-      if (traits.has_any(printing)) {
-        solve({i}, layer_, true);  // a pack's lines would not tell whose they are
+      // A pack's lines would not tell whose they are, and one graph is one node for autograd.
+      if (traits.has_any(printing) || programs_[i]->has_main()) {
+        solve({i}, layer_, true);
       } else if (programs_.size() == 1 || (traits.empty() && passes_quick_screen(*programs_[i])) ||
                  passes_screen_alone(i)) {
         pack.push_back(i);

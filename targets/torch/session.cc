@@ -8,6 +8,7 @@
 #include "core/program/parser.h"
 #include "core/spelling.h"
 #include "oracle/compare.h"
+#include "reference/reference.h"
 #include "targets/torch/fresh_values.h"
 #include "targets/torch/package.h"
 #include "targets/torch/source.h"
@@ -59,9 +60,11 @@ std::vector<Mismatch> compare_second_call(const Observation& expected, const Obs
   return mismatches;
 }
 
-bool ends_with_wrong_values(const Outcome& outcome) {
+bool ends_with_wrong_values(const Program& program, const Outcome& outcome) {
   return std::ranges::any_of(
-      outcome.second_call, [](const Mismatch& each) { return each.kind <= MismatchKind::Storage; });
+      program.has_main() ? compare(reference::run(program), outcome.observation)
+                         : outcome.second_call,
+      [](const Mismatch& each) { return each.kind <= MismatchKind::Gradient; });
 }
 
 }  // namespace
@@ -114,7 +117,8 @@ Outcome Session::run(const Program& program, const std::string& layer, Calls cal
 Session::PackResult Session::run_pack(std::span<const Program* const> programs,
                                       const std::string& layer, Calls calls,
                                       const std::string& spelling) {
-  const bool twice = (profile(layer).calls_twice || !spelling.empty()) && calls == Calls::Both;
+  const bool twice =
+      adds_a_call(*programs.front(), layer) && spelling.empty() && calls == Calls::Both;
   Request request{.layer = layer};
   std::vector<FreshValues> fresh;
   for (const Program* program : programs) {
@@ -148,11 +152,17 @@ Session::PackResult Session::run_pack(std::span<const Program* const> programs,
   }
   // Whatever gave wrong values may have stayed in the backend, or in the device.
   const bool is_backend = settings_.kind == Settings::Kind::Backend && layer == settings_.target;
-  if ((is_backend || settings_.device != "cpu") &&
-      std::ranges::any_of(result.outcomes, ends_with_wrong_values)) {
-    refresh();
+  for (size_t i = 0; (is_backend || settings_.device != "cpu") && i < programs.size(); ++i) {
+    if (ends_with_wrong_values(*programs[i], result.outcomes[i])) {
+      refresh();
+      break;
+    }
   }
   return result;
+}
+
+bool Session::adds_a_call(const Program& program, const std::string& layer) {
+  return profile(layer).calls_twice && !program.has_main();
 }
 
 Answer Session::ask(Request request, double seconds) {
@@ -212,8 +222,8 @@ Answer Session::inquire(const Program& program, const std::string& layer, Inquir
 Session::SwitchedRun Session::run_switched(const Program& program, const std::string& layer,
                                            Inquiry inquiry) {
   const size_t switches = inquiry.switches.size();
-  const bool twice = profile(layer).calls_twice;
-  const FreshValues fresh = with_fresh_values(program);
+  const bool twice = adds_a_call(program, layer);
+  const FreshValues fresh = twice ? with_fresh_values(program) : FreshValues{};
   inquiry.wants = Inquiry::Wants::SwitchedRun;
   Answer answer = worker_.ask(
       {.programs = {print_source(program, twice ? &fresh.program : nullptr, settings_.device)},

@@ -45,7 +45,7 @@ class Session {
   // For the layers below the target, in a worker that never imports it.
   std::shared_ptr<Session> without_target();
 
-  // A `spelling` is run in place of the printed text. It has `fresh_inputs` just for both calls.
+  // A `spelling` is run in place of the printed text, and with one call. A `main` makes its own.
   Outcome run(const Program& program, const std::string& layer, Calls calls = Calls::Both,
               const std::string& spelling = "");
 
@@ -80,6 +80,7 @@ class Session {
  private:
   // Throws TargetError if the machine, and not the target, is why memory or disk ran out.
   Answer ask(Request request, double seconds);
+  bool adds_a_call(const Program& program, const std::string& layer);
   Outcome unless_device_lacks_it(const Program& program, Outcome raised);
 
   Settings settings_;

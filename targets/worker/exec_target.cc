@@ -79,6 +79,9 @@ class ExecTarget final : public Target {
   }
 
   Outcome run(const Program& program) override {
+    if (program.has_main() && !terms().profile.callers) {  // not even under --strict
+      return {.kind = Outcome::Kind::Unsupported, .message = "the worker does not run a `main`"};
+    }
     Answer answer = worker_.ask({.programs = {print_program(program)},
                                  .data = terms().takes_data ? program_data(program) : ""},
                                 seconds_for(terms().profile));

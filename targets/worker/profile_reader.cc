@@ -105,8 +105,8 @@ void read_unsupported(Profile& profile, const Json& value) {
 }
 
 Shown parts_named(const std::vector<std::string>& names) {
-  const std::vector<std::string_view> known{"values",   "inputs",  "storages",
-                                            "aliasing", "strides", "prints"};
+  const std::vector<std::string_view> known{"values",  "inputs", "storages", "aliasing",
+                                            "strides", "prints", "gradients"};
   for (const std::string& name : names) {
     if (std::ranges::count(known, name) == 0) {
       reject_name(name, "part of a run", known);
@@ -120,7 +120,8 @@ Shown parts_named(const std::vector<std::string>& names) {
           .storages = has("storages"),
           .aliasing = has("aliasing"),
           .strides = has("strides"),
-          .prints = has("prints")};
+          .prints = has("prints"),
+          .gradients = has("gradients")};
 }
 
 void read_shows(Profile& profile, const Json& value) {
@@ -161,6 +162,7 @@ constexpr auto kProfileFields = std::to_array<ProfileField>({
     {"skip_operators", read_member<&Profile::skip_operators>},
     {"dtypes", read_dtypes},
     {"plain_inputs", read_member<&Profile::plain_inputs>},
+    {"callers", read_member<&Profile::callers>},
     {"unsupported", read_unsupported},
     {"shows", read_shows},
     {"excuses", read_excuses},

@@ -209,16 +209,25 @@ void mark_repeated_inputs(const Program& program, Data& inputs) {
   }
 }
 
-}  // namespace
-
-std::string program_data(const Program& program) {
+Data arguments_data(const Program& program) {
   const Observation before = state_before_forward(program);
   Data data{{"inputs", list_data(before.inputs, tensor_data)}};
   if (before.storages.size() < before.inputs.size()) {
     mark_repeated_inputs(program, data["inputs"]);
   }
   data["storages"] = list_data(before.storages, hex_digits);
+  return data;
+}
+
+}  // namespace
+
+std::string program_data(const Program& program) {
+  Data data = program.has_main() ? Data{{"main", function_data(program, program.inputs())}}
+                                 : arguments_data(program);
   data["forward"] = function_data(program, program.forward());
+  if (program.forward().returns_bare) {
+    data["forward"]["returns_bare"] = true;
+  }
   data["functions"] = callees_data(program);
   return data.dump(-1, ' ', true, Data::error_handler_t::replace);
 }

@@ -144,7 +144,8 @@ Observation read_observation(const Json& record, const Profile* profile) {
       Bytes elements = read_elements(list_field(tensor, "values"), layout);
       const int32_t storage =
           renumber(shown.aliasing ? integer_field(tensor, "storage") : std::ssize(numbers));
-      tensors.push_back({std::move(layout), storage, std::move(elements)});
+      tensors.push_back({std::move(layout), storage, std::move(elements),
+                         shown.gradients && tensor.value("requires_grad", false)});
     }
     return tensors;
   };

@@ -11,12 +11,10 @@ from viewsmith.reproducing.probes import Probe
 from viewsmith.reproducing.spelling.program import Spelled
 from viewsmith.reproducing.subject import Evidence
 
-_SECOND_CALL = " (in a second call, on fresh values)"
-
 
 def show_difference(probe: Probe, evidence: Evidence) -> str:
     words = probe.words.partition(", and a view")[0]
-    expected, actual = evidence["expected"], evidence["actual"].removesuffix(_SECOND_CALL)
+    expected, actual = evidence["expected"], evidence["actual"]
     if values := evidence["values"]:
         words += f": {values['dtype']}{values['size']}"
         count, size = len(values["expected"]), values["size"]

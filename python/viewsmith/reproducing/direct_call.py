@@ -47,4 +47,6 @@ class _Substitution(ast.NodeTransformer):
         match node.value:
             case ast.BoolOp(ast.Or(), [ast.Dict(keys) as options, ast.Constant(None)]):
                 return ast.keyword(node.arg, options) if keys else None
+            case ast.Constant(None) if node.arg == "dynamic":
+                return None
         return node

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import textwrap
 
+from viewsmith.reproducing.callers import OVERWRITTEN, SAVING_COPIES
 from viewsmith.reproducing.probes import Probe
 from viewsmith.reproducing.subject import Evidence
 
@@ -37,6 +38,21 @@ if __name__ == "__main__":
     print("actual:  ", ending)
     raise SystemExit({code})"""
 
+_OVERWRITTEN = f"""\
+def observe_eager():
+{textwrap.indent(SAVING_COPIES, "    ")}
+        return observe(forward)
+
+
+def observe_compiled():
+    try:
+        return observe(under_test())
+    except RuntimeError as error:
+        if "{OVERWRITTEN}" not in str(error):
+            raise
+    print("It raises, as eager does.")
+    raise SystemExit(0)"""
+
 _GUARDED_ATTEMPT = """\
     try:
         observe(under_test())
@@ -50,12 +66,23 @@ def write_ending(
     probe: Probe, evidence: Evidence, timeout: float, guarded: bool, refusal: str | None
 ) -> str:
     """If `guarded`, it goes with OTHER_ERRORS_EXIT_2. `refusal` is Unsupported's name, if used."""
+    ending = _write_plain_ending(probe, evidence, timeout, guarded, refusal)
+    if not evidence["overwritten"]:
+        return ending
+    ending = ending.replace("observe(forward)", "observe_eager()")
+    ending = ending.replace("observe(under_test())", "observe_compiled()")
+    return f"{_OVERWRITTEN}\n\n\n{ending}"
+
+
+def _write_plain_ending(
+    probe: Probe, evidence: Evidence, timeout: float, guarded: bool, refusal: str | None
+) -> str:
     if evidence["kind"] in ("crash", "hang"):
         return _watch(_IMPORT_SECONDS + timeout, guarded)
     if probe.expression:
         code = _compare(probe, evidence["inexact"], guarded)
     else:
-        code = _catch(evidence["actual"], guarded, refusal)
+        code = _catch(evidence, guarded, refusal)
     # A compiler may start processes that import the script.
     return f'if __name__ == "__main__":\n{textwrap.indent(code, "    ")}' if guarded else code
 
@@ -70,7 +97,8 @@ def _watch(seconds: float, guarded: bool) -> str:
     return _WATCH.format(attempt=attempt, seconds=seconds, codes=codes, code=code)
 
 
-def _catch(actual: str, guarded: bool, refusal: str | None) -> str:
+def _catch(evidence: Evidence, guarded: bool, refusal: str | None) -> str:
+    catches_exit = guarded and not evidence["overwritten"]  # where the script itself may exit
     lines = [
         'print("expected:", observe(forward))',
         "try:",
@@ -78,8 +106,8 @@ def _catch(actual: str, guarded: bool, refusal: str | None) -> str:
     ]
     if refusal:
         lines += [f"except {refusal} as error:", '    print("actual:  ", f"refuses: {error}")']
-    lines.append(f"except {'(Exception, SystemExit)' if guarded else 'Exception'} as error:")
-    if guarded and not re.search("ImportError|No module named", actual):
+    lines.append(f"except {'(Exception, SystemExit)' if catches_exit else 'Exception'} as error:")
+    if guarded and not re.search("ImportError|No module named", evidence["actual"]):
         # torch.compile wraps what a backend raises.
         lines.append('    if isinstance(error, ImportError) or "No module named" in str(error):')
         lines.append("        raise")

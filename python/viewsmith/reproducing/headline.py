@@ -16,6 +16,7 @@ _FAULTS = {
     "value": "Wrong values from",
     "input": "Wrong values in an input after",
     "storage": "Wrong values in an input's storage after",
+    "gradient": "Wrong gradient through",
     "shape": "Wrong shape or dtype from",
     "effects": "Wrong printed lines from",
     "crash": "Crash on",
@@ -42,8 +43,11 @@ def write_headline(subject: Subject, program: PrintedProgram, evidence: Evidence
     place = guilty_pass(evidence) or function.rpartition("/")[2].removeprefix("__init__.py:")
     if place:
         title += f", in {code_span(place)}"
-    if evidence["second_call"]:
-        title += " (second call)"
+    needs = ["requires_grad"] * evidence["requires_grad"] + ["second call"] * (
+        evidence["calls"] > 1
+    )
+    if needs:
+        title += f" ({', '.join(needs)})"
     words = [name for each in operations for name in each] or ["inputs"]
     words.append(place.rpartition(":")[2] or evidence["kind"])
     return Headline(title, "_".join(["test", *re.findall("[a-z0-9]+", " ".join(words).lower())]))
@@ -60,6 +64,8 @@ def _fault(evidence: Evidence, error: str) -> str:
     if evidence["kind"] == "alias":
         is_lost = evidence["expected"].startswith(("shared", "input"))
         return "An alias is lost after" if is_lost else "Separate tensors share memory after"
+    if evidence["gradient"] == "need":
+        return "Wrong `requires_grad` after"
     if evidence["kind"] == "layout":
         return f"Wrong {'storage offset' if evidence['only_offset'] else 'strides'} after"
     return _FAULTS.get(evidence["kind"]) or f"{code_span(error) if error else 'Exception'} on"

@@ -24,6 +24,8 @@ def choose_probe(subject: Subject, evidence: Evidence) -> Probe:
     kind = evidence["kind"]
     if kind in ("value", "input", "storage", "alias", "layout"):
         return _probe_place(subject, evidence)
+    if kind == "gradient":
+        return _probe_gradient(_tensor(evidence["place"]), evidence["gradient"])
     if kind == "shape":
         has_inputs = "inputs" in subject.shows
         return Probe(
@@ -36,6 +38,16 @@ def choose_probe(subject: Subject, evidence: Evidence) -> Probe:
     if kind == "effects":
         return Probe("prints other lines than eager", "the printed lines", "lines")
     return Probe({"crash": "crashes", "hang": "hangs"}.get(kind, "raises where eager does not"))
+
+
+def _probe_gradient(tensor: str, wrong: str) -> Probe:
+    if wrong == "need":
+        title = "changes which tensors require grad"
+        return Probe(title, f"whether {tensor} requires grad", f"{tensor}.requires_grad")
+    if wrong == "shape":
+        title = "gives a gradient of the wrong shape or dtype"
+        return Probe(title, f"the form of {tensor}", f"[{tensor}.dtype, *{tensor}.shape]")
+    return Probe("gives a wrong gradient", tensor, tensor, as_lists="{}.tolist()")
 
 
 def _probe_place(subject: Subject, evidence: Evidence) -> Probe:

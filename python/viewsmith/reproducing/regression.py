@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 import textwrap
 
+from viewsmith.reproducing.callers import OVERWRITTEN, SAVING_COPIES, main_definitions, run_main
 from viewsmith.reproducing.probes import Probe, choose_probe
 from viewsmith.reproducing.subject import Evidence, Subject
 
 _IMPORT = "from torch.testing._internal.common_utils import run_tests, TestCase"
-_LOCAL = re.compile(r"def (inputs|fresh_inputs|forward|on_copies)\(|class Model\(")
-_SAME_NAMES = re.compile(r"(?<![.\w])(args|outputs|memory|storage|view|lines)\b")
+_LOCAL = re.compile(r"def (inputs|main|forward|on_copies)\(|class Model\(")
+_SAME_NAMES = re.compile(r"(?<![.\w])(args|passed|outputs|memory|storage|view|lines)\b")
 
 
 def write_test(
@@ -46,25 +47,51 @@ def write_test(
 
 def _steps(subject: Subject, evidence: Evidence, made: str, listener: str) -> list[str]:
     probe, kind = choose_probe(subject, evidence), evidence["kind"]
-    lines = [f"compiled = {made}"]
-    if evidence["second_call"]:
-        lines.append("compiled(*inputs())  # only the second call goes wrong")
-    make = "fresh_inputs()" if evidence["second_call"] else "inputs()"
-    lines.append(f"args, ref_args = {make}, {make}")
-    if probe.holding:
-        lines += [probe.holding, _in_eager(probe.holding)]
-    for function, rename in (("forward", _in_eager), ("compiled", str)):
-        call = f"outputs = {function}(*args)"
-        lines.append(rename(f"with {listener}() as lines:\n    {call}" if listener else call))
+    if evidence["calls"]:
+        definitions = [f"{each}\n" for each in main_definitions(probe)]
+        has_arguments = bool(definitions)
+        runs = _runs_of_main(probe, listener, evidence["overwritten"])
+    else:
+        definitions, has_arguments, runs = [], True, _runs_of_forward(probe, listener)
+    lines = [*definitions, f"compiled = {made}", *runs]
 
     tolerance = "" if evidence["inexact"] else ", atol=0, rtol=0"
-    values = ["outputs", *["args"] * ("inputs" in subject.shows)]
+    values = ["outputs", *["args"] * (has_arguments and "inputs" in subject.shows)]
     if kind == "input":
         values.reverse()
     # The bug's own check comes first, so that the test fails for that reason.
-    if probe.expression and (probe.holding or kind not in ("value", "input")):
+    if probe.expression and (probe.holding or not probe.as_lists):
         lines.append(_check(probe, tolerance))
     return lines + [f"self.assertEqual({each}, ref_{each}{tolerance})" for each in values]
+
+
+def _runs_of_forward(probe: Probe, listener: str) -> list[str]:
+    lines = ["args, ref_args = inputs(), inputs()"]
+    if probe.holding:
+        lines += [probe.holding, _in_eager(probe.holding)]
+    eager = _listening("outputs = forward(*args)", listener)
+    return [*lines, _in_eager(eager), _listening("outputs = compiled(*args)", listener)]
+
+
+def _runs_of_main(probe: Probe, listener: str, overwritten: bool) -> list[str]:
+    eager = _in_eager(_listening("\n".join(run_main(probe, "forward")), listener))
+    compiled = _listening("\n".join(run_main(probe, "compiled")), listener)
+    if not overwritten:
+        return [eager, compiled]
+    return [
+        _within(SAVING_COPIES, eager),
+        _within("try:", compiled),
+        _within("except RuntimeError as error:", f'self.assertIn("{OVERWRITTEN}", str(error))'),
+        "    return",
+    ]
+
+
+def _listening(code: str, listener: str) -> str:
+    return _within(f"with {listener}() as lines:", code) if listener else code
+
+
+def _within(heading: str, code: str) -> str:
+    return f"{heading}\n{textwrap.indent(code, '    ')}"
 
 
 def _check(probe: Probe, tolerance: str) -> str:

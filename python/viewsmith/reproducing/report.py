@@ -42,14 +42,17 @@ def write_report(
 def _summary(subject: Subject, evidence: Evidence) -> Iterator[str]:
     probe = choose_probe(subject, evidence)
     words = f"{code_span(subject.title)} {probe.title}"
-    if evidence["second_call"]:
-        words += " when the compiled function is called a second time"
+    if evidence["calls"] > 1:
+        words += " when the compiled function is called more than once"
     if evidence["kind"] not in ("exception", "crash", "hang"):
         words += ", and raises no error"
-    yield (
-        f"{words}. Eager runs the same program, with a well-defined result. "
-        "The failure shows again in a new process with empty caches."
-    )
+    in_eager = "Eager runs the same program, with a well-defined result."
+    if evidence["overwritten"]:
+        in_eager = (
+            "Eager raises in backward, because a tensor that it saved has been overwritten. "
+            "That error would do here, and so would the true gradient."
+        )
+    yield f"{words}. {in_eager} The failure shows again in a new process with empty caches."
 
 
 def _spelling_notes(spelling: Spelling) -> Iterator[str]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import ast
 import keyword
+import textwrap
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from viewsmith.reproducing.callers import main_definitions, run_main
 from viewsmith.reproducing.direct_call import call_directly
 from viewsmith.reproducing.endings import OTHER_ERRORS_EXIT_2, write_ending
 from viewsmith.reproducing.inlining import Inlined, inline
@@ -20,6 +22,7 @@ from viewsmith.reproducing.subject import Evidence, Subject
 from viewsmith.worker.calling import adapter_source
 
 _UNSUPPORTED = Symbol("viewsmith.plugin", "Unsupported")
+_AT_FIRST_CALL = Symbol("viewsmith.worker.calling", "compiling_at_first_call")
 _PRINTED_LINES = Symbol("viewsmith.worker.effects", "printed_lines")
 _RETURNING_TENSORS = Symbol("viewsmith.worker.calling", "returning_tensors")
 _WRITING_BACK = Symbol("viewsmith.worker.calling", "writing_back")
@@ -66,6 +69,8 @@ class _Script:
             direct = direct.replace(", fullgraph=True", "", 1)
         if function and not direct:
             wanted.insert(0, function)
+        needs_examples = evidence["calls"] > 0 and (not direct or "examples" in direct)
+        wanted += [_AT_FIRST_CALL] * needs_examples
         adapter = adapter_source(evidence["arguments"], subject.pure, subject.as_module)
         imports = [self._backend_imports(), importing]
         # The copies must keep clear of the scripts' own names, which drafts show.
@@ -79,6 +84,8 @@ class _Script:
 
         names = copied.names
         made = direct or self._call(names[function] if function else "compile_function")
+        if needs_examples:
+            made = f"{names[_AT_FIRST_CALL]}(lambda examples: {made})"
         for wrapper in self._wrappers:
             made = f"{names[wrapper]}({made})"
         compiler = [*imports, _path_edits(copied), copied.text]
@@ -117,7 +124,7 @@ class _Script:
         refusal = names.get(_UNSUPPORTED)
         return [
             f"def under_test():\n    return {made}",
-            _observe(self._probe, evidence["second_call"], names),
+            *(_observe_main if evidence["calls"] else _observe)(self._probe, names),
             write_ending(self._probe, evidence, subject.timeout, self._guarded, refusal),
         ]
 
@@ -130,7 +137,8 @@ class _Script:
     def _arguments(self) -> tuple[list[str], Mapping[str, str]]:
         subject = self._subject
         given = "on_copies" if subject.pure else "forward"
-        return ["Model().eval()" if subject.as_module else given, "inputs()"], subject.keywords
+        examples = "examples" if self._evidence["calls"] else "inputs()"
+        return ["Model().eval()" if subject.as_module else given, examples], subject.keywords
 
     def _call(self, function: str) -> str:
         arguments, keywords = self._arguments()
@@ -151,16 +159,24 @@ def _path_edits(copied: Inlined) -> str:
     return note + "\n".join(lines) if lines else ""
 
 
-def _observe(probe: Probe, second_call: bool, names: Spelling) -> str:
-    lines = ["def observe(function):"]
-    if second_call:
-        lines.append("function(*inputs())  # only the second call goes wrong")
-    lines.append(f"args = {'fresh_inputs' if second_call else 'inputs'}()")
+def _observe(probe: Probe, names: Spelling) -> list[str]:
+    lines = ["args = inputs()"]
     if probe.holding:
         lines.append(probe.holding)
     if probe.expression == "lines":
         lines += [f"with {names[_PRINTED_LINES]}() as lines:", "    function(*args)"]
     else:
         lines.append(f"{'outputs = ' if 'outputs' in probe.expression else ''}function(*args)")
-    lines.append("return " + (probe.expression or '"returns"'))
-    return "\n    ".join(lines)
+    return [_observer(probe, lines)]
+
+
+def _observe_main(probe: Probe, names: Spelling) -> list[str]:
+    lines = run_main(probe, "function") if probe.expression else ["main(function)"]
+    if probe.expression == "lines":
+        lines = [f"with {names[_PRINTED_LINES]}() as lines:", "    main(function)"]
+    return [*main_definitions(probe), _observer(probe, lines)]
+
+
+def _observer(probe: Probe, lines: list[str]) -> str:
+    body = "\n".join([*lines, "return " + (probe.expression or '"returns"')])
+    return f"def observe(function):\n{textwrap.indent(body, '    ')}"

@@ -9,7 +9,10 @@ from typing import Any
 # kind, place, other, expected, actual   the mismatch, as in JSON reports
 # inexact                                whether values may differ by rounding
 # only_offset, has_unit_size             of a wrong layout: its strides are right; a size is 1
-# second_call                            whether only a call on `fresh_inputs()` fails
+# gradient                               what is wrong, for that kind: "values", "shape" or "need"
+# calls                                  how often `main` calls `forward`; 0 if there is no `main`
+# requires_grad                          whether `main` makes a tensor that does
+# overwritten                            whether eager's backward raises for an overwritten tensor
 # storage_holders                        for each input storage, the first argument that had it
 # arguments                              how many `forward` takes
 # timeout                                for one run, in seconds

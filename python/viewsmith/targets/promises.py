@@ -65,6 +65,10 @@ _TRACING_REFUSALS = (
     # AOTAutograd takes it only where it can keep all changes to that input in the graph.
     "Encountered a set_ on a graph input",
 )
+_COMPILE_REFUSALS = (
+    *_TRACING_REFUSALS,
+    "was compiled with non-empty donated buffers",
+)
 EXPORT_REFUSALS = (
     *_TRACING_REFUSALS,
     "is mutated in the forward method",
@@ -97,6 +101,7 @@ _EAGER = LayerProfile(
     operators=["*"],
     dtypes=ALL_DTYPES,
     plain_inputs=False,
+    callers=True,
     supported=tuple(USUALLY_UNSUPPORTED),
     shows=EVERYTHING,
     interprets=True,
@@ -107,6 +112,7 @@ _FUNCTIONALIZE_COPY = replace(
     _EAGER,
     title="torch.func.functionalize",
     component="functionalization (view removal)",
+    callers=False,  # a caller would see the aliasing and the layouts that are excused
     supported=[CALLEE_PRINT],
     unsupported={
         "resizes a view": "it resizes a view, which functionalize's documentation excludes",
@@ -138,6 +144,7 @@ _EXPORT_TRACE = replace(
     _TRACED,
     title="torch.export",
     component="export's tracing",
+    callers=False,
     supported=(),
     excuses=_FUNCTIONALIZE_COPY.excuses,
     refusals=EXPORT_REFUSALS,
@@ -149,14 +156,24 @@ _DYNAMO = replace(
     component="Dynamo",
     # torch.compile means to give as_strided and resize_ the layout that eager does.
     supported=[SHARED_WRITE, METADATA, SEES_MEMORY],
-    unsupported={f"{SEES_MEMORY} by set_ or out=": _SEES_MEMORY, **_NOTHING_TO_COMPILE},
+    unsupported={
+        f"{SEES_MEMORY} by set_ or out=": _SEES_MEMORY,
+        **_NOTHING_TO_COMPILE,
+        # By these, a caller would turn what is excused into wrong values.
+        "caller sees a result's memory": _SEES_MEMORY,
+        "caller writes what _unsafe_view shares": (
+            "it writes to memory that an earlier call has shared by _unsafe_view, which declares "
+            "no alias"
+        ),
+    },
     excuses=["offsets-in-new-memory", "aliasing-by-unsafe-view", "raising-on-expanded-input"],
-    refusals=_TRACING_REFUSALS,
+    refusals=_COMPILE_REFUSALS,
     uses_dynamo=True,
     locators=_repairs("dynamo", "fake_tensors"),
 )
 _SUBCLASS = replace(
     _DYNAMO,
+    callers=False,  # the wrappers last for one call
     supported=[SHARED_WRITE, METADATA],
     unsupported={
         **_NOTHING_TO_COMPILE,

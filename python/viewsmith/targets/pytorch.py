@@ -20,11 +20,11 @@ def functionalize_views_too(function: Function, example_inputs: object) -> Any:
     return torch.func.functionalize(function, remove="mutations_and_views")
 
 
-def dynamo(function: Function, example_inputs: object, *, dynamic: bool = False) -> Any:
+def dynamo(function: Function, example_inputs: object, *, dynamic: bool | None = False) -> Any:
     return torch.compile(function, backend="eager", fullgraph=True, dynamic=dynamic)
 
 
-def aot_eager(function: Function, example_inputs: object, *, dynamic: bool = False) -> Any:
+def aot_eager(function: Function, example_inputs: object, *, dynamic: bool | None = False) -> Any:
     return torch.compile(function, backend="aot_eager", fullgraph=True, dynamic=dynamic)
 
 
@@ -33,7 +33,7 @@ def compile_whole(
     example_inputs: object,
     *,
     backend: Any,
-    dynamic: bool = False,
+    dynamic: bool | None = False,
     **options: Any,
 ) -> Any:
     return torch.compile(

@@ -48,10 +48,12 @@ plugin = Plugin(
             "cond": "TorchScript has no cond",
             "custom operator": "only forward is scripted, and not the operators that it defines",
             "inference_mode": "TorchScript has no inference_mode",
+            "requires_grad": "the calls that warm it up would have to be differentiated too",
         },
         refusals=["Arguments for call are not valid"],
         # It runs eager's kernels on the caller's tensors, so it answers for their memory too.
         plain_inputs=False,
+        callers=True,
         supported=[
             "write to inputs that share a storage",
             "changes an input's layout or storage",

@@ -72,6 +72,7 @@ def _may_have_poisoned(answer: Message, layer: Layer) -> bool:
 def _reproduce(layer: Layer, settings: Settings, program: str, evidence: Message) -> Message:
     from viewsmith.reproducing import Subject, reproduce  # few forks need it
 
+    layer = layer.for_program(Source(program))
     keywords = {key: repr(value) for key, value in layer.keywords.items()}
     home, _, name = layer.source.partition(":")
     imports = []

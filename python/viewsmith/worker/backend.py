@@ -32,8 +32,8 @@ class WatchedBackend:
 
     @property
     def handed_back(self) -> bool:
-        """Whether it left every graph to eager, unchanged, or fell back."""
-        return self.fell_back or self._graphs_handed_back == self.graphs > 0
+        """Whether it left the graph of some call to eager, unchanged, or fell back."""
+        return self.fell_back or self._graphs_handed_back > 0
 
     def __call__(self, module: torch.fx.GraphModule, *arguments: Any, **options: Any) -> Any:
         before = _contents(module)

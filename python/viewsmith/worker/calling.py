@@ -3,7 +3,8 @@
 Reproducers hold copies of what they use from here, so this needs only torch.
 """
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -20,6 +21,44 @@ def adapter_source(arguments: int, pure: bool, as_module: bool) -> str:
         head = f"class Model(torch.nn.Module):\n    def forward(self, {names}):"
         return "\n        ".join([head.replace(", )", ")"), *body]) + "\n"
     return "\n    ".join([f"def on_copies({names}):", *body]) + "\n" if pure else ""
+
+
+class _Derived(torch.autograd.Function):
+    """Gives a tensor a history, without a write, which an expanded one would refuse."""
+
+    @staticmethod
+    def forward(context: Any, tensor: torch.Tensor, leaf: torch.Tensor) -> torch.Tensor:
+        context.mark_dirty(tensor)
+        return tensor
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> tuple[None, None]:
+        return None, None
+
+
+def copies_of(tensors: Sequence[torch.Tensor]) -> tuple[torch.Tensor, ...]:
+    """With the same layouts and aliasing. deepcopy alone refuses a tensor that has a history."""
+    originals = {id(each): each for each in tensors}
+    copies = copy.deepcopy({key: each.detach() for key, each in originals.items()})
+    with torch.enable_grad():
+        for key, each in originals.items():
+            if each.requires_grad and each.is_leaf:
+                copies[key].requires_grad_()
+            elif each.requires_grad:
+                _Derived.apply(copies[key], torch.zeros((), requires_grad=True))  # type: ignore
+    return tuple(copies[id(each)] for each in tensors)
+
+
+def compiling_at_first_call(compile_for: Callable[..., Any]) -> Callable[..., Any]:
+    """A `main` makes its own arguments, so those of its first call are the examples."""
+    compiled: list[Callable[..., Any]] = []
+
+    def call(*arguments: torch.Tensor) -> Any:
+        if not compiled:
+            compiled.append(compile_for(copies_of(arguments)))
+        return compiled[0](*arguments)
+
+    return call
 
 
 def returning_tensors(compiled: Callable[..., Any]) -> Callable[..., Any]:

@@ -15,13 +15,23 @@ class NothingCompiledError(Exception):
         return "torch.compile gave the backend no graph, and ran eagerly"
 
 
-def requiring_a_graph(compiled: Callable[..., Any]) -> Callable[..., Any]:
+def requiring_a_graph(compiled: Callable[..., Any], function: object) -> Callable[..., Any]:
+    """Each call must make a graph, or find one that an earlier call has made."""
     statistics = torch._dynamo.utils.counters["stats"]
-    graphs_before = statistics["unique_graphs"]
+    code = getattr(function, "__code__", None)
+    graphs = 0
+
+    def count_compiles() -> int:
+        return len(torch._dynamo.eval_frame._debug_get_cache_entry_list(code)) if code else 0
 
     def call(*arguments: object) -> object:
+        nonlocal graphs
+        if count_compiles() >= torch._dynamo.config.cache_size_limit:
+            raise NothingCompiledError  # some releases would go on eagerly
+        before = statistics["unique_graphs"]
         result = compiled(*arguments)
-        if statistics["unique_graphs"] == graphs_before:
+        graphs += statistics["unique_graphs"] - before
+        if graphs < max(count_compiles(), 1):
             raise NothingCompiledError
         return result
 

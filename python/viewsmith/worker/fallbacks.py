@@ -1,9 +1,18 @@
-"""Sees a backend fall back to eager inside the function that it returned, by what it logs."""
+"""Sees a compiler fall back to eager inside the function that it returned."""
 
 from __future__ import annotations
 
+import cProfile
 import logging
+import types
 from collections.abc import Sequence
+
+
+class Spy(cProfile.Profile):
+    """What still runs a program's own code when it is called again has not compiled it."""
+
+    def has_seen(self, function: types.FunctionType) -> bool:
+        return any(entry.code is function.__code__ for entry in self.getstats())
 
 
 class FallbackLog(logging.Handler):

@@ -91,7 +91,7 @@ def _without_caches(layer: Layer) -> Iterator[Layer]:
 
 
 def _record_stages(layer: Layer, program: Source, needs_result: bool) -> Message:
-    recording = Recording(needs_result)
+    recording = Recording(needs_result or program.has_main)  # which must get to its later calls
     with contextlib.ExitStack() as held:
         for hook in _stages(layer):
             held.enter_context(hook(recording))

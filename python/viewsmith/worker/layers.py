@@ -19,6 +19,7 @@ from viewsmith.worker.backend import WatchedBackend
 from viewsmith.worker.calling import adapter_source, returning_tensors, writing_back
 from viewsmith.worker.dynamo import requiring_a_graph
 from viewsmith.worker.settings import Settings
+from viewsmith.worker.source import Source
 
 Function = Callable[..., Any]
 MakeInputs = Callable[[], Sequence[torch.Tensor]]
@@ -58,6 +59,12 @@ class Layer:
         """Whether its results need not be the very tensors that a caller would get."""
         return not set(self.profile.shows) & {"storages", "aliasing", "strides"}
 
+    def for_program(self, program: Source) -> Layer:
+        """A `main` gets torch.compile's default: sizes become symbolic once they have changed."""
+        if program.has_main and self.profile.uses_dynamo and not self.keywords["dynamic"]:
+            return replace(self, keywords=self.keywords | {"dynamic": None})
+        return self
+
     def with_idle_backends(self) -> Iterator[Layer]:
         """AOTAutograd with nothing after it, in both of the ways in which backends set it up."""
         from torch._dynamo.backends.common import aot_autograd
@@ -81,7 +88,7 @@ class Layer:
             function = adapter.Model().eval() if self.as_module else adapter.on_copies
         compiled = self.compile(function, examples, **self.keywords)
         if self.profile.uses_dynamo:
-            compiled = requiring_a_graph(compiled)
+            compiled = requiring_a_graph(compiled, function)
         if self.returns_arrays:
             compiled = returning_tensors(compiled)
         return writing_back(compiled) if self.profile.pure else compiled

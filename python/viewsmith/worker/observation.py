@@ -36,19 +36,28 @@ class Watch:
 
     def __init__(self, arguments: Sequence[torch.Tensor], device: str) -> None:
         self._device = torch.empty(0, device=device).device  # "cuda" becomes "cuda:0"
-        self.arguments = arguments
+        self.arguments: list[torch.Tensor] = []
         # Holding a storage keeps its address from being given to another.
         self._storages: list[torch.UntypedStorage] = []
         self._numbers: dict[int, int] = {}
+        self._lengths: list[int] = []
+        self.add(arguments)
+
+    def add(self, arguments: Sequence[torch.Tensor]) -> None:
+        """Those of one more call."""
+        self.arguments += arguments
         for argument in arguments:
             self._storage_number(argument)
-        self._lengths = [storage.nbytes() for storage in self._storages]
+        self._lengths += [storage.nbytes() for storage in self._storages[len(self._lengths) :]]
 
-    def observe(self, outputs: Sequence[torch.Tensor]) -> Message:
+    def require_plain(self, outputs: Sequence[torch.Tensor]) -> None:
         for part, tensors in (("input", self.arguments), ("output", outputs)):
             for i, tensor in enumerate(tensors):
                 if flaw := _find_flaw(tensor, self._device):
                     raise MalformedError(f"{part} {i} {flaw}")
+
+    def observe(self, outputs: Sequence[torch.Tensor]) -> Message:
+        self.require_plain(outputs)
         return {
             "status": "ok",
             "inputs": [self._describe(tensor) for tensor in self.arguments],
@@ -69,7 +78,8 @@ class Watch:
         return number
 
     def _describe(self, tensor: torch.Tensor) -> Message:
-        values = tensor.flatten().tolist()
+        with torch.no_grad():  # autograd refuses any use of some views
+            values = tensor.detach().flatten().tolist()
         if tensor.is_floating_point():
             values = [value if math.isfinite(value) else repr(value) for value in values]
         return {
@@ -79,6 +89,7 @@ class Watch:
             "offset": tensor.storage_offset(),
             "storage": self._storage_number(tensor),
             "values": values,
+            "requires_grad": tensor.requires_grad,
         }
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import cProfile
 import itertools
 import types
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from typing import Any
 import torch
 
 from viewsmith.worker import modules
+from viewsmith.worker.callers import call_main
 from viewsmith.worker.channel import Message
 from viewsmith.worker.dynamo import NothingCompiledError
 from viewsmith.worker.effects import printed_lines
@@ -21,6 +21,7 @@ from viewsmith.worker.errors import (
     describe_plugin_error,
     is_missing_kernel,
 )
+from viewsmith.worker.fallbacks import Spy
 from viewsmith.worker.layers import Function, Layer
 from viewsmith.worker.observation import MalformedError, Watch
 from viewsmith.worker.source import Source, with_given_namespaces
@@ -28,6 +29,7 @@ from viewsmith.worker.source import Source, with_given_namespaces
 
 def run_pack(layer: Layer, programs: Sequence[Source], wants_graph: bool = False) -> Message:
     """Observes each program's calls. An exception is the answer for the whole pack."""
+    layer = layer.for_program(programs[0])
     answer = _run_once(layer, programs, wants_graph)
     backend = layer.backend
     may_be_refusal = answer.get("by_backend") is False and not answer["exhausted"]
@@ -60,7 +62,7 @@ def _run_once(layer: Layer, programs: Sequence[Source], wants_graph: bool = Fals
         try:
             if wants_graph:
                 return {"status": "ok", "graph": _trace(layer, loaded[0], source, held)}
-            answer = _call_pack(layer, programs, loaded, held)
+            answer = _call(layer, programs, loaded, held)
             if backend and not backend.graphs:
                 raise NothingCompiledError
         except NothingCompiledError as fallback:
@@ -90,12 +92,30 @@ def _trace(layer: Layer, module: types.ModuleType, source: str, held: contextlib
         return with_given_namespaces(trace_to_program(source, function, make_inputs))
 
 
-def _call_pack(
+def _call(
     layer: Layer,
     programs: Sequence[Source],
     loaded: Sequence[types.ModuleType],
     held: contextlib.ExitStack,
 ) -> Message:
+    prints = any(program.prints for program in programs)
+    if any(program.has_main for program in programs):
+        (module,) = loaded
+        observation, handed_back = call_main(layer, module, prints, held)
+        calls = [[observation]]
+    else:
+        calls, handed_back = _call_pack(layer, loaded, prints, held)
+    if layer.backend:
+        if layer.backend.fell_back and len(loaded) > 1:  # one program may have cost all the others
+            return {"status": "unsupported", "message": "the backend fell back to eager"}
+        handed_back = layer.backend.handed_back
+    return {"status": "ok", "calls": calls, "handed_back": handed_back}
+
+
+def _call_pack(
+    layer: Layer, loaded: Sequence[types.ModuleType], prints: bool, held: contextlib.ExitStack
+) -> tuple[list[list[Message]], bool]:
+    """The observations of each call, and whether a plug-in has left a program to eager."""
     watches = [Watch(module.inputs(), layer.device) for module in loaded]
     alone = len(loaded) == 1
     # Compilers differ in what they make of nested results.
@@ -104,9 +124,8 @@ def _call_pack(
     function = loaded[0].forward if alone else _join(loaded, watches, is_flat, held)
     function = layer.wrap(function, lambda: [x for each in loaded for x in each.inputs()], held)
 
-    def call(watches: Sequence[Watch], spy: cProfile.Profile | None = None) -> list[Message]:
+    def call(watches: Sequence[Watch], spy: Spy | None = None) -> list[Message]:
         with contextlib.ExitStack() as listening:
-            prints = any(program.prints for program in programs)
             lines = listening.enter_context(printed_lines()) if prints else []
             if spy:
                 listening.enter_context(spy)
@@ -116,18 +135,10 @@ def _call_pack(
         return [watch.observe(part) | {"effects": lines} for watch, part in parts]
 
     calls = [call(watches)]
-    handed_back = False
+    spy = Spy() if layer.is_plugin else None
     if all(hasattr(module, "fresh_inputs") for module in loaded):
-        # What still runs the program's own code when it is called again has not compiled it.
-        spy = cProfile.Profile() if layer.is_plugin else None
         calls.append(call([Watch(module.fresh_inputs(), layer.device) for module in loaded], spy))
-        ran = {id(entry.code) for entry in spy.getstats()} if spy else set()
-        handed_back = any(id(module.forward.__code__) in ran for module in loaded)
-    if layer.backend:
-        if layer.backend.fell_back and not alone:  # one program may have cost all the others
-            return {"status": "unsupported", "message": "the backend fell back to eager"}
-        handed_back = layer.backend.handed_back
-    return {"status": "ok", "calls": calls, "handed_back": handed_back}
+    return calls, spy is not None and any(spy.has_seen(module.forward) for module in loaded)
 
 
 def _join(

@@ -59,6 +59,8 @@ def _flaws(profile: Profile) -> Iterator[str]:
         yield "`pure` needs `plain_inputs`, since copies of inputs share no memory"
     if profile.pure and (seen := set(profile.shows) & {"storages", "aliasing", "strides"}):
         yield f"a `pure` target works on copies, so it cannot show {min(seen)}"
+    if profile.callers and (unseen := {"aliasing", "strides"} - set(profile.shows)):
+        yield f"`callers` needs {min(unseen)} in `shows`, since a `main` goes on with the results"
 
 
 def describe_layers(name: str, profile: LayerProfile) -> dict[str, Message]:
@@ -80,6 +82,7 @@ def _describe(profile: LayerProfile) -> Message:
         "skip_operators": _names(profile.skip_operators),
         "dtypes": _names(profile.dtypes),
         "plain_inputs": profile.plain_inputs,
+        "callers": profile.callers,
         "unsupported": list({**usual, **profile.unsupported}.items()),
         "shows": list(profile.shows),
         "excuses": list(profile.excuses),

@@ -29,6 +29,7 @@ class Source:
         self.defines_operators = bool(self._namespaces)
         self.prints = "aten._print." in self._code
         self.has_cond = ".cond(" in self._code
+        self.has_main = "\ndef main(forward)" in self._code
 
     def find_missing_operator(self) -> str | None:
         for name in _OPERATOR.findall(self._code):

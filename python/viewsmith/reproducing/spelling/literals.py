@@ -21,7 +21,8 @@ def spell_literal(node: ast.expr, may_compute: bool) -> str | None:
     shape, values = _flatten(nested)
     function, arguments, rest = "tensor", [ast.unparse(node.args[0])], ""
     kinds = {type(value) for value in values}
-    if may_compute and len(values) > _LONGEST_LIST:
+    is_leaf = "requires_grad" in keywords  # which the result of `reshape` would not be
+    if may_compute and len(values) > _LONGEST_LIST and not is_leaf:
         steps = {b - a for a, b in itertools.pairwise(values)}
         if len({repr(value) for value in values}) == 1:
             function, arguments = "full", [repr(tuple(shape)), repr(values[0])]

@@ -138,7 +138,7 @@ class PrintedProgram:
     def _code(self, statement: Statement, edits: Collection[Edit]) -> str:
         code = statement.ordinary if statement.line in edits else None
         if SHORT_LITERALS in edits:
-            may_compute = statement.function in ("inputs", "fresh_inputs")
+            may_compute = statement.function in ("inputs", "main")
             code = code or spell_literal(statement.value, may_compute)
         return code or ast.unparse(statement.value)
 

@@ -40,7 +40,8 @@ def stages(recorder: Recorder) -> Iterator[None]:
     hooks = _Hooks(recorder, inductor)
     with (
         replaced(inductor, "compile_fx", hooks.around_compile),
-        replaced(inductor, "compile_fx_forward", hooks.around_forward),
+        replaced(inductor, "compile_fx_forward", hooks.around_graph),
+        replaced(inductor, "compile_fx_backward", hooks.around_graph),
     ):
         yield
 
@@ -53,7 +54,7 @@ def probe_stages() -> AbstractContextManager[None]:
 
 
 class _Hooks:
-    """Dynamo's graph is one pipeline. AOTAutograd's, which takes other arguments, is another."""
+    """Dynamo's graph is one pipeline. Each of AOTAutograd's, with other arguments, is another."""
 
     def __init__(self, recorder: Recorder, inductor: Any) -> None:
         self._recorder = recorder
@@ -100,10 +101,11 @@ class _Hooks:
             compile_fx(copy.deepcopy(module), inputs, decompositions={})
         return traced[0] if traced else None
 
-    def around_forward(self, original: Any) -> Any:
-        def compile_forward(module: torch.fx.GraphModule, *arguments: Any, **options: Any) -> Any:
+    def around_graph(self, original: Any) -> Any:
+        def compile_graph(module: torch.fx.GraphModule, *arguments: Any, **options: Any) -> Any:
             pipeline = self._recorder.inner()
-            if self._undecomposed is not None:
+            # In training, other decompositions make the partitioner save other tensors.
+            if self._undecomposed is not None and options.get("is_inference"):
                 pipeline.record("", self._undecomposed)
             pipeline.record(DECOMPOSITIONS, module)
             running = [""]  # what changes between two passes is no pass's
@@ -125,4 +127,4 @@ class _Hooks:
             except _Enough:
                 return pipeline.watch(_no_code)
 
-        return compile_forward
+        return compile_graph

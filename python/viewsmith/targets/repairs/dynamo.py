@@ -7,7 +7,6 @@ layout as the old one, and AOTAutograd has to carry the change back to the calle
 from __future__ import annotations
 
 import contextlib
-import copy
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -15,11 +14,13 @@ from typing import Any
 import torch
 from torch._dynamo.variables.tensor import TensorVariable
 from torch._dynamo.variables.torch import TorchInGraphFunctionVariable
+from torch.utils._pytree import tree_leaves
 
 from viewsmith.plugin import Failure, Switch
 from viewsmith.targets.patching import replaced
 from viewsmith.targets.repairs import repair
 from viewsmith.targets.repairs.watching import LightMode
+from viewsmith.worker.calling import copies_of
 
 Function = Callable[..., Any]
 
@@ -133,7 +134,7 @@ class _Repaired:
         if self._compiled is None:
             function = _on_aliases(self._function, changed) if views else self._function
             self._compiled = self._compile(function)
-        examples = copy.deepcopy(inputs)
+        examples = copies_of(inputs)
         graphs = torch._dynamo.utils.counters["stats"]
         before = graphs["unique_graphs"]
         try:
@@ -162,10 +163,10 @@ class _Repaired:
         def on_copies(*inputs: torch.Tensor) -> Any:
             copies = {i: inputs[i].clone() for i in changed.values()}
             given = [copies.get(changed.get(i, -1), x) for i, x in enumerate(inputs)]
-            return [*given, *function(*given)]
+            return [*given, *tree_leaves(function(*given))]
 
         def observe(**options: Any) -> str:
-            tensors = self._compile(on_copies, fullgraph=True, **options)(*copy.deepcopy(inputs))
+            tensors = self._compile(on_copies, fullgraph=True, **options)(*copies_of(inputs))
             storages = [each.untyped_storage()._cdata for each in tensors if each.numel()]
             values = [(each.dtype, each.shape, each.tolist()) for each in tensors]
             return repr((values, [storages.index(each) for each in storages]))
@@ -186,7 +187,7 @@ def _views_of_inputs(
     function: Function, inputs: Sequence[torch.Tensor]
 ) -> list[tuple[torch.Tensor, Any, Any]]:
     """The in-place views that it applies to its inputs, from a run on copies."""
-    copies = copy.deepcopy(inputs)
+    copies = copies_of(inputs)
     originals = {id(each): x for each, x in zip(copies, inputs, strict=True)}
     views = []
 
