@@ -34,8 +34,14 @@ std::vector<std::string> name_tensors(const Listing& listing, const RunRecord& r
       offer(event.tensor.object, Quality::Item,
             text("{}[{}]", name, item + leading_nones(*statement->call())));
     } else {
-      // The caller's name for a result beats the one that it had in a branch or a body.
-      const bool inner = event.statement.function + 2 < std::ssize(listing.program().functions);
+      // The caller's name for a result beats the one that it had in a branch or a body, or where
+      // it was returned.
+      const Program& program = listing.program();
+      const bool is_bare_result = program.forward().returns_bare &&
+                                  listing.in_forward(event.statement) &&
+                                  program.forward().returns.front() == statement->result;
+      const bool inner =
+          event.statement.function + 2 < std::ssize(program.functions) || is_bare_result;
       offer(event.tensor.object, inner ? Quality::Inner : Quality::Name, name);
     }
   }

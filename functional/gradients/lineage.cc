@@ -8,6 +8,9 @@
 namespace viewsmith::functional {
 namespace {
 
+constexpr std::string_view kStoresNothing =
+    "a call that makes it require grad, and stores no gradient";
+
 void check_memory(const Memory& memory) {
   if (memory.has_gradient && !memory.oddity.empty()) {
     fail_to_keep_gradients(memory.oddity);
@@ -86,7 +89,7 @@ void Lineages::before(const Call& call, TensorSpan tensors, GradMode mode, bool 
     const bool stores_nothing = tensors[slot].layout().numel() == 0 ||
                                 (call.op->element && is_comparison(*call.op->element));
     if (stores_nothing && !(*this)[tensors[slot]].history->has_gradient) {
-      note_oddity(tensors[slot], "a write that makes it require grad, and stores no gradient");
+      note_oddity(tensors[slot], kStoresNothing);
     }
     give_gradient(tensors[slot]);
   }
@@ -102,6 +105,9 @@ void Lineages::after(const Call& call, TensorSpan tensors, const Tensors& result
     const auto source = std::ranges::find_if(tensors, shares);
     if (source == tensors.end()) {
       if (passes) {
+        if (result.layout().numel() == 0 && call.op->has(Tag::AddressesStorage)) {
+          note_oddity(result, kStoresNothing);
+        }
         give_gradient(result);
       }
       continue;

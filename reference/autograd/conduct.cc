@@ -132,7 +132,7 @@ bool is_differentiable(const Operator& op, const Parameter& parameter) {
 }
 
 bool may_give_integers(const Operator& op) {
-  return has_stem(op, {"to", "_to_copy", "type_as", "copy", "_foreach_copy"}) ||
+  return has_stem(op, {"to", "_to_copy", "type_as", "copy"}) || has_no_derivative(op) ||
          (op.family == Family::Reduction && op.schema.returns.size() == 2);
 }
 
@@ -189,6 +189,9 @@ Obstacle obstacle_in(const Call& call, std::span<const TensorPtr> tensors) {
 }
 
 double share_at_tie(const Call& call) {
+  if (has_stem(*call.op, {"max", "min"}) && call.find("dim") != nullptr) {
+    return 1;  // the element whose position it gives
+  }
   const bool has_numbers = std::ranges::count_if(call.arguments, [](const Argument& argument) {
                              return std::holds_alternative<TensorSlot>(argument);
                            }) == 1;

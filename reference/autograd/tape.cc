@@ -12,9 +12,10 @@ namespace {
 // A double's own last digits are needed to see that a quotient was rounded.
 constexpr int kMostDigits = 50;
 
+// Eager may sum the terms before it casts them, so the coarsest dtype on their way counts.
 bool is_exact_in(DType dtype, const Adjoint& adjoint) {
   const FloatFormat& format = float_format(dtype);
-  return adjoint.magnitude < std::ldexp(adjoint.granule, std::min(format.digits, kMostDigits)) &&
+  return adjoint.magnitude < std::ldexp(adjoint.granule, std::min(adjoint.digits, kMostDigits)) &&
          adjoint.magnitude <= format.largest && adjoint.granule >= format.smallest_normal;
 }
 
@@ -62,7 +63,7 @@ void Sweep::pass_back(TapePlace place) {
       continue;
     }
     const Adjoint term{own.value * edge.factor, own.magnitude * std::abs(edge.factor),
-                       own.granule * granule_of(edge.factor)};
+                       own.granule * granule_of(edge.factor), own.digits};
     inexact = inexact || !is_exact_in(node.dtype, term);
     Adjoint& earlier = adjoints_[static_cast<size_t>(edge.from)];
     earlier.value += term.value;

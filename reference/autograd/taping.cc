@@ -126,8 +126,8 @@ class Taping::Domain {
   Value tied(const Value& a, const Value& b) { return {concrete_.tied(a.number, b.number)}; }
 
  private:
-  // Elements that tie share the gradient equally. A reduction meets its first element twice, which
-  // is why a tensor's elements start with no ties.
+  // Elements that tie share the gradient equally, unless the first takes all. A reduction meets its
+  // first element twice, which is why a tensor's elements start with no ties.
   Value extreme(const Number& result, const Value& best, const Value& next) {
     if (real_of(best.number) != real_of(next.number)) {
       const Value& winner = real_of(result) == real_of(best.number) ? best : next;
@@ -136,7 +136,7 @@ class Taping::Domain {
     if (best.ties == 1) {
       return {result, best.place, 2};
     }
-    const double share = 1.0 / best.ties;
+    const double share = taping_.tie_ == 1 ? 0 : 1.0 / best.ties;
     const Convention convention = best.place == next.place ? Convention::None : Convention::Kink;
     return {result,
             link({{{{best.place, 1 - share}, {next.place, share}}}, result.dtype, convention}),
