@@ -65,12 +65,14 @@ Tensor cast_value(const Tensor& value, DType dtype) {
   return value.dtype() == dtype ? value : invoke<"_to_copy.default">(value, dtype);
 }
 
+Tensor keeping_need(const Tensor& value, const Tensor& other) {
+  const Tensor always = invoke<"ones.default">(Dims{}, DType::Bool);
+  return invoke<"where.self">(always, value, cast_value(other, value.dtype()));
+}
+
 Tensor copy_value(const Tensor& destination, const Tensor& source) {
   if (keeps_gradients && is_float(destination.dtype())) {
-    const Tensor always = invoke<"ones.default">(Dims{}, DType::Bool);
-    const Tensor chosen =
-        invoke<"where.self">(always, cast_value(source, destination.dtype()), destination);
-    return reshape_value(chosen, destination.size());
+    return reshape_value(keeping_need(cast_value(source, destination.dtype()), destination), destination.size());
   }
   // The scatter operators keep their argument's strides, so a value that may become the argument of
   // one must not overlap itself.

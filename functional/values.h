@@ -58,6 +58,9 @@ Tensor view_value(const Tensor& value, Args&&... arguments) {
 Tensor reshape_value(const Tensor& value, const Dims& size);
 Tensor cast_value(const Tensor& value, DType dtype);
 
+// The first, broadcast with the second. It requires grad if either does, and gives the second none.
+Tensor keeping_need(const Tensor& value, const Tensor& other);
+
 // What a tensor whose value is `destination` holds after `copy_(source)`.
 Tensor copy_value(const Tensor& destination, const Tensor& source);
 

@@ -8,9 +8,6 @@
 namespace viewsmith::functional {
 namespace {
 
-constexpr std::string_view kStoresNothing =
-    "a call that makes it require grad, and stores no gradient";
-
 void check_memory(const Memory& memory) {
   if (memory.has_gradient && !memory.oddity.empty()) {
     fail_to_keep_gradients(memory.oddity);
@@ -72,6 +69,9 @@ void Lineages::give_gradient(const Tensor& tensor) {
 
 bool Lineages::passes_gradient(const Call& call, TensorSpan tensors, GradMode mode) {
   const auto has_one = [&](const Tensor& each) { return (*this)[each].history->has_gradient; };
+  if (call.op->stem.starts_with("logical_")) {
+    tensors = tensors.first(1);
+  }
   return mode == GradMode::Enabled && call.op->family != Family::Factory &&
          call.op->form != Form::Out && call.op->stem != "detach" &&
          std::ranges::any_of(tensors, has_one);
@@ -86,11 +86,6 @@ void Lineages::before(const Call& call, TensorSpan tensors, GradMode mode, bool 
     }
   }
   for (const Slot slot : passes ? written_slots(call) : SmallVector<Slot, 4>()) {
-    const bool stores_nothing = tensors[slot].layout().numel() == 0 ||
-                                (call.op->element && is_comparison(*call.op->element));
-    if (stores_nothing && !(*this)[tensors[slot]].history->has_gradient) {
-      note_oddity(tensors[slot], kStoresNothing);
-    }
     give_gradient(tensors[slot]);
   }
 }
@@ -106,7 +101,7 @@ void Lineages::after(const Call& call, TensorSpan tensors, const Tensors& result
     if (source == tensors.end()) {
       if (passes) {
         if (result.layout().numel() == 0 && call.op->has(Tag::AddressesStorage)) {
-          note_oddity(result, kStoresNothing);
+          note_oddity(result, "an empty copy of part of a storage");
         }
         give_gradient(result);
       }

@@ -110,15 +110,13 @@ void Separation::correct(Report& report) const {
 }
 
 Tensors Separation::compute(const Call& call, TensorSpan tensors, GradMode mode) {
-  const Operator& op = *call.op;
   const Tensors operands = operands_for(call, tensors, mode);
-  // What `eq_` and its kin store has no history, but their tensor keeps its own.
-  const bool drops_history = op.form == Form::InPlace && op.element && is_comparison(*op.element);
-  const Tensor before = drops_history ? Tensor(operands.front().impl().unwrapped()) : Tensor();
+  const Tensors links = links_for(call, tensors, operands, mode);
   Tensors results = dispatch::call(call, span_of(operands));
   const dispatch::DisableModes on_values({Key::Functionalize});
-  if (drops_history) {
-    commit(operands.front(), copy_value(before, sync(operands.front())));
+  for (const Tensor& link : links) {
+    const Tensor& whole = tracks_of(tensors.front()).whole();
+    commit(whole, keeping_need(sync(whole), link));
   }
   for (const Slot slot : written_slots(call)) {
     const Lineage& lineage = lineages_[tensors[slot]];
@@ -131,6 +129,26 @@ Tensors Separation::compute(const Call& call, TensorSpan tensors, GradMode mode)
     }
   }
   return results;
+}
+
+// A comparison in place, or a write to no element, stores nothing that has a history. Its tensor
+// must still require grad if an operand does, so it gets a link to each.
+Tensors Separation::links_for(const Call& call, TensorSpan tensors, const Tensors& operands,
+                              GradMode mode) {
+  const Operator& op = *call.op;
+  if (op.form != Form::InPlace || !is_float(tensors.front().dtype()) ||
+      !lineages_.passes_gradient(call, tensors, mode) ||
+      (tensors.front().layout().numel() > 0 && !(op.element && is_comparison(*op.element)))) {
+    return {};
+  }
+  const dispatch::DisableModes on_values({Key::Functionalize});
+  Tensors links;
+  for (size_t i = 0; i < (op.stem.starts_with("logical_") ? 1 : tensors.size()); ++i) {
+    if (lineages_[tensors[i]].history->has_gradient) {
+      links.push_back(invoke<"sum.default">(sync(operands[i])));
+    }
+  }
+  return links;
 }
 
 // A composite may give an alias of its operand, so it gets that very tensor.

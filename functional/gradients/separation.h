@@ -33,6 +33,7 @@ class Separation final : public dispatch::Mode {
   Tensors handle_call(const Call& call, TensorSpan tensors);
   Tensors compute(const Call& call, TensorSpan tensors, GradMode mode);
   Tensors operands_for(const Call& call, TensorSpan tensors, GradMode mode);
+  Tensors links_for(const Call& call, TensorSpan tensors, const Tensors& operands, GradMode mode);
   Tensor snapshot(const Tensor& wrapper, GradMode mode);
   void follow_history_of(const Tensor& wrapper, GradMode mode);
   void add_argument_tracks(const Tensor& wrapper, Tracks& tracks);
