@@ -72,7 +72,8 @@ Tensor keeping_need(const Tensor& value, const Tensor& other) {
 
 Tensor copy_value(const Tensor& destination, const Tensor& source) {
   if (keeps_gradients && is_float(destination.dtype())) {
-    return reshape_value(keeping_need(cast_value(source, destination.dtype()), destination), destination.size());
+    return reshape_value(keeping_need(cast_value(source, destination.dtype()), destination),
+                         destination.size());
   }
   // The scatter operators keep their argument's strides, so a value that may become the argument of
   // one must not overlap itself.

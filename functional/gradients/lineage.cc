@@ -39,6 +39,9 @@ std::string_view oddity_of(const Call& call, TensorSpan tensors, GradMode mode) 
   if (op.family == Family::Metadata && (op.stem == "detach" || mode != GradMode::Enabled)) {
     return "an in-place view that autograd does not see";
   }
+  if (op.family == Family::Metadata && op.has(Tag::AddressesStorage)) {
+    return "`as_strided_`";
+  }
   if (op.stem == "_unsafe_view" || op.stem == "unsafe_split") {
     return "a view that its schema does not declare";
   }
@@ -85,8 +88,11 @@ void Lineages::before(const Call& call, TensorSpan tensors, GradMode mode, bool 
       note_oddity(tensor, oddity);
     }
   }
-  for (const Slot slot : passes ? written_slots(call) : SmallVector<Slot, 4>()) {
-    give_gradient(tensors[slot]);
+  for (const Slot slot : written_slots(call)) {
+    ++(*this)[tensors[slot]].memory().writes;
+    if (passes) {
+      give_gradient(tensors[slot]);
+    }
   }
 }
 
@@ -112,6 +118,9 @@ void Lineages::after(const Call& call, TensorSpan tensors, const Tensors& result
       lineage = {std::make_shared<History>(lineage.history->memory)};
     } else {
       lineage.is_severed = lineage.is_severed || mode != GradMode::Enabled;
+      if (lineage.piece_since || call.op->schema.returns_many()) {
+        lineage.piece_since = lineage.memory().writes;
+      }
     }
     (*this)[result] = std::move(lineage);
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -14,6 +15,7 @@ namespace viewsmith::functional {
 // A storage and all that ever shared it.
 struct Memory {
   bool has_gradient = false;
+  uint64_t writes = 0;
   std::string_view oddity;  // something done to it that the pass cannot differentiate
 };
 
@@ -31,6 +33,10 @@ struct Lineage {
   std::shared_ptr<History> history = std::make_shared<History>();
   int32_t argument = kNoArgument;  // of the call in hand: the one that it is, or is a view of
   bool is_severed = false;         // a view that was taken without gradients
+
+  // For a piece of a split: the writes that its memory had then. After another, autograd refuses
+  // it.
+  std::optional<uint64_t> piece_since;
 };
 
 // Each method that meets a gradient and an oddity in one memory throws LimitError.

@@ -31,6 +31,10 @@ Separation::Separation(Lineages& lineages, const WrappedInputs& inputs)
   for (size_t i = 0; i < inputs.arguments.size(); ++i) {
     Lineage lineage = lineages[inputs.arguments[i]];
     lineage.argument = static_cast<int32_t>(i);
+    if (lineage.piece_since.value_or(lineage.memory().writes) != lineage.memory().writes &&
+        lineage.history->has_gradient) {
+      fail_to_keep_gradients("an argument that is a piece of a base which has been written since");
+    }
     const bool arrives = lineage.history->has_gradient && !lineage.is_severed;
     arrivals_.push_back(arrives ? &inputs.wrappers[i].storage() : nullptr);
     lineages[inputs.wrappers[i]] = std::move(lineage);

@@ -72,6 +72,9 @@ void Differentiator::follow_call(const Call& call, Tensors tensors) {
   Runner::follow_call(call, tensors);
   check_gradient_use(call, tensors);
   if (records_) {
+    if (&op == &aten<"copy_.default">() && tensors.size() == 2 && frame_.plan.steps.empty()) {
+      taping_.copy_places(frame_, 0, 1);
+    }
     plan_nodes(call, tensors);
   }
 }
@@ -113,8 +116,15 @@ std::optional<Differentiator::Pending> Differentiator::plan_node(const Call& cal
   Pending pending;
   std::vector<std::pair<Slot, std::string_view>> differentiated;
   for_each_slot_of(call, member, [&](Slot slot, const Parameter& parameter) {
-    if (tensors[slot]->variable->requires_grad() && is_differentiable(op, parameter)) {
+    const auto writes_it = [&](const Pending& earlier) {
+      return tensors[earlier.slots.front()]->variable->history == tensors[slot]->variable->history;
+    };
+    const bool is_late = std::ranges::any_of(pending_, writes_it);
+    if ((tensors[slot]->variable->requires_grad() || is_late) && is_differentiable(op, parameter)) {
       differentiated.emplace_back(slot, parameter.name);
+      if (is_late) {
+        pending.late_operands.push_back(slot);
+      }
     }
     if (parameter.alias.written) {
       pending.slots.push_back(slot);
@@ -225,6 +235,9 @@ void Differentiator::accept_call(const Call& call, Tensors tensors) {
       if (position < pending.slots.size()) {
         pending.node.save(*frame_[pending.slots[position]].tensor->variable, "result");
       }
+    }
+    for (const Slot slot : pending.late_operands) {
+      pending.node.depend_on(*tensors[slot]->variable);
     }
     const Obstacle obstacle = pending.node.obstacle;
     const NodeId id = graph_.add(std::move(pending.node));

@@ -29,6 +29,7 @@ class Differentiator final : public Runner {
     GraphNode node;
     SmallVector<Slot, 2> slots;
     SmallVector<size_t, 2> saved_results;
+    SmallVector<Slot, 2> late_operands;  // an earlier member of the foreach call writes them
   };
 
   // differentiator.cc: calls that have a plan.

@@ -90,6 +90,10 @@ class Taping::Domain {
     put(offset, node_of(element, dtype_, operands, taping_.tie_));
   }
 
+  void copy_place(Slot source, int64_t offset) {
+    put(offset, {.edges = {{{place_at(source, offset), 1}}}});
+  }
+
   Value constant(const Scalar& scalar, DType dtype) { return {concrete_.constant(scalar, dtype)}; }
 
   Value cast(const Value& value, DType dtype) {
@@ -226,6 +230,15 @@ void Taping::begin_call(double tie, size_t event) {
 void Taping::compute(Frame& frame, const steps::Compute& step) {
   Domain domain(*this, frame, step);
   run_checked_loop(frame, step, domain);
+}
+
+void Taping::copy_places(Frame& frame, Slot destination, Slot source) {
+  const Layout& layout = frame.layout(destination);
+  check_walk(layout);
+  Domain domain(*this, frame, {destination, loops::Copy{source}});
+  for_each_position(layout.size, [&](const Dims& position) {
+    domain.copy_place(source, offset_of(layout, position));
+  });
 }
 
 void Taping::copy_storage(const Frame& frame, const Tensor& source) {

@@ -22,6 +22,9 @@ class Taping {
 
   void compute(Frame& frame, const steps::Compute& step);
 
+  // For a copy onto the same memory, which moves no number but does move the history.
+  void copy_places(Frame& frame, Slot destination, Slot source);
+
   // The slot that the next step makes gets the places of this tensor's storage.
   void copy_storage(const Frame& frame, const Tensor& source);
 
