@@ -10,6 +10,7 @@ inline constexpr int64_t kMaxStatements = 4'000'000;
 inline constexpr int64_t kMaxFunctions = 4096;
 inline constexpr int kMaxCallDepth = 16;
 inline constexpr int64_t kMaxForwardCalls = 64;
+inline constexpr int64_t kMaxRounds = 4096;  // of a loop, with those of the loops within it
 inline constexpr int64_t kMaxFileBytes = int64_t{512} << 20;
 inline constexpr int64_t kMaxListLength = 1'000'000;
 inline constexpr int64_t kDefaultByteLimit = int64_t{1} << 30;

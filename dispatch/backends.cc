@@ -13,6 +13,7 @@
 #include "dispatch/effects.h"
 #include "dispatch/held_bytes.h"
 #include "dispatch/short_write.h"
+#include "dispatch/while_loop.h"
 #include "kernels/cpu/allocator.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cuda/cuda.h"
@@ -138,6 +139,9 @@ class PlanRunner {
   }
   if (call.op == &cond_operator()) {
     return run_cond(call, tensors, backend);
+  }
+  if (call.op == &while_operator()) {
+    return run_while_loop(call, tensors, backend);
   }
   if (call.op == &print_operator()) {
     if (backend != Key::Meta) {

@@ -5,23 +5,12 @@
 #include "core/errors.h"
 #include "core/ops/higher_order.h"
 #include "dispatch/dispatcher.h"
+#include "dispatch/open_function.h"
 
 namespace viewsmith::dispatch {
 namespace {
 
-// In the dispatcher, a FunctionRef is a position here: among the branches of the calls under way.
-thread_local std::vector<const TensorFunction*> open_branches;
 thread_local int open_dry_runs = 0;
-
-class OpenBranch {
- public:
-  explicit OpenBranch(const TensorFunction& branch) { open_branches.push_back(&branch); }
-  ~OpenBranch() { open_branches.pop_back(); }
-  OpenBranch(const OpenBranch&) = delete;
-  OpenBranch& operator=(const OpenBranch&) = delete;
-
-  const FunctionRef ref{static_cast<int32_t>(open_branches.size())};
-};
 
 Tensors run_branch(const Call& call, TensorSpan tensors, bool taken_if) {
   const std::vector<Tensor> results = branch_of(call, taken_if)(tensors.subspan(1));
@@ -35,14 +24,14 @@ Tensors cond(const Tensor& predicate, const TensorFunction& if_true, const Tenso
   if (predicate.layout().numel() != 1) {
     fail("the predicate of cond must have one element, but is {}", to_string(predicate.layout()));
   }
-  const OpenBranch first(if_true);
-  const OpenBranch second(if_false);
+  const OpenFunction first(if_true);
+  const OpenFunction second(if_false);
   return call(BoundCall<Tensor>(cond_operator(), predicate, first.ref, second.ref,
                                 Tensors(operands.begin(), operands.end())));
 }
 
 const TensorFunction& branch_of(const Call& call, bool taken_if) {
-  return *open_branches.at(call.get<FunctionRef>(taken_if ? "true_fn" : "false_fn").position);
+  return function_of(call, taken_if ? "true_fn" : "false_fn");
 }
 
 DryRunScope::DryRunScope() { ++open_dry_runs; }

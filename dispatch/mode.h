@@ -16,6 +16,9 @@ class Mode {
   // The mode is off its stack while this runs, so its own calls reach the next mode. The base only
   // forwards. Returning nothing declines the call, and hands it to the arguments' subclasses.
   virtual std::optional<Tensors> handle(const Call& call, TensorSpan tensors);
+
+  // An `autograd.Function` is no call here. The newest user mode is told before its `forward` runs.
+  virtual void before_function(TensorSpan /*arguments*/) {}
 };
 
 // Each key has a stack of modes, which run newest first, and before the key's kernels. Key::Mode is

@@ -5,16 +5,19 @@
 
 #include "core/errors.h"
 #include "core/machine/dry_run.h"
+#include "core/ops/autograd_function.h"
 #include "core/ops/caller.h"
 #include "core/ops/higher_order.h"
 #include "core/program/effects.h"
 #include "core/program/interpreter.h"
+#include "dispatch/autograd_function.h"
 #include "dispatch/cond.h"
 #include "dispatch/context.h"
 #include "dispatch/custom.h"
 #include "dispatch/effects.h"
 #include "dispatch/held_bytes.h"
 #include "dispatch/observe.h"
+#include "dispatch/while_loop.h"
 
 namespace viewsmith::dispatch {
 namespace {
@@ -88,12 +91,23 @@ class ProgramRunner {
     if (next.op->family == Family::Caller) {
       return execute_for_caller(next, tensors);
     }
-    if (next.op != &cond_operator()) {
+    if (next.op->family != Family::HigherOrder || next.inner != nullptr) {
       return call(next, tensors);
     }
-    // Only for its errors: PyTorch checks both branches before it runs one.
-    plan_cond(program_, next, span_of(facts_of(tensors)),
-              {call_context().grad_mode, call_context().in_operator_body});
+    if (uses_context(*next.op)) {
+      return use_function_context(next, tensors);
+    }
+    if (next.op == &apply_operator()) {
+      return apply_function(branch(next.get<FunctionRef>("forward")), tensors);
+    }
+    // The plans are only for their errors: PyTorch traces both functions before it runs one.
+    const Surroundings around{call_context().grad_mode, call_context().in_operator_body};
+    if (next.op == &while_operator()) {
+      plan_while(program_, next, span_of(facts_of(tensors)), around);
+      return while_loop(branch(next.get<FunctionRef>("cond_fn")),
+                        branch(next.get<FunctionRef>("body_fn")), tensors);
+    }
+    plan_cond(program_, next, span_of(facts_of(tensors)), around);
     return cond(tensors[0], branch(next.get<FunctionRef>("true_fn")),
                 branch(next.get<FunctionRef>("false_fn")), tensors.subspan(1));
   }

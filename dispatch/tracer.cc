@@ -9,7 +9,9 @@
 #include "dispatch/dispatcher.h"
 #include "dispatch/meta.h"
 #include "dispatch/observe.h"
+#include "dispatch/open_function.h"
 #include "dispatch/run.h"
+#include "dispatch/while_loop.h"
 
 namespace viewsmith::dispatch {
 namespace {
@@ -51,7 +53,7 @@ Function Tracer::finish(TensorSpan returned) {
 
 std::unordered_map<const Operator*, Tracer::Handler>& Tracer::handlers() {
   static std::unordered_map<const Operator*, Handler> table{
-      {&cond_operator(), &Tracer::record_cond}};
+      {&cond_operator(), &Tracer::record_cond}, {&while_operator(), &Tracer::record_loop}};
   return table;
 }
 
@@ -90,15 +92,35 @@ Tensors Tracer::record_cond(const Call& call, TensorSpan tensors) {
   const FunctionRef if_false =
       program_.add_function(trace_callee(branch_of(call, false), tensors.subspan(1), "if_false"));
 
-  // Running what was traced, and not the branch again, keeps the cost of nesting polynomial.
-  const auto traced = [&](FunctionRef ref) {
-    return [&, ref](TensorSpan given) { return run_function(program_, program_.at(ref), given); };
-  };
   Tensors results = cond(tensors[0], traced(if_true), traced(if_false), tensors.subspan(1));
   constants_.clear();
   append({call.op, {call.arguments[0], if_true, if_false, call.arguments[3]}}, std::move(operands),
          results);
   return results;
+}
+
+Tensors Tracer::record_loop(const Call& call, TensorSpan tensors) {
+  Handles<ValueId> operands = values_of(tensors);
+  // A tensor that is carried twice is two tensors from the second round on.
+  std::vector<Tensor> apart;
+  for (const Tensor& tensor : tensors) {
+    apart.push_back(to_meta({&tensor, 1}).front());
+  }
+  Function traced_test = trace_callee(function_of(call, "cond_fn"), apart, "loop_cond");
+  traced_test.returns_bare = true;
+  const FunctionRef test = program_.add_function(std::move(traced_test));
+  const FunctionRef body =
+      program_.add_function(trace_callee(function_of(call, "body_fn"), apart, "loop_body"));
+  Tensors results = while_loop(traced(test), traced(body), tensors);
+  append({call.op, {test, body, call.arguments[2]}}, std::move(operands), results);
+  return results;
+}
+
+// Running what was traced, and not the callee again, keeps the cost of nesting polynomial.
+TensorFunction Tracer::traced(FunctionRef function) const {
+  return [&program = program_, function](TensorSpan given) {
+    return run_function(program, program.at(function), given);
+  };
 }
 
 void Tracer::define(std::shared_ptr<const Operator> op, const TensorFunction& function,

@@ -34,7 +34,7 @@ struct TracerOptions {
 // pure calls on plain tensors.
 class Tracer final : public Mode {
  public:
-  // The branches of each `cond` are added to `program`.
+  // The functions of each `cond` and `while_loop` are added to `program`.
   explicit Tracer(Program& program, TracerOptions options = {});
 
   void add_parameter(const Tensor& tensor, std::string name = {});
@@ -62,6 +62,8 @@ class Tracer final : public Mode {
   static std::unordered_map<const Operator*, Handler>& handlers();
 
   Tensors record_cond(const Call& call, TensorSpan tensors);
+  Tensors record_loop(const Call& call, TensorSpan tensors);
+  TensorFunction traced(FunctionRef function) const;
   Function trace_callee(const TensorFunction& callee, TensorSpan arguments, std::string name);
 
   Handles<ValueId> values_of(TensorSpan tensors);

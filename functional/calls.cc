@@ -43,6 +43,8 @@ class LineageMode final : public dispatch::Mode {
                             [&] { return dispatch::call(call, tensors); });
   }
 
+  void before_function(TensorSpan arguments) override { lineages_.note_function(arguments); }
+
  private:
   Lineages& lineages_;
 };

@@ -27,6 +27,7 @@ BoundCall<Tensor> foreach_member(const Call& call, TensorSpan tensors, size_t me
 
 // These have no plan.
 Tensors handle_cond(const Call& call, TensorSpan tensors);
+Tensors handle_loop(const Call& call, TensorSpan tensors);
 Tensors handle_custom(const Call& call, TensorSpan tensors);
 
 // with_effects and auto_functionalized_v2, from a program that has been functionalized before.

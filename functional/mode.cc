@@ -19,6 +19,9 @@ Tensors handle_outside_table(const Call& call, TensorSpan tensors) {
   if (call.op == &cond_operator()) {
     return handle_cond(call, tensors);
   }
+  if (call.op == &while_operator()) {
+    return handle_loop(call, tensors);
+  }
   if (call.op == &print_operator()) {
     return FunctionalMode::current().call_in_order(call, {});
   }

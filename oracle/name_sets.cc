@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/errors.h"
+#include "core/ops/autograd_function.h"
 #include "core/ops/higher_order.h"
 #include "core/spelling.h"
 
@@ -26,7 +27,8 @@ const std::vector<const Operator*>& possible_members() {
       listed.push_back(&op);
     }
     listed.insert(listed.end(), {&print_operator(), &cond_operator(), &with_effects_operator(),
-                                 &auto_functionalized_operator(), &any_custom_operator()});
+                                 &auto_functionalized_operator(), &any_custom_operator(),
+                                 &while_operator(), &apply_operator()});
     return listed;
   }();
   return all;
@@ -118,7 +120,9 @@ bool OperatorSet::has_custom() const { return has(any_custom_operator()); }
 
 size_t OperatorSet::position_outside_table(const Operator& op) {
   const std::vector<const Operator*>& listed = possible_members();
-  const Operator* member = op.family == Family::Custom ? &any_custom_operator() : &op;
+  const Operator* member = op.family == Family::Custom ? &any_custom_operator()
+                           : uses_context(op)          ? &apply_operator()
+                                                       : &op;
   return static_cast<size_t>(
       std::find(listed.begin() + std::ssize(operators()), listed.end(), member) - listed.begin());
 }

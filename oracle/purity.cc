@@ -86,7 +86,7 @@ class PurityWalk {
   Part part_ = Part::Prologue;
 };
 
-// Marks the branches that the function calls.
+// Marks the functions that its calls name.
 std::optional<std::string> find_impurity_in(const Program& program, const Function& function,
                                             bool body_may_alias, std::vector<bool>& called) {
   // With gradients, a storage gets its values by one write, and each history by another.
@@ -98,9 +98,10 @@ std::optional<std::string> find_impurity_in(const Program& program, const Functi
       const std::vector<std::string> names = printed_names(function, program.functions);
       return text("`{}` {}", print_statement(statement, names, program.functions), fault);
     }
-    if (const Call* call = statement.call(); call != nullptr && call->op == &cond_operator()) {
-      called[call->get<FunctionRef>("true_fn").position] = true;
-      called[call->get<FunctionRef>("false_fn").position] = true;
+    if (const Call* call = statement.call(); call != nullptr && !call->op->in_table()) {
+      for (const FunctionRef callee : functions_named_by(*call)) {
+        called[callee.position] = true;
+      }
     }
   }
   return std::nullopt;

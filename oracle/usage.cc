@@ -105,6 +105,11 @@ class CallLister final : machine::Machine<machine::Frame<machine::Tensor<BareSto
     return noted(results);
   }
 
+  Results run_while(const Call& call, Tensors tensors) override {
+    noted(run(program_.at(call.get<FunctionRef>("cond_fn")), tensors));
+    return noted(run(program_.at(call.get<FunctionRef>("body_fn")), tensors));
+  }
+
   Results run_custom(const Call& call, Tensors tensors) override {
     const Function* body = program_.find_body(*call.op);
     if (body == nullptr) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <string>
 
+#include "core/limits.h"
 #include "core/ops/custom.h"
 #include "core/ops/higher_order.h"
 #include "core/program/parser.h"
@@ -76,6 +77,50 @@ TEST(Calls, PrintingAndDroppingDeadCodeKeepTheMeaning) {
       EXPECT_EQ(outputs_and_effects(run(parse_program(print_program(program)))), each.expected);
     }
   }
+}
+
+TEST(Calls, GradientsPassThroughFunctionsAndLoops) {
+  const std::vector<CallCase> cases = read_call_cases("functions.txt");
+  ASSERT_GT(cases.size(), 15U);
+  for (const CallCase& each : cases) {
+    SCOPED_TRACE(each.title);
+    const Program program = parse_program(each.source);
+    Program lean = parse_program(print_program(program));
+    EXPECT_EQ(print_program(lean), print_program(program));
+    drop_dead_code(lean);
+    const Observation seen = run_recorded(program);
+    if (each.status == "error") {
+      EXPECT_EQ(seen.status, Status::Error);
+      EXPECT_THAT(seen.message, HasSubstr(each.expected));
+      continue;
+    }
+    ASSERT_EQ(seen.status, Status::Ok) << seen.message;
+    EXPECT_EQ(outputs_and_effects(seen), each.expected);
+    EXPECT_EQ(outputs_and_effects(run(lean)), each.expected);
+    EXPECT_EQ(!seen.overwritten.empty(), each.status == "overwritten");
+  }
+}
+
+TEST(Calls, ALoopHasALimitThatCountsTheLoopsWithinIt) {
+  const auto run_nested = [](int64_t outer, int64_t inner) {
+    return run(parse_program(text(R"(import torch
+aten = torch.ops.aten
+def inner_test(i): return aten.lt(i, {})
+def inner_step(i): return (aten.add(i, 1),)
+def test(i): return aten.lt(i, {})
+def step(i):
+    zero = aten.zeros_like(i)
+    torch.while_loop(inner_test, inner_step, (zero,))
+    return (aten.add(i, 1),)
+def inputs(): return torch.tensor(0)
+def forward(i): return torch.while_loop(test, step, (i,))
+)",
+                                  inner, outer)));
+  };
+  EXPECT_EQ(outputs_and_effects(run_nested(2, kMaxRounds / 2 - 1)), "2");
+  const Observation endless = run_nested(2, kMaxRounds / 2);
+  EXPECT_EQ(endless.status, Status::Invalid);
+  EXPECT_THAT(endless.message, HasSubstr("at most 4096 rounds"));
 }
 
 TEST(Calls, ThePrintedFormIsTheOneThatPyTorchRuns) {

@@ -1,18 +1,21 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "core/limits.h"
 #include "core/machine/dry_run.h"
 #include "core/machine/machine.h"
 #include "reference/fence.h"
 
 namespace viewsmith::reference {
 
-// The machine for domains that have values. As PyTorch eager does, it takes one branch of a `cond`
-// and runs the body of a custom operator. It holds both to what a compiler may assume of them.
-// The Frame is a WatchedFrame.
+// The machine for domains that have values. As PyTorch eager does, it takes one branch of a `cond`,
+// goes round a loop, and runs the body of a custom operator. It holds each to what a compiler may
+// assume of it. The Frame is a WatchedFrame.
 template <class Frame>
 class Eager : public machine::Machine<Frame> {
   using Base = machine::Machine<Frame>;
@@ -26,7 +29,12 @@ class Eager : public machine::Machine<Frame> {
 
  protected:
   // Whether the one element of `pred` is not zero.
-  virtual bool decide(const Tensor& pred) = 0;
+  virtual bool decide(const Tensor& pred, const Operator& op) = 0;
+
+  // The same for what a `cond_fn` gave, after so many rounds.
+  virtual bool goes_on(const Tensor& pred, int64_t /*rounds*/) {
+    return decide(pred, while_operator());
+  }
 
   // Asked before a walk over elements. Throws LimitError, or gives false to skip the walk.
   virtual bool admit(const Layout& layout) = 0;
@@ -46,13 +54,60 @@ class Eager : public machine::Machine<Frame> {
     if (!plan.undefined.empty()) {
       stop(Status::Undefined, *call.op, plan.undefined);
     }
-    const auto branch = call.get<FunctionRef>(decide(*tensors.front()) ? "true_fn" : "false_fn");
+    const auto branch =
+        call.get<FunctionRef>(decide(*tensors.front(), *call.op) ? "true_fn" : "false_fn");
     Fence<Tensor> fence = put_up_fence(tensors.subspan(1), plan.written);
     Results results = run_callee(state.program->at(branch), tensors.subspan(1), fence);
     if (!fence.take_down()) {
       stop_at_fence(*call.op);
     }
     return results;
+  }
+
+  Results run_while(const Call& call, Tensors tensors) override {
+    std::optional<Results> last;
+    go_round(call, tensors, [&](const Results& carried) { last = carried; });
+    if (last) {
+      return std::move(*last);
+    }
+    Results clones;
+    for (const TensorPtr& tensor : tensors) {
+      const BoundCall<TensorPtr> clone(aten<"clone.default">(), tensor);
+      clones.push_back(this->execute(clone.call, span_of(clone.tensors)).front());
+    }
+    return clones;
+  }
+
+  // Shows `after_round` what each round gives. A loop needs no fence, as plan_while() lets it
+  // neither write its operands nor see past them.
+  template <class AfterRound>
+  void go_round(const Call& call, Tensors tensors, AfterRound after_round) {
+    const LoopPlan plan =
+        plan_while(*state.program, call, span_of(machine::facts_of(tensors)), state.surroundings);
+    if (!plan.undefined.empty()) {
+      stop(Status::Undefined, *call.op, plan.undefined);
+    }
+    if (!state.in_loop) {
+      rounds_left_ = kMaxRounds;
+      last_statement_ = this->statements_run_ + kMaxStatements;
+    }
+    Results carried(tensors.begin(), tensors.end());
+    const auto run_part = [&](std::string_view part) {
+      const bool was_in_loop = std::exchange(state.in_loop, true);
+      const std::vector<TensorPtr> results =
+          this->run(state.program->at(call.get<FunctionRef>(part)), span_of(carried));
+      state.in_loop = was_in_loop;
+      return Results(results.begin(), results.end());
+    };
+    for (int64_t rounds = 0; goes_on(*run_part("cond_fn").front(), rounds); ++rounds) {
+      if (rounds_left_-- == 0 || this->statements_run_ > last_statement_) {
+        stop(Status::Invalid, *call.op,
+             text("a loop, with those within it, runs at most {} rounds and {} statements",
+                  kMaxRounds, kMaxStatements));
+      }
+      carried = run_part("body_fn");
+      after_round(carried);
+    }
   }
 
   Results run_custom(const Call& call, Tensors tensors) final {
@@ -141,6 +196,10 @@ class Eager : public machine::Machine<Frame> {
       }
     }
   }
+
+  // Of the outermost loop that is under way.
+  int64_t rounds_left_ = 0;
+  int64_t last_statement_ = 0;
 };
 
 }  // namespace viewsmith::reference

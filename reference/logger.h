@@ -26,6 +26,9 @@ class Logger {
     statement_ = nullptr;
   }
 
+  // When a function that such a statement called returns.
+  void leave_callees() { enter(caller_); }
+
   // After a call that has a plan, once its results have ids.
   void log_call(const Frame& frame);
 

@@ -177,10 +177,10 @@ std::optional<Scalar> Runner::item(Slot argument) const {
   return scalar_of(frame_.steering(frame_[argument].tensor->at({})));
 }
 
-bool Runner::decide(const Tensor& pred) {
+bool Runner::decide(const Tensor& pred, const Operator& op) {
   const Number number = pred.at({});
   if (!number.known()) {
-    stop(Status::Undefined, cond_operator(), explain_uninitialised("`pred` is uninitialised"));
+    stop(Status::Undefined, op, explain_uninitialised("`pred` is uninitialised"));
   }
   if (logger_) {
     logger_->log_read(pred);
@@ -207,6 +207,8 @@ void Runner::stop_at_fence(const Operator& op) const {
 void Runner::on_statement() {
   if (logger_ && state.statement) {
     logger_->enter(*state.program, *state.statement);
+  } else if (logger_) {
+    logger_->leave_callees();
   }
 }
 

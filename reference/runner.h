@@ -81,7 +81,7 @@ class Runner : public Eager<Frame> {
   Results run_caller_statement(const Call& call, Tensors tensors) override;
   int64_t count_nonzero(Slot argument) const override;
   std::optional<Scalar> item(Slot argument) const override;
-  bool decide(const Tensor& pred) override;
+  bool decide(const Tensor& pred, const Operator& op) override;
   bool admit(const Layout& layout) override;
   [[noreturn]] void stop_at_fence(const Operator& op) const override;
   void on_statement() override;

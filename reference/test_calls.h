@@ -6,7 +6,7 @@
 
 namespace viewsmith::reference {
 
-// A program of testdata/calls.txt.
+// A program of testdata/calls.txt, or of another file in its form.
 struct CallCase {
   std::string title;
   std::string status;
@@ -14,8 +14,8 @@ struct CallCase {
   std::string source;
 };
 
-inline std::vector<CallCase> read_call_cases() {
-  std::ifstream file("reference/testdata/calls.txt");
+inline std::vector<CallCase> read_call_cases(const std::string& name = "calls.txt") {
+  std::ifstream file("reference/testdata/" + name);
   std::string opening;
   std::vector<CallCase> cases;
   for (std::string line; std::getline(file, line);) {

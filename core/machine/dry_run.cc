@@ -10,6 +10,7 @@
 #include "core/machine/machine.h"
 #include "core/ops/blind_put.h"
 #include "core/ops/rules/strides.h"
+#include "core/program/effects.h"
 
 namespace viewsmith {
 namespace {
@@ -56,6 +57,8 @@ class DryRun final : public machine::Machine<machine::Frame<machine::Tensor<DryS
     }
     return layouts;
   }
+
+  int64_t result_bytes(size_t result) const { return results_[result]->storage->bytes; }
 
   // Empty if each result has a storage of its own.
   std::string stale_result() const {
@@ -150,6 +153,13 @@ class DryRun final : public machine::Machine<machine::Frame<machine::Tensor<DryS
         note_write(*tensors[i + 1]);
       }
     }
+    undefined_ = undefined_.empty() ? plan.undefined : undefined_;
+    return fresh_tensors(plan.results);
+  }
+
+  Results run_while(const Call& call, Tensors tensors) override {
+    const LoopPlan plan =
+        plan_while(*state.program, call, span_of(machine::facts_of(tensors)), state.surroundings);
     undefined_ = undefined_.empty() ? plan.undefined : undefined_;
     return fresh_tensors(plan.results);
   }
@@ -295,7 +305,114 @@ CondPlan trace_cond(const Program& program, const Call& call, std::span<const Te
   return plan;
 }
 
+bool fills_storage(const Layout& layout, int64_t storage_bytes) {
+  return layout.offset == 0 && is_dense(layout) && required_bytes(layout) == storage_bytes;
+}
+
+bool may_address_storage(const Program& program, const Call& call) {
+  return call.op->has(Tag::AddressesStorage) ||
+         std::ranges::any_of(callees_of(program, call), [&](const Function* callee) {
+           return std::ranges::any_of(callee->body, [&](const Statement& statement) {
+             return statement.call() != nullptr && may_address_storage(program, *statement.call());
+           });
+         });
+}
+
+// For `cond_fn` or `body_fn`.
+void check_loop_part(const DryRun& part, size_t carried, GradMode mode, LoopPlan& plan) {
+  plan.undefined = plan.undefined.empty() ? part.undefined() : plan.undefined;
+  for (size_t i = 0; i < carried; ++i) {
+    if (!part.use(i).versioned && !part.use(i).reshaped) {
+      continue;
+    }
+    std::string reason = text("`{}` writes carried tensor {}; write a clone", part.name(), i);
+    if (mode == GradMode::Enabled) {
+      fail("{}", reason);
+    }
+    plan.undefined = std::move(reason);
+  }
+  if (const std::string stale = part.stale_result(); !stale.empty()) {
+    fail("{}", stale);
+  }
+}
+
+void check_carried_on(const DryRun& body, std::span<const TensorFacts> carried) {
+  const std::vector<Layout> results = body.result_layouts();
+  if (results.size() != carried.size()) {
+    fail("`{}` returns {} tensors, but {} are carried", body.name(), results.size(),
+         carried.size());
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Layout& given = *carried[i].layout;
+    if (results[i].dtype != given.dtype || results[i].size != given.size ||
+        results[i].stride != given.stride) {
+      fail("result {} of `{}` is {}, but the carried tensor is {}", i, body.name(),
+           to_string(results[i]), to_string(given));
+    }
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!fills_storage(results[i], body.result_bytes(i))) {
+      fail<LimitError>(
+          "result {} of `{}` is only a part of its storage, and layouts that depend on the number "
+          "of rounds are not supported; return a clone",
+          i, body.name());
+    }
+  }
+}
+
+// The first round gets the carried tensors themselves, at their offsets in their storages.
+bool first_round_differs(const Program& program, const Call& call,
+                         std::span<const TensorFacts> carried, Surroundings surroundings) {
+  const auto is_whole = [](const TensorFacts& each) {
+    return fills_storage(*each.layout, each.storage_bytes);
+  };
+  if (std::ranges::all_of(carried, is_whole)) {
+    return false;
+  }
+  if (may_address_storage(program, call)) {
+    return true;
+  }
+  try {
+    const Function& body = program.at(call.get<FunctionRef>("body_fn"));
+    check_carried_on(DryRun(program, body, carried, surroundings), carried);
+    return false;
+  } catch (const EagerError&) {
+    return true;
+  } catch (const LimitError&) {
+    return true;
+  }
+}
+
 }  // namespace
+
+LoopPlan plan_while(const Program& program, const Call& call, std::span<const TensorFacts> tensors,
+                    Surroundings surroundings) {
+  LoopPlan plan;
+  for (const TensorFacts& carried : tensors) {
+    plan.results.push_back(rules::layout_like(*carried.layout, carried.layout->dtype));
+  }
+  SmallVector<TensorFacts, 4> clones;
+  for (const Layout& layout : plan.results) {
+    clones.push_back({&layout, &layout, &layout, required_bytes(layout)});
+  }
+  const DryRun test(program, program.at(call.get<FunctionRef>("cond_fn")), span_of(clones),
+                    surroundings);
+  check_loop_part(test, tensors.size(), surroundings.mode, plan);
+  if (const std::vector<Layout> given = test.result_layouts();
+      given.size() != 1 || given[0].dtype != DType::Bool || given[0].rank() != 0) {
+    fail("`{}` must return a bool tensor with no dimensions", test.name());
+  }
+  const DryRun body(program, program.at(call.get<FunctionRef>("body_fn")), span_of(clones),
+                    surroundings);
+  check_loop_part(body, tensors.size(), surroundings.mode, plan);
+  check_carried_on(body, tensors);
+  if (plan.undefined.empty() && first_round_differs(program, call, tensors, surroundings)) {
+    plan.undefined =
+        "the first round may see where a carried tensor lies in its storage, but PyTorch traces "
+        "on clones; carry a clone";
+  }
+  return plan;
+}
 
 CondPlan plan_cond(const Program& program, const Call& call, std::span<const TensorFacts> tensors,
                    Surroundings surroundings) {

@@ -31,6 +31,22 @@ struct CondPlan {
 CondPlan plan_cond(const Program& program, const Call& call, std::span<const TensorFacts> tensors,
                    Surroundings surroundings);
 
+struct LoopPlan {
+  std::vector<Layout> results;  // after any number of rounds
+  std::string undefined;        // as in CondPlan
+};
+
+// PyTorch traces both functions of a loop on clones of the carried tensors, even if it then runs no
+// round. It is an EagerError
+//  - if a call in either is one, or has an `out=` that is resized or not contiguous;
+//  - if either returns a tensor that shares a storage with an argument or another result;
+//  - unless `cond_fn` gives a 0-d bool, and `body_fn` the carried dtypes, sizes and strides;
+//  - with gradients enabled at the call, if either writes an argument. Without, that is undefined.
+// It is undefined too if the first round could tell a carried tensor from its clone. A result that
+// does not fill its storage has a layout that depends on the number of rounds: a LimitError.
+LoopPlan plan_while(const Program& program, const Call& call, std::span<const TensorFacts> tensors,
+                    Surroundings surroundings);
+
 // The layouts of a custom operator's results, by its fake. Throws EagerError if the fake does, or
 // if it returns tensors that are not fresh. A body that gives other layouts is undefined, and so is
 // one that reaches, as with as_strided, bytes that belong to no element of its arguments.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,6 +12,7 @@
 #include "core/machine/frame.h"
 #include "core/machine/tensor.h"
 #include "core/observation.h"
+#include "core/ops/autograd_function.h"
 #include "core/ops/higher_order.h"
 #include "core/program/interpreter.h"
 
@@ -29,6 +31,7 @@ class Machine : protected MaskCounter {
   using TensorPtr = std::shared_ptr<Tensor>;
   using Tensors = std::span<const TensorPtr>;
   using Results = Handles<TensorPtr>;
+  using Context = FunctionContext<TensorPtr>;
 
   // Where the run is. An exception unwinds none of it, so that it places the call that failed.
   struct State {
@@ -36,12 +39,15 @@ class Machine : protected MaskCounter {
     std::optional<StatementRef> statement;
     Surroundings surroundings;
     bool fenced = false;  // some bytes are hidden from the function in hand
+    bool in_loop = false;
+    Context* context = nullptr;  // of the innermost method
   };
 
   // Runs a function of the program; with `custom`, as the body or the fake for that call.
   std::vector<TensorPtr> run(const Function& function, Tensors arguments,
                              const Call* custom = nullptr) {
     const State caller = state;
+    statements_run_ += std::ssize(function.body);
     const auto index = static_cast<int32_t>(&function - state.program->functions.data());
     const auto enter = [&](size_t position) {
       state = caller;
@@ -79,6 +85,16 @@ class Machine : protected MaskCounter {
     if (call.op->family == Family::Caller) {
       return run_caller_statement(call, tensors);
     }
+    if (uses_context(*call.op)) {
+      ensure(state.context != nullptr, "a statement uses `ctx` outside a method");
+      return state.context->execute(call, tensors);
+    }
+    if (call.op == &apply_operator()) {
+      return run_apply(call, tensors);
+    }
+    if (call.op == &while_operator()) {
+      return run_while(call, tensors);
+    }
     return call.op == &cond_operator() ? run_cond(call, tensors) : run_custom(call, tensors);
   }
 
@@ -108,7 +124,45 @@ class Machine : protected MaskCounter {
   virtual void grow(Storage& storage, int64_t bytes) = 0;
   virtual void run_loop(const steps::Compute& step) = 0;
   virtual Results run_cond(const Call& call, Tensors tensors) = 0;
+  virtual Results run_while(const Call& call, Tensors tensors) = 0;
   virtual Results run_custom(const Call& call, Tensors tensors) = 0;
+
+  // `Name.apply`, as it is where nothing requires grad.
+  virtual Results run_apply(const Call& call, Tensors tensors) {
+    Context context;
+    Results outputs = run_method(call.get<FunctionRef>("forward"), tensors, context);
+    for (TensorPtr& output : outputs) {
+      if (std::ranges::count(tensors, output) > 0 && !context.is_dirty(output)) {
+        output = without_gradients(call_to_view_as_is(output->layout.size), output);
+      }
+    }
+    return outputs;
+  }
+
+  Results run_method(FunctionRef method, Tensors arguments, Context& context) {
+    const State caller = state;
+    state.surroundings.mode = stricter(caller.surroundings.mode, GradMode::NoGrad);
+    state.context = &context;
+    const std::vector<TensorPtr> outputs = run(state.program->at(method), arguments);
+    state = caller;
+    context.check_dirty_among(outputs);
+    for (const TensorPtr& tensor : context.dirty) {
+      if (tensor->inference == Inference::Frozen &&
+          caller.surroundings.mode != GradMode::Inference) {
+        fail("an inference tensor cannot be marked as dirty outside inference mode");
+      }
+    }
+    return {outputs.begin(), outputs.end()};
+  }
+
+  // Makes a call of one tensor that gives one.
+  TensorPtr without_gradients(const Call& call, const TensorPtr& tensor) {
+    const GradMode mode = state.surroundings.mode;
+    state.surroundings.mode = stricter(mode, GradMode::NoGrad);
+    TensorPtr result = execute(call, {&tensor, 1}).front();
+    state.surroundings.mode = mode;
+    return result;
+  }
 
   // For a domain that can run a `main`.
   virtual Results run_caller_statement(const Call& call, Tensors /*tensors*/) {
@@ -167,6 +221,7 @@ class Machine : protected MaskCounter {
   }
 
   Frame frame_;
+  int64_t statements_run_ = 0;
 
  private:
   void follow(const steps::Allocate& step) {

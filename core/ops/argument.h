@@ -44,7 +44,7 @@ struct NumberSlot {
   bool operator==(const NumberSlot&) const = default;
 };
 
-// A branch of `cond`, by its position in Program::functions.
+// A branch, a part of a loop or a method, by its position in Program::functions.
 struct FunctionRef {
   int32_t position = 0;
   bool operator==(const FunctionRef&) const = default;

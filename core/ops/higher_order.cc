@@ -34,6 +34,23 @@ const Operator& cond_operator() {
   return op;
 }
 
+const Operator& while_operator() {
+  static const FixedOperator op(
+      Family::HigherOrder,
+      "while_loop(Function cond_fn, Function body_fn, Tensor[] carried_inputs) -> Tensor[]");
+  return op;
+}
+
+SmallVector<FunctionRef, 2> functions_named_by(const Call& call) {
+  SmallVector<FunctionRef, 2> named;
+  for (const Argument& argument : call.arguments) {
+    if (const auto* function = std::get_if<FunctionRef>(&argument)) {
+      named.push_back(*function);
+    }
+  }
+  return named;
+}
+
 const Operator& with_effects_operator() {
   static const FixedOperator op(Family::HigherOrder, "with_effects(Tensor token) -> Tensor[]");
   return op;

@@ -20,6 +20,13 @@ const Operator& print_operator();
 // The operands are slots 1 and up. plan_cond() in core/machine/dry_run.h has the rules.
 const Operator& cond_operator();
 
+// `while_loop(Function cond_fn, Function body_fn, Tensor[] carried_inputs) -> Tensor[]`. Its
+// `cond_fn` has Function::returns_bare. plan_while() in core/machine/dry_run.h has the rules.
+const Operator& while_operator();
+
+// The functions that a call names, in order.
+SmallVector<FunctionRef, 2> functions_named_by(const Call& call);
+
 // `with_effects(Tensor token) -> Tensor[]` makes the inner call, and gives a new token and then
 // that call's results. Any tensor will do as a token. A new one is float32, of size [0].
 const Operator& with_effects_operator();

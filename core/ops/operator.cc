@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/errors.h"
+#include "core/ops/autograd_function.h"
 #include "core/ops/caller.h"
 #include "core/ops/higher_order.h"
 #include "core/ops/rules/rules.h"
@@ -43,8 +44,15 @@ std::string spelled_name(const Operator& op) {
   if (op.family == Family::Custom) {
     return "torch.ops." + op.full_name;
   }
+  if (&op == &apply_operator()) {
+    return "autograd.Function.apply";
+  }
+  if (uses_context(op)) {
+    return "ctx." + op.full_name;
+  }
   if (op.family == Family::HigherOrder) {
-    return (&op == &cond_operator() ? "torch." : "torch.ops.higher_order.") + op.full_name;
+    const bool is_public = &op == &cond_operator() || &op == &while_operator();
+    return (is_public ? "torch." : "torch.ops.higher_order.") + op.full_name;
   }
   if (spells_values(op)) {
     return "torch.tensor";

@@ -35,7 +35,7 @@ enum class Family : uint8_t {
 
   // These are outside the table, and have no result rule.
   Effect,       // aten._print: see higher_order.h
-  HigherOrder,  // cond, auto_functionalized_v2 and with_effects: see higher_order.h
+  HigherOrder,  // cond, while_loop and kin: see higher_order.h and autograd_function.h
   Custom,       // see custom.h
   Caller,       // see caller.h
 };

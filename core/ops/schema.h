@@ -26,7 +26,7 @@ enum class ParameterType : uint8_t {
   Layout,
   Device,
   MemoryFormat,
-  Function,  // only of `cond`
+  Function,  // only in the family HigherOrder
 };
 
 // `Tensor(a)` has set 'a'; `Tensor(a!)` is written; `Tensor(a -> *)` has many views.

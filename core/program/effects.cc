@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/limits.h"
+#include "core/ops/autograd_function.h"
 #include "core/ops/caller.h"
 #include "core/ops/higher_order.h"
 
@@ -12,6 +13,10 @@ namespace {
 
 const Operator& callee_of(const Call& call) {
   return call.inner != nullptr ? *call.inner : *call.op;
+}
+
+bool names_functions(const Call& call) {
+  return call.op->family == Family::HigherOrder && !functions_named_by(call).empty();
 }
 
 // Measures each function once, callees first.
@@ -45,9 +50,8 @@ class CallMeter {
   }
 
   SmallVector<int32_t, 2> callees(const Call& call) const {
-    if (call.op == &cond_operator()) {
-      return {call.get<FunctionRef>("true_fn").position,
-              call.get<FunctionRef>("false_fn").position};
+    if (const auto named = functions_named_by(call); !named.empty()) {
+      return {named[0].position, named[1].position};
     }
     if (calls_forward(*call.op)) {
       return {position_of(program_.forward())};
@@ -119,9 +123,9 @@ std::span<const Function> callees_in(const Program& program) {
 
 SmallVector<const Function*, 2> callees_of(const Program& program, const Call& call) {
   SmallVector<const Function*, 2> callees;
-  if (call.op == &cond_operator()) {
-    callees = {&program.at(call.get<FunctionRef>("true_fn")),
-               &program.at(call.get<FunctionRef>("false_fn"))};
+  if (names_functions(call)) {
+    const auto named = functions_named_by(call);
+    callees = {&program.at(named[0]), &program.at(named[1])};
     callees.resize(callees[0] == callees[1] ? 1 : 2);
   } else if (!call.op->in_table()) {
     if (const Function* body = program.find_body(callee_of(call))) {
@@ -142,18 +146,23 @@ Effects::Effects(const Program& program) {
 }
 
 bool Effects::writes(const Call& call) const {
-  if (call.op == &cond_operator()) {
-    return of_branches(call).writes;
+  if (names_functions(call)) {
+    return of_named(call).writes;
   }
-  return call.op->form != Form::Pure || calls_forward(*call.op);
+  return call.op->form != Form::Pure || calls_forward(*call.op) ||
+         call.op == &mark_dirty_operator();
+}
+
+bool Effects::any(const Call& call) const {
+  return writes(call) || prints(call) || uses_context(*call.op);
 }
 
 bool Effects::prints(const Call& call) const {
   if (call.op->in_table()) {
     return false;
   }
-  if (call.op == &cond_operator()) {
-    return of_branches(call).prints;
+  if (names_functions(call)) {
+    return of_named(call).prints;
   }
   const auto body = body_prints_.find(&callee_of(call));
   return call.op == &print_operator() || call.op == &with_effects_operator() ||
@@ -173,7 +182,7 @@ Effects::Summary Effects::summarize(const Function& function) const {
     if (statement.result) {
       may_alias[index_of(*statement.result)] =
           takes_alias && (call == nullptr || call->op->family == Family::View ||
-                          call->op->family == Family::Composite);
+                          call->op->family == Family::Composite || call->op == &apply_operator());
     }
     if (call == nullptr) {
       continue;
@@ -181,7 +190,7 @@ Effects::Summary Effects::summarize(const Function& function) const {
     summary.prints = summary.prints || prints(*call);
     // After set_, any name of its target may reach the source, so it counts as writing that. The
     // result of a write needs no mark: if it aliases a parameter, the answer is already known.
-    if (call->op == &cond_operator() || call->op->has(Tag::Rebinds)) {
+    if (call->op->family == Family::HigherOrder || call->op->has(Tag::Rebinds)) {
       summary.writes = summary.writes || (takes_alias && writes(*call));
     }
     for (const Slot slot : written_slots(*call)) {
@@ -191,10 +200,13 @@ Effects::Summary Effects::summarize(const Function& function) const {
   return summary;
 }
 
-Effects::Summary Effects::of_branches(const Call& cond) const {
-  const Summary& taken = functions_.at(cond.get<FunctionRef>("true_fn").position);
-  const Summary& other = functions_.at(cond.get<FunctionRef>("false_fn").position);
-  return {taken.writes || other.writes, taken.prints || other.prints};
+Effects::Summary Effects::of_named(const Call& call) const {
+  Summary all;
+  for (const FunctionRef function : functions_named_by(call)) {
+    const Summary& own = functions_.at(function.position);
+    all = {all.writes || own.writes, all.prints || own.prints};
+  }
+  return all;
 }
 
 std::optional<CallFault> find_call_fault(const Program& program) {

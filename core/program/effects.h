@@ -15,7 +15,7 @@ namespace viewsmith {
 std::span<Function> callees_in(Program& program);
 std::span<const Function> callees_in(const Program& program);
 
-// The body that a call runs, or its different branches.
+// The body that a call runs, or the different functions that it names.
 SmallVector<const Function*, 2> callees_of(const Program& program, const Call& call);
 
 // What the calls of a program may do besides giving results, whichever branches are taken. It knows
@@ -24,14 +24,15 @@ class Effects {
  public:
   explicit Effects(const Program& program);
 
-  // By its schema, or for `cond`, in a branch through anything that may alias an operand. A
+  // By its schema, or in a function that it names, through anything that may alias an operand. A
   // call of `forward` always counts.
   bool writes(const Call& call) const;
 
   // Itself, or in a branch or a custom operator's body at any depth. A with_effects always counts.
   bool prints(const Call& call) const;
 
-  bool any(const Call& call) const { return writes(call) || prints(call); }
+  // Either, or it uses a `ctx`.
+  bool any(const Call& call) const;
 
  private:
   struct Summary {
@@ -40,7 +41,7 @@ class Effects {
   };
 
   Summary summarize(const Function& function) const;
-  Summary of_branches(const Call& cond) const;
+  Summary of_named(const Call& call) const;
 
   std::vector<Summary> functions_;
   std::unordered_map<const Operator*, bool> body_prints_;

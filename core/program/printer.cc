@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/ops/autograd_function.h"
 #include "core/ops/caller.h"
 #include "core/program/syntax/call_text.h"
 #include "core/program/syntax/names.h"
@@ -63,16 +64,27 @@ std::vector<bool> find_lists(const Function& function) {
 void append_return(std::string& out, const Function& function,
                    const std::vector<std::string>& names) {
   const std::vector<bool> is_list = find_lists(function);
+  std::vector<std::string> items;
+  auto none = function.nones.begin();
+  for (auto value = function.returns.begin();
+       value != function.returns.end() || none != function.nones.end();) {
+    if (none != function.nones.end() &&
+        (*none == std::ssize(items) || value == function.returns.end())) {
+      items.emplace_back("None");
+      ++none;
+    } else {
+      items.push_back((is_list[index_of(*value)] ? "*" : "") + names[index_of(*value)]);
+      ++value;
+    }
+  }
   std::string values;
-  append_separated(values, function.returns, [&](ValueId value) {
-    return (is_list[index_of(value)] ? "*" : "") + names[index_of(value)];
-  });
+  append_separated(values, items, [](const std::string& item) { return item; });
   const Schema* schema = function.op ? &function.op->schema : nullptr;
   out.append(kIndent).append("return ");
   if (function.returns_bare) {
     out += values;
   } else if (schema == nullptr || schema->returns.size() > 1) {
-    out += text("({}{})", values, function.returns.size() == 1 ? "," : "");
+    out += text("({}{})", values, items.size() == 1 ? "," : "");
   } else if (schema->returns.empty()) {
     out += "None";
   } else {
@@ -102,6 +114,9 @@ std::unordered_set<std::string_view> branch_names(const Function& function,
   if (function.name == kMain) {
     names.insert("forward");
   }
+  if (function.method != Method::None) {
+    names.insert("ctx");
+  }
   for (const Statement& statement : function.body) {
     const Call* call = statement.call();
     if (call == nullptr || call->op->in_table()) {
@@ -125,7 +140,7 @@ std::string_view stem_of(const Statement& statement) {
   if (call->op->family == Family::Custom) {
     return call->op->stem;
   }
-  if (calls_forward(*call->op)) {
+  if (calls_forward(*call->op) || call->op == &apply_operator()) {
     return "result";
   }
   const std::string_view stem = call->op->stem;
@@ -159,6 +174,31 @@ std::vector<Definition> definitions(const Function& function) {
     add(static_cast<ValueId>(i), "unused");
   }
   return found;
+}
+
+// A method stands in its class, which its `forward` opens.
+std::string in_class(const Function& method, std::string_view definition) {
+  std::string out = method.method == Method::Forward
+                        ? text("class {}(torch.autograd.Function):\n", method.name)
+                        : "";
+  out.append(kIndent).append("@staticmethod\n");
+  for (size_t start = 0; start < definition.size();) {
+    const size_t end = definition.find('\n', start) + 1;
+    out.append(kIndent).append(definition.substr(start, end - start));
+    start = end;
+  }
+  return out;
+}
+
+std::string_view gap_before(const Function& function) {
+  return function.method == Method::Backward ? "\n" : kBetweenFunctions;
+}
+
+// The `def`, and the decorator and the `class` above it.
+int32_t heading_lines(const Function& function) {
+  return function.method == Method::Forward               ? 3
+         : function.op || function.method != Method::None ? 2
+                                                          : 1;
 }
 
 // `main` stands below the `forward` that it calls.
@@ -225,13 +265,13 @@ std::string print_function(const Function& function, std::span<const Function> f
     out += '\n';
   }
   append_return(out, function, names);
-  return out;
+  return function.method == Method::None ? out : in_class(function, out);
 }
 
 std::string print_program(const Program& program) {
   std::string out(kPreamble);
   for (const size_t position : printed_order(program)) {
-    out.append(kBetweenFunctions)
+    out.append(gap_before(program.functions[position]))
         .append(print_function(program.functions[position], program.functions));
   }
   return out;
@@ -241,11 +281,12 @@ void locate_as_printed(Program& program) {
   int32_t line = count_lines(kPreamble);
   for (const size_t position : printed_order(program)) {
     Function& function = program.functions[position];
-    line += count_lines(kBetweenFunctions) + (function.op ? 2 : 1);  // a decorator, and the `def`
+    line += count_lines(gap_before(function)) + heading_lines(function);
+    const size_t margin = function.method == Method::None ? 0 : kIndent.size();
     for (size_t i = 0; i < function.body.size(); ++i) {
       Statement& statement = function.body[i];
       line += count_lines(block_opened_at(function.body, i)) + 1;
-      statement.location = {line, static_cast<int32_t>(indent_of(statement).size()) + 1};
+      statement.location = {line, static_cast<int32_t>(margin + indent_of(statement).size()) + 1};
     }
     ++line;  // the `return`
   }

@@ -13,7 +13,8 @@ std::string print_program(const Program& program);
 
 // Below, `functions` are those of the program. They are needed to name the branches of a `cond`.
 
-// One `def`, with its decorator, for callers that put several programs in one file.
+// One `def`, with its decorator or its part of a class, for callers that put several programs in
+// one file.
 std::string print_function(const Function& function, std::span<const Function> functions = {});
 
 // The names that printing gives the function's values, by ValueId: valid, and distinct.

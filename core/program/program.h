@@ -48,7 +48,12 @@ struct Statement {
 
 inline constexpr std::string_view kMain = "main";
 
-// `inputs` or `main`, `forward`, a branch of `cond`, or the body or the fake of a custom operator.
+// A `forward` has the name of its class, and stands just before its `backward`. Neither has `ctx`
+// among its parameters.
+enum class Method : uint8_t { None, Forward, Backward };
+
+// `inputs` or `main`, `forward`, a function for `cond` or `while_loop`, the body or the fake of a
+// custom operator, or a method of an `autograd.Function`.
 struct Function {
   std::string name;
   std::vector<ValueId> parameters;
@@ -63,8 +68,11 @@ struct Function {
   std::shared_ptr<const Operator> op;
   bool is_fake = false;  // it gives tensors with the layouts of the body's results
 
-  // For the `forward` of a `main`: it returns its one tensor, and not a tuple of it.
+  // For the `forward` of a `main`, and a `cond_fn`: it returns its one tensor, and no tuple of it.
   bool returns_bare = false;
+
+  Method method = Method::None;
+  Dims nones;  // of a `backward`: where its tuple has None, in rising order
 
   ValueId add_value(std::string value_name = {});
 

@@ -62,6 +62,14 @@ void Lineages::note_oddity(const Tensor& tensor, std::string_view oddity) {
   check_memory(memory);
 }
 
+void Lineages::note_function(TensorSpan arguments) {
+  for (const Tensor& argument : arguments) {
+    if ((*this)[argument].memory().has_gradient) {
+      note_oddity(argument, "an `autograd.Function`");
+    }
+  }
+}
+
 void Lineages::give_gradient(const Tensor& tensor) {
   if (is_float(tensor.dtype())) {
     Lineage& lineage = (*this)[tensor];

@@ -47,6 +47,9 @@ class Lineages {
   void note_leaf(const Tensor& leaf);
   void note_oddity(const Tensor& tensor, std::string_view oddity);
 
+  // The pass keeps the `forward` of an `autograd.Function`, but has no place for its `backward`.
+  void note_function(TensorSpan arguments);
+
   // Whether the call's results, and what it writes, may get a gradient from its operands.
   bool passes_gradient(const Call& call, TensorSpan tensors, GradMode mode);
 

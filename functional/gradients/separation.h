@@ -19,6 +19,7 @@ class Separation final : public dispatch::Mode {
   Separation(Lineages& lineages, const WrappedInputs& inputs);
 
   std::optional<Tensors> handle(const Call& call, TensorSpan tensors) override;
+  void before_function(TensorSpan arguments) override { lineages_.note_function(arguments); }
 
   // The rest is for values, with the pass's own mode off.
   Tracks& tracks_of(const Tensor& wrapper);

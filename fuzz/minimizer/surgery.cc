@@ -50,7 +50,12 @@ Function renumbered(const Function& function) {
   for (const ValueId value : function.returns) {
     used[index_of(value)] = true;
   }
-  Function fresh{.name = function.name, .op = function.op, .is_fake = function.is_fake};
+  Function fresh{.name = function.name,
+                 .op = function.op,
+                 .is_fake = function.is_fake,
+                 .returns_bare = function.returns_bare,
+                 .method = function.method,
+                 .nones = function.nones};
   std::vector<ValueId> numbers(function.value_names.size());
   for (const ValueId parameter : function.parameters) {
     fresh.parameters.push_back(numbers[index_of(parameter)] = fresh.add_value());

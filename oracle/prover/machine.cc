@@ -11,6 +11,8 @@
 namespace viewsmith::prover {
 namespace {
 
+constexpr int64_t kMostOpenRounds = 16;
+
 // The symbolic domain of the machine: a storage holds terms.
 class TermMachine final : public reference::Eager<Frame> {
  public:
@@ -94,8 +96,20 @@ class TermMachine final : public reference::Eager<Frame> {
     return std::nullopt;
   }
 
-  bool decide(const Tensor& pred) override {
+  bool decide(const Tensor& pred, const Operator& /*op*/) override {
     return workspace_.counts_only || workspace_.algebra.decide(pred.at({}));
+  }
+
+  // A loop is unrolled. Each round that values decide is a further path.
+  bool goes_on(const Tensor& pred, int64_t rounds) override {
+    if (workspace_.counts_only) {
+      return rounds == 0;
+    }
+    if (rounds > kMostOpenRounds &&
+        workspace_.terms[pred.at({}).term].kind != Term::Kind::Constant) {
+      fail<PastLimit>("values decide whether a loop runs more than {} rounds", kMostOpenRounds);
+    }
+    return decide(pred, while_operator());
   }
 
   bool admit(const Layout& layout) override {

@@ -133,7 +133,7 @@ bool mixes_into_plain_tensor(Survey& s) {
     const auto is_plain_slot = [&](Slot slot) { return is_plain(operands[slot]); };
     if (call != nullptr && (std::ranges::any_of(written_slots(*call), is_plain_slot) ||
                             (call->op->family == Family::Composite && is_plain(operands.front())) ||
-                            (call->op == &cond_operator() && s.effects().writes(*call) &&
+                            (call->op->family == Family::HigherOrder && s.effects().writes(*call) &&
                              std::ranges::any_of(operands, is_plain)))) {
       return true;
     }

@@ -1,9 +1,10 @@
-// Blocks, prints, `cond` and custom operators. PyTorch traces both branches, so most of these are
-// read from the text.
+// Blocks, prints, `cond`, loops, custom operators and Functions. PyTorch traces both branches, so
+// most of these are read from the text.
 
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/ops/autograd_function.h"
 #include "core/ops/higher_order.h"
 #include "oracle/traits/survey.h"
 
@@ -14,7 +15,12 @@ Trait mechanism_of(const Operator& op) {
   if (op.family != Family::HigherOrder) {
     return op.family == Family::Custom ? Trait::Custom : Trait::Print;
   }
+  if (uses_context(op)) {
+    return &op == &mark_dirty_operator() ? Trait::MarkDirty : Trait::SaveForBackward;
+  }
   return &op == &cond_operator()           ? Trait::Cond
+         : &op == &while_operator()        ? Trait::WhileLoop
+         : &op == &apply_operator()        ? Trait::AutogradFunction
          : &op == &with_effects_operator() ? Trait::WithEffects
                                            : Trait::AutoFunctionalized;
 }
@@ -67,7 +73,7 @@ void survey_signature(Survey& s, const Call& call) {
 
 void survey_text(Survey& s, const Function& function, std::unordered_set<const Operator*>& called) {
   const bool is_callee = &function != &s.forward;
-  const bool is_branch = is_callee && !function.op;
+  const bool is_branch = is_callee && !function.op && function.method == Method::None;
   for (const Statement& statement : function.body) {
     const Call* call = statement.call();
     if (call == nullptr) {

@@ -65,11 +65,16 @@ Differentiator::Results Differentiator::differentiate(const Call& call, Tensors 
   for (size_t i = 0; i < roots.size(); ++i) {
     seed(sweep, *roots[i], weights.empty() ? nullptr : weights[i].get());
   }
+  for (const NodeId node : passage.nodes) {
+    if (const auto found = applied_.find(node); found != applied_.end()) {
+      run_backward(found->second, sweep);
+    }
+  }
   sweep.run_down_to(0);
 
   Results gradients;
   for (const TensorPtr& leaf : leaves) {
-    gradients.push_back(make_gradient(sweep, *leaf));
+    gradients.push_back(make_gradient(sweep, {leaf->layout, leaf->variable->history->places}));
   }
   const bool is_convention = passage.obstacle || sweep.convention != Convention::None;
   inexact |=
@@ -140,15 +145,16 @@ void Differentiator::seed(Sweep& sweep, const Tensor& root, const Tensor* weight
   });
 }
 
-TensorPtr Differentiator::make_gradient(const Sweep& sweep, const Tensor& leaf) {
+TensorPtr Differentiator::make_gradient(const Sweep& sweep, const Places& tensor) {
   std::vector<Scalar> values;
   double slack = 0;
-  for (const TapePlace place : leaf.variable->history->places) {
-    const Adjoint& adjoint = sweep[place];
+  for (const TapePlace place : tensor.of) {
+    const Adjoint adjoint = place == kConstant ? Adjoint() : sweep[place];
     values.emplace_back(adjoint.value);
     slack = std::max(slack, std::ldexp(adjoint.magnitude, kSlackBits - adjoint.digits));
   }
-  const Call literal{&literal_operator(), {std::move(values), leaf.layout.size, leaf.layout.dtype}};
+  const Call literal{&literal_operator(),
+                     {std::move(values), tensor.layout.size, tensor.layout.dtype}};
   TensorPtr gradient = Runner::execute(literal, {}).front();
   *gradient->variable->counter = {.may_be_shared = true, .is_gradient = true, .slack = slack};
   return gradient;

@@ -35,7 +35,7 @@ Differentiator::Results Differentiator::execute(const Call& call, Tensors tensor
     if (&op == &grad_operator()) {
       return differentiate(call, tensors);
     }
-    if (&op == &cond_operator() || op.family == Family::Custom) {
+    if (&op == &cond_operator() || &op == &while_operator() || op.family == Family::Custom) {
       return run_opaque(call, tensors);
     }
   } catch (const EagerError& error) {
@@ -69,8 +69,8 @@ Differentiator::Results Differentiator::make_leaf(const Call& call) {
   return results;
 }
 
-// To eager, a `cond` or a custom operator is one node. What a custom operator writes keeps its
-// history, as if it were written without gradients.
+// To eager, a `cond`, a loop or a custom operator is one node. What a custom operator writes keeps
+// its history, as if it were written without gradients.
 Differentiator::Results Differentiator::run_opaque(const Call& call, Tensors tensors) {
   const bool is_custom = call.op->family == Family::Custom;
   const bool records = should_record(call, tensors);
@@ -78,7 +78,7 @@ Differentiator::Results Differentiator::run_opaque(const Call& call, Tensors ten
   for (const TensorPtr& tensor : records ? tensors : Tensors()) {
     check_use(*tensor->variable);
     node.depend_on(*tensor->variable);
-    if (!is_custom && open_branches_ == 0 && tensor != tensors.front()) {
+    if (call.op == &cond_operator() && open_branches_ == 0 && tensor != tensors.front()) {
       node.save(*tensor->variable, "operands");
     }
   }
@@ -102,8 +102,43 @@ Differentiator::Results Differentiator::run_opaque(const Call& call, Tensors ten
   const NodeId id = graph_.add(std::move(node));
   for (const TensorPtr& result : results) {
     Variable& variable = *result->variable;
-    variable.kind = Variable::Kind::Base;
+    variable.kind = call.op == &while_operator() ? Variable::Kind::Piece : Variable::Kind::Base;
     variable.history->node = is_float(result->layout.dtype) ? id : kNoNode;
+  }
+  return results;
+}
+
+// For its backward pass, eager stacks what the rounds give, and returns the last row of each stack.
+Differentiator::Results Differentiator::run_while(const Call& call, Tensors tensors) {
+  if (!should_record(call, tensors)) {
+    return Runner::run_while(call, tensors);
+  }
+  std::vector<Results> rounds(tensors.size());  // by carried tensor
+  go_round(call, tensors, [&](const Results& carried) {
+    for (size_t i = 0; i < carried.size(); ++i) {
+      rounds[i].push_back(carried[i]);
+    }
+  });
+  // Eager's gradient is wrong after no round, through a carried tensor that needed none at first,
+  // and once one has been overwritten, which it does not notice.
+  const auto is_plain_float = [](const TensorPtr& each) {
+    return is_float(each->layout.dtype) && !each->variable->requires_grad();
+  };
+  inexact |= wants_clean_backward &&
+             (rounds.front().empty() || std::ranges::any_of(tensors, is_plain_float));
+  const auto invoke = [&](const Operator& op, const auto&... arguments) {
+    const BoundCall<TensorPtr> bound(op, arguments...);
+    return execute(bound.call, span_of(bound.tensors)).front();
+  };
+  Results results;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    tensors[i]->variable->counter->is_saved = true;
+    const TensorPtr stack =
+        rounds[i].empty()
+            ? invoke(aten<"clone.default">(), invoke(aten<"unsqueeze.default">(), tensors[i], 0))
+            : invoke(aten<"stack.default">(), rounds[i]);
+    stack->variable->counter->is_saved = true;
+    results.push_back(invoke(aten<"select.int">(), stack, 0, -1));
   }
   return results;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,6 +33,29 @@ class Differentiator final : public Runner {
     SmallVector<Slot, 2> late_operands;  // an earlier member of the foreach call writes them
   };
 
+  // A tensor's elements at one moment.
+  struct Places {
+    Layout layout;              // contiguous
+    std::vector<TapePlace> of;  // by row-major position
+    bool requires_grad = false;
+  };
+
+  // A call of an `autograd.Function`. Its outputs have no edges on the tape: its `backward` runs
+  // when a sweep has come down to them.
+  struct Applied {
+    struct Saved {
+      TensorPtr tensor;
+      TensorPtr copy;  // gives the true gradient if the tensor is written later
+      int64_t version = 0;
+    };
+
+    FunctionRef backward;
+    TapePlace first_place = 0;
+    std::vector<Places> arguments;
+    std::vector<Places> outputs;
+    std::vector<Saved> saved;
+  };
+
   // differentiator.cc: calls that have a plan.
   void follow_call(const Call& call, Tensors tensors) override;
   void accept_call(const Call& call, Tensors tensors) override;
@@ -52,18 +76,30 @@ class Differentiator final : public Runner {
   // calls.cc: the others.
   Results make_leaf(const Call& call);
   Results run_opaque(const Call& call, Tensors tensors);
+  Results run_while(const Call& call, Tensors tensors) override;
+
+  // functions.cc: subclasses of `autograd.Function`.
+  Results run_apply(const Call& call, Tensors tensors) override;
+  static Places places_of(const Tensor& tensor);
+  Obstacle check_outputs(Tensors tensors, const Results& outputs, const Context& context) const;
+  void save_for_backward(const Context& context, Applied& applied, GraphNode& node);
+  Places start_history(Tensor& output, bool is_dirty, NodeId node, size_t event);
+  void run_backward(const Applied& applied, Sweep& sweep);
+  void pass_on(const Tensor& gradient, const Places& argument, const Applied& applied,
+               Sweep& sweep) const;
 
   // backward.cc
   Results differentiate(const Call& call, Tensors tensors);
   Graph::Passage pass_graph(Tensors roots, Tensors leaves);
   void seed(Sweep& sweep, const Tensor& root, const Tensor* weight) const;
-  TensorPtr make_gradient(const Sweep& sweep, const Tensor& leaf);
+  TensorPtr make_gradient(const Sweep& sweep, const Places& tensor);
   void log_gradients(const Sweep& sweep, Tensors leaves, Tensors gradients);
 
   RunRecord* log_;
   Tape tape_;
   Taping taping_{tape_};
   Graph graph_;
+  std::map<NodeId, Applied> applied_;
   int open_branches_ = 0;  // eager saves nothing inside one
 
   // Of the call in hand.

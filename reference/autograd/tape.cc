@@ -33,7 +33,7 @@ TapePlace Tape::add(const TapeNode& node) {
   return end() - 1;
 }
 
-void Sweep::seed(TapePlace place, double weight) {
+void Sweep::seed(TapePlace place, double weight, TapePlace through) {
   if (place == kConstant || weight == 0) {
     return;
   }
@@ -41,6 +41,14 @@ void Sweep::seed(TapePlace place, double weight) {
   adjoint.value += weight;
   adjoint.magnitude += std::abs(weight);
   adjoint.granule = std::isfinite(weight) ? std::min(adjoint.granule, granule_of(weight)) : 0;
+  if (through != kConstant) {
+    ++adjoint.readers;
+    adjoint.digits = std::min(adjoint.digits, (*this)[through].digits);
+    if (std::abs(weight) > adjoint.heaviest_magnitude) {
+      adjoint.heaviest = through;
+      adjoint.heaviest_magnitude = std::abs(weight);
+    }
+  }
 }
 
 void Sweep::run_down_to(TapePlace first) {

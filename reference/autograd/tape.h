@@ -69,7 +69,8 @@ class Sweep {
  public:
   explicit Sweep(const Tape& tape) : tape_(tape), adjoints_(static_cast<size_t>(tape.end())) {}
 
-  void seed(TapePlace place, double weight);
+  // `through` is the later place that it comes from, if that has no edge to this one.
+  void seed(TapePlace place, double weight, TapePlace through = kConstant);
 
   // Passes back the gradients of all places from `first` on that have not had their turn.
   void run_down_to(TapePlace first);

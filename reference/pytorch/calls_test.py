@@ -1,4 +1,4 @@
-"""Holds the programs of testdata/calls.txt against PyTorch. Needs VIEWSMITH_BINARY."""
+"""Holds the programs of testdata/ against PyTorch. Needs VIEWSMITH_BINARY."""
 
 import os
 import tempfile
@@ -11,11 +11,11 @@ import records
 import torch
 
 BINARY = os.environ["VIEWSMITH_BINARY"]
-CASES = Path(__file__).parent.parent / "testdata" / "calls.txt"
+CASES = Path(__file__).parent.parent / "testdata"
 
 
-def read_cases():
-    opening, *cases = CASES.read_text(encoding="utf-8").split("\n### ")
+def read_cases(name="calls.txt"):
+    opening, *cases = (CASES / name).read_text(encoding="utf-8").split("\n### ")
     return {case.partition("\n")[0]: f"{opening}\n{case.partition(chr(10))[2]}\n" for case in cases}
 
 
@@ -52,6 +52,25 @@ class CallsAgainstPyTorch(unittest.TestCase):
                 self.assertEqual(list(records.differences(want, got, False)), [])
                 if got["status"] == "ok":
                     self.assertEqual(got.get("effects", []), want["effects"])
+
+    def test_gradients_through_functions_and_loops(self):
+        """The C++ tests hold the reference to the same expectations."""
+        cases = read_cases("functions.txt")
+        self.assertGreater(len(cases), 15)
+        for heading, source in cases.items():
+            title, state, expected = heading.split(" | ")
+            if state == "eager is wrong":
+                continue
+            with self.subTest(title):
+                torch.compiler.reset()
+                program = {}
+                exec(source, program)
+                if state != "ok":
+                    self.assertRaises(RuntimeError, program["main"], program["forward"])
+                    continue
+                outputs = program["main"](program["forward"])
+                got = "; ".join(" ".join(map(str, each.tolist())) for each in outputs)
+                self.assertEqual(got, expected)
 
 
 if __name__ == "__main__":

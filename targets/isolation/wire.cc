@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/observation.h"
+#include "core/ops/autograd_function.h"
 #include "core/ops/caller.h"
 #include "core/ops/custom.h"
 #include "core/ops/higher_order.h"
@@ -36,7 +37,7 @@ void transfer(Wire& wire, Statement& statement) {
 void transfer(Wire& wire, Function& function) {
   wire.define(function.op);
   wire(function.name, function.parameters, function.body, function.returns, function.value_names,
-       function.is_fake, function.returns_bare);
+       function.is_fake, function.returns_bare, function.method, function.nones);
 }
 
 void transfer(Wire& wire, Layout& layout) {
@@ -86,7 +87,10 @@ void Wire::refer(const Operator*& op) {
   static const std::array fixed{&print_operator(),        &cond_operator(),
                                 &with_effects_operator(), &auto_functionalized_operator(),
                                 &leaf_operator(),         &forward_operator(),
-                                &bare_forward_operator(), &grad_operator()};
+                                &bare_forward_operator(), &grad_operator(),
+                                &while_operator(),        &apply_operator(),
+                                &mark_dirty_operator(),   &save_operator(),
+                                &saved_tensors_operator()};
   uint16_t id = reading_ ? 0 : op->id;
   field(id);
   if (id != kOutsideTable) {

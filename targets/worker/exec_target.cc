@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "core/ops/autograd_function.h"
+#include "core/ops/higher_order.h"
 #include "core/program/printer.h"
 #include "targets/check.h"
 #include "targets/worker/program_data.h"
@@ -29,6 +31,23 @@ void refuse_plugin_fields(const Profile& profile) {
       fail<TargetError>("the profile's \"{}\" is for plug-ins, and not for an exec: worker", name);
     }
   }
+}
+
+// These are younger than protocol 2, so a worker gets them only if its profile shows that it has
+// heard of them: by their names, or by `callers`.
+const Operator* find_unheard_of(const Program& program, const Profile& profile) {
+  const auto is_unheard_of = [&](const Operator* op) {
+    return (op == &while_operator() || op == &apply_operator()) && !profile.callers &&
+           (!profile.operators || std::ranges::count(*profile.operators, op->full_name) == 0);
+  };
+  for (const Function& function : program.functions) {
+    for (const Statement& statement : function.body) {
+      if (statement.call() != nullptr && is_unheard_of(statement.call()->op)) {
+        return statement.call()->op;
+      }
+    }
+  }
+  return nullptr;
 }
 
 // What a worker's greeting settles. It is kept, so that judging a crash starts no process.
@@ -81,6 +100,10 @@ class ExecTarget final : public Target {
   Outcome run(const Program& program) override {
     if (program.has_main() && !terms().profile.callers) {  // not even under --strict
       return {.kind = Outcome::Kind::Unsupported, .message = "the worker does not run a `main`"};
+    }
+    if (const Operator* op = find_unheard_of(program, terms().profile)) {
+      return {.kind = Outcome::Kind::Unsupported,
+              .message = text("the worker's profile does not name `{}`", op->full_name)};
     }
     Answer answer = worker_.ask({.programs = {print_program(program)},
                                  .data = terms().takes_data ? program_data(program) : ""},

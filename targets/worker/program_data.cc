@@ -155,6 +155,9 @@ Data function_data(const Program& program, const Function& function) {
     return statement_data(program, names, statement);
   });
   data["returns"] = list_data(function.returns, name_of);
+  for (const int64_t position : function.nones) {
+    data["returns"].insert(data["returns"].begin() + position, nullptr);
+  }
   return data;
 }
 

@@ -20,9 +20,9 @@ class BodyParser {
         function_(function),
         statements_before_(statements_before) {}
 
-  bool parse() {
-    block("");
-    if (!lexer_.indent().empty()) {
+  bool parse(std::string_view indent) {
+    block(indent);
+    if (!lexer_.indent().empty() && lexer_.indent() != indent) {
       fail_indentation();
     }
     return returned_;
@@ -39,7 +39,7 @@ class BodyParser {
     const std::string_view indent = lexer_.indent();
     if (indent.size() <= outer.size() || !indent.starts_with(outer)) {
       source_.fail(lexer_.peek().offset, "expected the {}'s body, indented",
-                   outer.empty() ? "function" : "block");
+                   depth_ == 0 ? "function" : "block");
     }
     while (lexer_.indent() == indent) {
       if (lexer_.at("with")) {
@@ -149,8 +149,8 @@ Assignment parse_assignment(Lexer& lexer) {
 }
 
 bool parse_body(Lexer& lexer, FunctionBuilder& builder, const Function& function,
-                int64_t statements_before) {
-  return BodyParser(lexer, builder, function, statements_before).parse();
+                int64_t statements_before, std::string_view indent) {
+  return BodyParser(lexer, builder, function, statements_before).parse(indent);
 }
 
 }  // namespace viewsmith::syntax

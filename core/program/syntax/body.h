@@ -32,7 +32,8 @@ Assignment parse_assignment(Lexer& lexer);
 
 // Reads what follows the colon of a `def`, and gives whether it holds a `return`. `function` is
 // what the builder fills, and `statements_before` counts those of the file's earlier functions.
+// `indent` is that of the `def`.
 bool parse_body(Lexer& lexer, FunctionBuilder& builder, const Function& function,
-                int64_t statements_before);
+                int64_t statements_before, std::string_view indent = "");
 
 }  // namespace viewsmith::syntax

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ops/autograd_function.h"
 #include "core/ops/caller.h"
 #include "core/ops/higher_order.h"
 #include "core/program/syntax/strings.h"
@@ -15,6 +16,11 @@ namespace {
 std::string print_number(const Scalar& number) {
   const bool negative_nan = std::isnan(number.real()) && std::signbit(number.real());
   return negative_nan ? "-torch.nan" : to_string(number);
+}
+
+std::string name_of(FunctionRef function, std::span<const Function> functions) {
+  return function.position < std::ssize(functions) ? functions[function.position].name
+                                                   : text("function_{}", function.position);
 }
 
 // Appends the arguments of a statement.
@@ -97,10 +103,7 @@ class ArgumentPrinter {
     out_.append("torch.").append(kMemoryFormatNames[static_cast<size_t>(format)]);
   }
 
-  void operator()(FunctionRef branch) {
-    out_ += branch.position < std::ssize(functions_) ? functions_[branch.position].name
-                                                     : text("function_{}", branch.position);
-  }
+  void operator()(FunctionRef function) { out_ += name_of(function, functions_); }
 
   // These stand as several keyword arguments, each after a comma.
   void operator()(const ViewRecipes& recipes) {
@@ -194,7 +197,7 @@ bool branches_take_tokens(const Call& cond, std::span<const Function> functions)
     return std::ranges::any_of(functions[branch->position].body, [&](const Statement& statement) {
       const Call* call = statement.call();
       return call != nullptr && (call->op == &with_effects_operator() ||
-                                 (call->op == &cond_operator() &&
+                                 (call->op->family == Family::HigherOrder &&
                                   branches_take_tokens(*call, functions.first(branch->position))));
     });
   });
@@ -209,8 +212,17 @@ void append_call(std::string& out, const Statement& statement,
     append_literal(out, call);
     return;
   }
-  if (call.op == &cond_operator() && branches_take_tokens(call, functions)) {
-    out.append(kUntracedCond).append("(");
+  if (call.op == &saved_tensors_operator()) {
+    out += spelled_name(*call.op);
+    return;
+  }
+  const bool is_loop = call.op == &while_operator();
+  const bool is_untraced =
+      (is_loop || call.op == &cond_operator()) && branches_take_tokens(call, functions);
+  if (is_untraced) {
+    out.append(is_loop ? kUntracedLoop : kUntracedCond).append("(");
+  } else if (call.op == &apply_operator()) {
+    out.append(name_of(call.get<FunctionRef>("forward"), functions)).append(".apply(");
   } else {
     out.append(spelled_name(*call.op)).append("(");
   }
@@ -221,13 +233,15 @@ void append_call(std::string& out, const Statement& statement,
     printer.print(0, /*by_keyword=*/false);
     out.append(", ").append(spelled_name(*call.inner));
     printer.print_from(1);
-  } else if (calls_forward(*call.op)) {
+  } else if (calls_forward(*call.op) || call.op == &apply_operator() || uses_context(*call.op)) {
     append_separated(out, statement.operands,
                      [&](ValueId value) { return names[index_of(value)]; });
   } else {
     printer.print_from(0);
   }
-  out += call.op == &grad_operator() ? ", materialize_grads=True)" : ")";
+  out += call.op == &grad_operator() ? ", materialize_grads=True)"
+         : is_loop && is_untraced    ? ", ())"
+                                     : ")";
 }
 
 }  // namespace viewsmith::syntax

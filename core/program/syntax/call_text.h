@@ -9,8 +9,10 @@
 
 namespace viewsmith::syntax {
 
-// `cond` without the tracing that `torch.cond` does first, which cannot take `with_effects`.
+// Without the tracing that `torch.cond` and `torch.while_loop` do first, which cannot take
+// `with_effects`. The second has a fourth argument, which is always `()` here.
 constexpr std::string_view kUntracedCond = "torch.ops.higher_order.cond";
+constexpr std::string_view kUntracedLoop = "torch.ops.higher_order.while_loop";
 
 template <class Items, class Print>
 void append_separated(std::string& out, const Items& items, Print print) {

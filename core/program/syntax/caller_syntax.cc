@@ -2,6 +2,7 @@
 
 #include "core/ops/caller.h"
 #include "core/program/syntax/binding.h"
+#include "core/program/syntax/class_syntax.h"
 
 namespace viewsmith::syntax {
 namespace {
@@ -12,17 +13,7 @@ bool is_true(const Value& value) { return value.as<Scalar>() && value.as<Scalar>
 
 BoundCall<ValueId> bind_forward(const Source& source, size_t offset, const Function& forward,
                                 std::span<const Value> arguments) {
-  Handles<ValueId> tensors;
-  for (const Value& argument : arguments) {
-    if (!argument.keyword.empty()) {
-      source.fail(argument.offset, "`forward` takes its arguments by position");
-    }
-    if (!argument.as<TensorValue>()) {
-      source.fail(argument.offset, "`forward` takes only tensors, but this is {}",
-                  describe(argument));
-    }
-    tensors.push_back(argument.as<TensorValue>()->id);
-  }
+  const Handles<ValueId> tensors = tensors_by_position(source, "forward", arguments);
   if (tensors.size() != forward.parameters.size()) {
     source.fail(offset, "forward() takes {} arguments, but {} were given",
                 forward.parameters.size(), tensors.size());

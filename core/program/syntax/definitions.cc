@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "core/ops/autograd_function.h"
 #include "core/ops/higher_order.h"
 #include "core/program/syntax/binding.h"
 #include "core/program/syntax/call_text.h"
+#include "core/program/syntax/class_syntax.h"
 #include "core/program/syntax/wrappers.h"
 #include "core/spelling.h"
 
@@ -15,11 +17,12 @@ Definitions::Definitions() {
                                "torch.ops.aten._print.default"}) {
     operators_.emplace(spelling, &print_operator());
   }
-  for (const Operator* op :
-       {&cond_operator(), &with_effects_operator(), &auto_functionalized_operator()}) {
+  for (const Operator* op : {&cond_operator(), &while_operator(), &with_effects_operator(),
+                             &auto_functionalized_operator()}) {
     operators_.emplace(spelled_name(*op), op);
   }
   operators_.emplace(kUntracedCond, &cond_operator());
+  operators_.emplace(kUntracedLoop, &while_operator());
 }
 
 void Definitions::add_operator(const Operator& op, const std::string& function_name) {
@@ -32,6 +35,12 @@ void Definitions::add_operator(const Operator& op, const std::string& function_n
 void Definitions::add_branch(const std::string& name, FunctionRef function, ReturnForm form) {
   branches_.emplace(name, function);
   forms_.emplace(function.position, form);
+}
+
+void Definitions::add_class(const std::string& name, FunctionRef forward, ReturnForm form) {
+  operators_.emplace(name + ".apply", &apply_operator());
+  classes_.emplace(name + ".apply", forward);
+  forms_.emplace(forward.position, form);
 }
 
 const Operator* Definitions::find_operator(const std::string& spelling) const {
@@ -57,8 +66,18 @@ std::string Definitions::guess(const std::string& spelling) const {
   return did_you_mean(spelling, spellings);
 }
 
-BoundCall<ValueId> Definitions::bind(const Source& source, size_t offset, const Operator& op,
+BoundCall<ValueId> Definitions::bind(const Source& source, size_t offset,
+                                     const std::string& spelling,
                                      std::span<const Value> arguments) const {
+  const Operator& op = *operators_.at(spelling);
+  if (&op == &while_operator()) {
+    return bind_loop(source, offset, spelling == kUntracedLoop, arguments);
+  }
+  if (&op == &apply_operator()) {
+    const FunctionRef forward = classes_.at(spelling);
+    return BoundCall<ValueId>(op, forward, FunctionRef{forward.position + 1},
+                              tensors_by_position(source, spelling, arguments));
+  }
   if (&op == &cond_operator()) {
     return bind_cond(source, offset, arguments);
   }
@@ -69,6 +88,30 @@ BoundCall<ValueId> Definitions::bind(const Source& source, size_t offset, const 
     return bind_auto_functionalized(source, offset, arguments);
   }
   return bind_or_fail(source, offset, op, arguments);
+}
+
+bool Definitions::gives_bare_tensor(const Call& call) const {
+  return (call.op == &cond_operator() || call.op == &apply_operator()) &&
+         return_form(functions_named_by(call).front()) == ReturnForm::Tensor;
+}
+
+BoundCall<ValueId> Definitions::bind_loop(const Source& source, size_t offset, bool is_untraced,
+                                          std::span<const Value> arguments) const {
+  if (is_untraced) {
+    const auto* additional = arguments.size() == 4 ? arguments[3].as<Value::List>() : nullptr;
+    if (additional == nullptr || !additional->empty() || !arguments[3].keyword.empty()) {
+      source.fail(offset, "the fourth and last argument must be `()`; carry every tensor");
+    }
+    arguments = arguments.first(3);
+  }
+  BoundCall<ValueId> bound = bind_or_fail(source, offset, while_operator(), arguments);
+  if (return_form(bound.call.get<FunctionRef>("cond_fn")) != ReturnForm::Tensor) {
+    source.fail(offset, "`cond_fn` must return one tensor, not in a tuple");
+  }
+  if (return_form(bound.call.get<FunctionRef>("body_fn")) != ReturnForm::Many) {
+    source.fail(offset, "`body_fn` must return a tuple, with a tensor for each carried one");
+  }
+  return bound;
 }
 
 BoundCall<ValueId> Definitions::bind_cond(const Source& source, size_t offset,

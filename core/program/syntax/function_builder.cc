@@ -8,6 +8,7 @@
 #include "core/ops/higher_order.h"
 #include "core/program/syntax/binding.h"
 #include "core/program/syntax/caller_syntax.h"
+#include "core/program/syntax/class_syntax.h"
 #include "core/program/syntax/literal.h"
 #include "core/program/syntax/names.h"
 #include "core/program/syntax/overloads.h"
@@ -105,6 +106,46 @@ void FunctionBuilder::add_forward(const Token& name, const Function& forward) {
   functions_used_.insert(forward_name_);
 }
 
+void FunctionBuilder::add_context(const Token& name) {
+  if (!is_bindable(name.text)) {
+    source_.fail(name.offset, "{} cannot name the context; call it `ctx`", quote(name.text));
+  }
+  context_name_ = name.text;
+}
+
+// Nothing unless the name, or the callee, is the context or a member of it.
+std::optional<Value> FunctionBuilder::use_context(const Expression& use) {
+  if (context_name_.empty() ||
+      (use.text != context_name_ && !use.text.starts_with(context_name_ + "."))) {
+    return std::nullopt;
+  }
+  const bool is_called = use.kind == Kind::Call;
+  const std::string_view member = after(context_name_ + ".", use.text).value_or("");
+  const Operator& op = context_operator(source_, use.offset, member, is_called, function_.method);
+  return emit_call(is_called ? BoundCall<ValueId>(
+                                   op, tensors_by_position(source_, use.text, evaluate_items(use)))
+                             : BoundCall<ValueId>(op));
+}
+
+void FunctionBuilder::return_from_method(const Expression& value) {
+  const bool is_tuple = value.kind == Kind::List;
+  if (is_tuple && source_.content()[value.offset] == '[') {
+    source_.fail(value.offset, "autograd does not look into a list; return a tuple");
+  }
+  return_form_ = is_tuple ? ReturnForm::Many : ReturnForm::Tensor;
+  for (const Expression& item : is_tuple ? std::span(value.items) : std::span(&value, 1)) {
+    const Value result = evaluate(item.kind == Kind::Starred ? item.items.front() : item);
+    if (item.kind == Kind::Starred || result.as<ResultList>()) {
+      source_.fail(item.offset, "a method must return the items of a list one by one");
+    }
+    if (result.as<None>() && function_.method == Method::Backward) {
+      function_.nones.push_back(std::ssize(function_.returns) + std::ssize(function_.nones));
+    } else {
+      return_value(result, /*whole_list=*/false);
+    }
+  }
+}
+
 void FunctionBuilder::add_statement(Location location, std::span<const Expression> targets,
                                     const Expression& value) {
   location_ = location;
@@ -132,6 +173,10 @@ void FunctionBuilder::add_statement(Location location, std::span<const Expressio
 void FunctionBuilder::add_return(Location location, const Expression& value) {
   location_ = location;
   has_call_ = false;
+  if (function_.method != Method::None) {
+    return_from_method(value);
+    return;
+  }
   if (value.kind != Kind::List) {
     const Value result = evaluate(value);
     if (!result.as<None>()) {
@@ -204,6 +249,9 @@ Value FunctionBuilder::look_up(const Expression& name) {
   if (const auto found = scope_.find(name.text); found != scope_.end()) {
     return found->second;
   }
+  if (std::optional<Value> saved = use_context(name)) {
+    return std::move(*saved);
+  }
   if (is_forward(name.text)) {
     source_.fail(name.offset, "{} must be called, with its arguments in `()`", quote(name.text));
   }
@@ -232,9 +280,10 @@ const Operator* FunctionBuilder::find_outside_table(const Expression& name) {
   if (name.text.starts_with("aten.") && !first_use_of_aten_) {
     first_use_of_aten_ = name.offset;
   }
-  const Operator* op = scope_.contains(name.text) ? nullptr : definitions_.find_operator(name.text);
+  const std::string first = name.text.substr(0, name.text.find('.'));
+  const Operator* op = scope_.contains(first) ? nullptr : definitions_.find_operator(name.text);
   if (op != nullptr) {
-    functions_used_.insert(name.text);
+    functions_used_.insert(first);
   }
   return op;
 }
@@ -265,6 +314,9 @@ void FunctionBuilder::fail_unknown_name(const Expression& name) const {
 Value FunctionBuilder::evaluate_call(const Expression& call) {
   if (call.text == "torch.device") {
     return torch_device(source_, call.offset, evaluate_items(call));
+  }
+  if (std::optional<Value> nothing = use_context(call)) {
+    return std::move(*nothing);
   }
   const Operator* outside_table = find_outside_table(call);
   if (!aten_name(call.text) && outside_table == nullptr && call.text != "torch.tensor" &&
@@ -300,7 +352,7 @@ BoundCall<ValueId> FunctionBuilder::bind_call(const Expression& call, const Oper
     return bind_forward(source_, call.offset, *forward_, arguments);
   }
   if (outside_table != nullptr) {
-    return definitions_.bind(source_, call.offset, *outside_table, arguments);
+    return definitions_.bind(source_, call.offset, call.text, arguments);
   }
   if (const std::optional<std::string_view> name = aten_name(call.text)) {
     return resolve_call(source_, call.offset, *name, arguments);
@@ -312,10 +364,12 @@ BoundCall<ValueId> FunctionBuilder::bind_call(const Expression& call, const Oper
 void FunctionBuilder::fail_unknown_function(const Expression& call) const {
   const std::string_view last = std::string_view(call.text).substr(call.text.rfind('.') + 1);
   std::string advice =
-      "a program calls only `aten` operators, `torch.tensor`, `torch.cond` and the custom "
-      "operators defined above";
+      "a program calls only `aten` operators, `torch.tensor`, `torch.cond`, `torch.while_loop`, "
+      "and the custom operators and the `apply` of classes defined above";
   if (definitions_.find_branch(call.text)) {
-    advice = "a function without a decorator can only be a branch of `torch.cond`";
+    advice =
+        "a function without a decorator can only be a branch of `torch.cond`, or a part of "
+        "`torch.while_loop`";
   } else if (last == "backward" || last == "grad") {
     advice = text("gradients come from `{}`, in `main(forward)`", kGradSpelling);
   } else if (last == "device" || last == "tensor") {
@@ -343,9 +397,7 @@ Value FunctionBuilder::evaluate_subscript(const Expression& subscript) {
 
 Value FunctionBuilder::emit_call(BoundCall<ValueId> bound) {
   const Schema& schema = bound.call.op->schema;
-  const bool gives_bare_tensor =
-      bound.call.op == &cond_operator() &&
-      definitions_.return_form(bound.call.get<FunctionRef>("true_fn")) == ReturnForm::Tensor;
+  const bool gives_bare_tensor = definitions_.gives_bare_tensor(bound.call);
   Value result;
   if (schema.returns.empty()) {
     function_.add_effect(std::move(bound));
@@ -425,6 +477,9 @@ void FunctionBuilder::unpack(const Expression& targets, const Value& value) {
 void FunctionBuilder::bind(std::string_view name, size_t offset, const Value& value) {
   if (!is_bindable(name)) {
     source_.fail(offset, "{} cannot name a tensor; choose another name", quote(name));
+  }
+  if (name == context_name_) {
+    source_.fail(offset, "{} is the context; choose another name", quote(name));
   }
   // Python would take the earlier use for this variable too.
   if (functions_used_.contains(std::string(name))) {

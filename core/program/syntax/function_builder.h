@@ -26,6 +26,9 @@ class FunctionBuilder {
   // Makes this function a `main`, whose parameter stands for `forward`.
   void add_forward(const Token& name, const Function& forward);
 
+  // For a method, whose first parameter this is.
+  void add_context(const Token& name);
+
   void bind(std::string_view name, size_t offset, const Value& value);
 
   // For the statements that follow.
@@ -52,6 +55,8 @@ class FunctionBuilder {
     return forward_ != nullptr && name == forward_name_;
   }
   Value evaluate_subscript(const Expression& subscript);
+  std::optional<Value> use_context(const Expression& use);
+  void return_from_method(const Expression& value);
   [[noreturn]] void fail_unknown_name(const Expression& name) const;
   [[noreturn]] void fail_unknown_function(const Expression& call) const;
 
@@ -75,6 +80,8 @@ class FunctionBuilder {
   const Function* forward_ = nullptr;
   std::string forward_name_;
   std::unordered_set<ValueId> forward_results_;  // its tuples
+
+  std::string context_name_;  // of a method
 
   // Of the Python statement in hand.
   Location location_;

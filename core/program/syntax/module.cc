@@ -13,6 +13,8 @@
 #include "core/program/callers.h"
 #include "core/program/effects.h"
 #include "core/program/syntax/body.h"
+#include "core/program/syntax/callee_uses.h"
+#include "core/program/syntax/class_syntax.h"
 #include "core/program/syntax/heading.h"
 #include "core/program/syntax/names.h"
 #include "core/spelling.h"
@@ -50,6 +52,8 @@ class ModuleParser {
       }
       if (lexer_.at("def") || lexer_.at("@")) {
         definition();
+      } else if (lexer_.at("class")) {
+        function_class();
       } else {
         parse_line(lexer_, [&] { module_statement(); });
       }
@@ -218,11 +222,55 @@ class ModuleParser {
     }
   }
 
-  // A branch, or the body or the fake of a custom operator.
-  void helper(const Heading& heading) {
+  void check_room_for(const Token& function) const {
     if (std::ssize(program_.functions) == kMaxFunctions) {
-      source_.fail(heading.name.offset, "a program has at most {} functions", kMaxFunctions);
+      source_.fail(function.offset, "a program has at most {} functions", kMaxFunctions);
     }
+  }
+
+  void function_class() {
+    const Token name = parse_class_heading(lexer_);
+    if (name.text == "inputs" || name.text == "forward" || name.text == kMain) {
+      source_.fail(name.offset, "{} cannot name a class; choose another name", quote(name.text));
+    }
+    claim_name({.role = Role::Body, .target_offset = name.offset, .name = name});
+    for (const std::string_view needed : {"ctx", "staticmethod"}) {
+      if (roles_.contains(needed)) {
+        source_.fail(name.offset, "a class needs the name `{}`, which is taken", needed);
+      }
+    }
+    const std::string_view indent = lexer_.indent();
+    const ReturnForm form = method(std::string(name.text), Method::Forward, indent);
+    const FunctionRef forward{static_cast<int32_t>(program_.functions.size()) - 3};
+    method(text("{}_backward", name.text), Method::Backward, indent);
+    if (!lexer_.indent().empty()) {
+      source_.fail(here(), "a class holds only `forward` and `backward`");
+    }
+    definitions_.add_class(std::string(name.text), forward, form);
+  }
+
+  ReturnForm method(std::string name, Method kind, std::string_view indent) {
+    const Heading heading = parse_method_heading(lexer_, indent, kind);
+    check_room_for(heading.name);
+    Function function{.name = std::move(name), .method = kind};
+    FunctionBuilder builder(source_, definitions_, function);
+    builder.add_context(heading.parameters.front().name);
+    for (const Heading::Parameter& parameter : std::span(heading.parameters).subspan(1)) {
+      builder.add_parameter(parameter.name);
+    }
+    const ReturnForm form = fill(function, builder, lexer_, indent).value_or(ReturnForm::Nothing);
+    if (form == ReturnForm::Nothing) {
+      source_.fail(heading.name.offset, "`{}` must end with `return` and its {}", heading.name.text,
+                   kind == Method::Forward ? "outputs" : "gradients");
+    }
+    program_.add_function(std::move(function));
+    helper_offsets_.push_back(heading.name.offset);
+    return form;
+  }
+
+  // A branch, a part of a loop, or the body or the fake of a custom operator.
+  void helper(const Heading& heading) {
+    check_room_for(heading.name);
     const std::string name(heading.name.text);
     Function function{.name = name, .is_fake = heading.role == Role::Fake};
     if (heading.role != Role::Plain) {
@@ -294,14 +342,16 @@ class ModuleParser {
     return fill(function, builder, lexer_);
   }
 
-  std::optional<ReturnForm> fill(Function& function, FunctionBuilder& builder, Lexer& lexer) {
-    const bool returns = parse_body(lexer, builder, function, statement_count_);
+  std::optional<ReturnForm> fill(Function& function, FunctionBuilder& builder, Lexer& lexer,
+                                 std::string_view indent = "") {
+    const bool returns = parse_body(lexer, builder, function, statement_count_, indent);
     statement_count_ += std::ssize(function.body);
     first_use_of_aten_ = first_use_of_aten_ ? first_use_of_aten_ : builder.first_use_of_aten();
     return returns ? std::optional(builder.return_form()) : std::nullopt;
   }
 
-  void check_helpers() const {
+  void check_helpers() {
+    settle_callee_uses(source_, program_);
     for (size_t i = 0; i < helper_offsets_.size(); ++i) {
       const Function& function = program_.functions[i];
       if (function.op && !function.op->schema.returns.empty() &&

@@ -73,6 +73,10 @@ std::string print_signature(const Function& function, const std::vector<std::str
   if (!function.op) {
     append_separated(parameters, function.parameters,
                      [&](ValueId value) { return names[index_of(value)]; });
+    if (function.method != Method::None) {
+      return text("def {}(ctx{}{}):\n", function.method == Method::Forward ? "forward" : "backward",
+                  parameters.empty() ? "" : ", ", parameters);
+    }
     return text("def {}({}):\n", function.name, parameters);
   }
   const Operator& op = *function.op;

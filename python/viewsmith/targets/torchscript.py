@@ -46,6 +46,8 @@ plugin = Plugin(
         skip_operators=["view.dtype", "view_copy.dtype*", "_foreach_*.ScalarList*"],
         unsupported={
             "cond": "TorchScript has no cond",
+            "while_loop": "TorchScript has no while_loop",
+            "autograd.Function": "only forward is scripted, and not the classes that it uses",
             "custom operator": "only forward is scripted, and not the operators that it defines",
             "inference_mode": "TorchScript has no inference_mode",
             "requires_grad": "the calls that warm it up would have to be differentiated too",

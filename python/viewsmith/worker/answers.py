@@ -55,7 +55,7 @@ def answer_requests(channel: Channel, settings: Settings, target: Layer) -> None
         if spoiled:
             return
         traced += wants_graph + sum(
-            not layer.profile.interprets or each.has_cond or each.defines_operators
+            not layer.profile.interprets or each.has_control_flow or each.defines_operators
             for each in programs
         )
 

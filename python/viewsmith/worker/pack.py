@@ -43,8 +43,8 @@ def run_pack(layer: Layer, programs: Sequence[Source], wants_graph: bool = False
 
 
 def _run_once(layer: Layer, programs: Sequence[Source], wants_graph: bool = False) -> Message:
-    if any(program.has_cond for program in programs):
-        # Even in eager, every cond compiles one and the same function, which has a limit.
+    if any(program.has_control_flow for program in programs):
+        # Even in eager, every cond or loop compiles one and the same function, which has a limit.
         torch.compiler.reset()
     with contextlib.ExitStack() as held:
         loaded = []

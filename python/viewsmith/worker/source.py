@@ -28,8 +28,8 @@ class Source:
         self._code = re.sub(_STRING, '""', text)
         self.defines_operators = bool(self._namespaces)
         self.prints = "aten._print." in self._code
-        self.has_cond = ".cond(" in self._code
         self.has_main = "\ndef main(forward)" in self._code
+        self.has_control_flow = ".cond(" in self._code or ".while_loop(" in self._code
 
     def find_missing_operator(self) -> str | None:
         for name in _OPERATOR.findall(self._code):
