@@ -47,7 +47,9 @@ class Compiler:
     def __call__(self, function: Function) -> Function:
         torch.compiler.reset()
         compiled = torch.compile(function, backend=self._backend, **self._keywords)
-        return torch._dynamo.config.patch(suppress_errors=False)(requiring_a_graph(compiled))
+        # With graph breaks, the function's own frame need not hold a graph.
+        compiled = requiring_a_graph(compiled, function=None)
+        return torch._dynamo.config.patch(suppress_errors=False)(compiled)
 
 
 def compare_with_eager(
