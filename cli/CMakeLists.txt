@@ -1,4 +1,4 @@
-viewsmith_library(cli USES viewsmith_fuzz CLI11::CLI11 EXCLUDE "/main\\.cc$")
+viewsmith_library(cli USES viewsmith_fuzz CLI11::CLI11 nlohmann_json::nlohmann_json EXCLUDE "/main\\.cc$")
 # Optimizing CLI11 takes far longer than it could ever save.
 set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS
                                                        VIEWSMITH_VERSION="${PROJECT_VERSION}")

@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/program_files.h"
@@ -31,13 +33,19 @@ class CaptureCommand : public Command {
 
   Exit run() override {
     refuse_to_overwrite(path_, output_path_);
-    const std::string program = capture_text(path_, python_, timeout_seconds_);
-    parse_program(program, text("the capture of {}", path_));
+    const std::string program = capture_text(path_, {python_, timeout_seconds_, tensors_path()});
     output_path_.empty() ? print(program) : write_output(output_path_, program);
     return Exit::Clean;
   }
 
  private:
+  // Beside the program, if that goes to a file. A `model.pt` may well be the user's weights.
+  std::string tensors_path() const {
+    std::error_code ignored;
+    const bool is_file = !output_path_.empty() && !std::filesystem::is_other(output_path_, ignored);
+    return is_file ? std::filesystem::absolute(output_path_).string() + ".tensors" : "";
+  }
+
   std::string path_;
   std::string output_path_;
   std::string python_ = TargetOptions{}.python;

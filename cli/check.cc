@@ -5,9 +5,11 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/foreign.h"
 #include "cli/program_files.h"
 #include "cli/shared_options.h"
 #include "cli/shortage.h"
+#include "core/program/opaque_calls.h"
 #include "core/spelling.h"
 #include "fuzz/campaign/known_matcher.h"
 #include "reports/cause_text.h"
@@ -49,6 +51,7 @@ class CheckCommand : public Command {
     declare_baseline(options, target_options_);
     declare_strict(options, strict_);
     declare_graph(options, read_);
+    declare_imports(options, imports_);
     declare_max_bytes(options);
   }
 
@@ -60,11 +63,14 @@ class CheckCommand : public Command {
     if (proves_) {
       require_graphs(*target_);
     }
+    has_known_entries_ = !known_entries_.empty();
     known_.emplace(std::move(known_entries_), subject);
     const std::vector<std::string> paths = expand_folders(paths_);
     for (const std::string& path : paths) {
       attempt(path, [&] {
-        check_file(capture_ ? capture_program(path, target_options_) : open_program(path, read_));
+        check_file(capture_ ? capture_program(
+                                  path, {.python = target_options_.python, .gradients = !proves_})
+                            : open_program(path, read_));
       });
     }
     if (paths.size() > 1 && !json_) {
@@ -88,8 +94,41 @@ class CheckCommand : public Command {
     return shortage.empty();
   }
 
+  // False if the reference's verdict on the file stands.
+  bool check_as_foreign(const ProgramFile& file) {
+    const std::optional<ForeignProgram> foreign = find_foreign(file, read_);
+    const bool is_opaque = unsupported_as_opaque(file.program, file.expected).has_value();
+    const std::optional<std::string> obstacle =
+        proves_ ? "the prover takes no foreign calls" : why_no_foreign_calls(target_options_);
+    if (!foreign || (obstacle && (is_opaque || !foreign->undefined.empty()))) {
+      return false;
+    }
+    if (obstacle && foreign->is_sure) {
+      report(file, {.kind = Verdict::Kind::Unsupported, .message = *obstacle});
+    } else if (obstacle) {
+      report(file, check(*target_, file.program, file.expected, strict_));
+      print_error(text("If PyTorch knows what viewsmith does not: {}\n", *obstacle));
+    } else {
+      ForeignOptions options{target_options_, strict_, imports_};
+      options.imports.insert(options.imports.end(), capture_ && foreign->lacks_an_operator ? 1 : 0,
+                             file.path);
+      const std::string verdict = check_foreign(*foreign, options, json_);
+      ++counts_[verdict];
+      if (verdict == "mismatch" && (finds_cause_ || has_known_entries_)) {
+        print_error(
+            text("viewsmith: warning: {} has foreign calls, so --cause and --known apply only "
+                 "to what `viewsmith minimize` makes of it\n",
+                 printable(file.path)));
+      }
+    }
+    return true;
+  }
+
   // Each program runs alone, since a backend may treat a pack otherwise.
   void check_file(const ProgramFile& file) {
+    if (check_as_foreign(file)) {
+      return;
+    }
     Verdict verdict = check(*target_, file.program, file.expected, strict_);
     if (verdict.kind == Verdict::Kind::Inherited && target_options_.skip_inherited) {
       verdict = {.kind = Verdict::Kind::Unsupported, .message = verdict.message};
@@ -118,7 +157,7 @@ class CheckCommand : public Command {
     const Proof proof = prove_graph(*target_, file.program, file.expected, strict_, proof_options_);
     const bool refuted = proof.kind == Proof::Kind::Refuted;
     const bool only_run_fails = verdict.kind == Verdict::Kind::Mismatch && !refuted;
-    ++counts_[only_run_fails ? verdict_name(verdict) : proof_name(proof.kind)];
+    ++counts_[std::string(only_run_fails ? verdict_name(verdict) : proof_name(proof.kind))];
     const std::string path = printable(file.path);
     if (json_) {
       print(refuted ? verdict_json(file.path, proof.counterexample, verdict_of(proof), &proof)
@@ -135,7 +174,7 @@ class CheckCommand : public Command {
     const KnownEntry* known = verdict.kind == Verdict::Kind::Mismatch
                                   ? known_->match(file.program, file.expected, verdict)
                                   : nullptr;
-    ++counts_[known != nullptr ? "known" : verdict_name(verdict)];
+    ++counts_[std::string(known != nullptr ? "known" : verdict_name(verdict))];
     std::optional<std::string_view> id;
     if (known != nullptr) {
       id = known->id.empty() ? known->place : known->id;
@@ -194,7 +233,9 @@ class CheckCommand : public Command {
   }
 
   std::vector<std::string> paths_;
+  std::vector<std::string> imports_;
   ReadOptions read_;
+  bool has_known_entries_ = false;
   bool json_ = false;
   bool capture_ = false;
   bool finds_cause_ = false;
@@ -205,7 +246,7 @@ class CheckCommand : public Command {
   std::shared_ptr<Target> target_;
   std::vector<KnownEntry> known_entries_;
   std::optional<campaign::KnownMatcher> known_;
-  std::map<std::string_view, int64_t> counts_;  // by verdict_name() or proof_name(), or "known"
+  std::map<std::string, int64_t> counts_;  // by verdict_name() or proof_name(), or "known"
 };
 
 }  // namespace

@@ -17,30 +17,6 @@ namespace {
 
 constexpr int64_t kMostRuns = int64_t{1} << 48;
 
-// The flags that `check` needs to judge a program as this campaign does.
-std::vector<std::string> flags_for(const TargetOptions& target, bool strict) {
-  const TargetOptions defaults;
-  std::vector<std::string> flags{"--target", target.name};
-  const auto add = [&](bool is_given, std::initializer_list<std::string> words) {
-    flags.insert(flags.end(), words.begin(), is_given ? words.end() : words.begin());
-  };
-  for (const std::string& fault : target.faults) {
-    add(true, {"--fault", fault});
-  }
-  add(target.python != defaults.python, {"--python", target.python});
-  add(target.device != defaults.device, {"--device", target.device});
-  add(target.dynamic, {"--dynamic"});
-  for (const std::string& option : target.backend_options) {
-    add(true, {"--backend-option", option});
-  }
-  add(!target.baseline.empty(), {"--baseline", target.baseline});
-  add(!target.baseline_python.empty(), {"--baseline-python", target.baseline_python});
-  add(target.skip_inherited, {"--skip-inherited"});
-  add(target.timeout_seconds > 0, {"--timeout", text("{}", target.timeout_seconds)});
-  add(strict, {"--strict"});
-  return flags;
-}
-
 class FuzzCommand : public Command {
  public:
   CommandHelp help() const override {
@@ -148,7 +124,7 @@ class FuzzCommand : public Command {
     campaign.learns = !skips_learning_;
     campaign.scope = scope_.scope();
     campaign.make_target = [this] { return make_checked_target(); };
-    campaign.target_flags = flags_for(target_, campaign.strict);
+    campaign.target_flags = target_flags(target_, campaign.strict);
     campaign.min_passed = min_passed_.value_or(campaign.min_passed);
     const std::unique_ptr<Target> target = open_target(target_);
     if (campaign.prove) {

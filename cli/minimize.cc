@@ -2,6 +2,8 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/findings.h"
+#include "cli/foreign.h"
 #include "cli/program_files.h"
 #include "cli/scope_options.h"
 #include "cli/shared_options.h"
@@ -11,8 +13,10 @@
 #include "core/spelling.h"
 #include "fuzz/minimizer/command_predicate.h"
 #include "fuzz/minimizer/reduction.h"
+#include "reports/campaign_report.h"
 #include "reports/cause_text.h"
 #include "reports/verdict_text.h"
+#include "targets/isolation/forked_server.h"
 
 namespace viewsmith::cli {
 namespace {
@@ -43,6 +47,14 @@ class MinimizeCommand : public Command {
                 [this](const std::string& value) { command_ = value; });
     options.integer("-j,--jobs", "J", "How many --test commands run at once (default: 1)", jobs_, 1,
                     256);
+    options.seconds("--time",
+                    "Keep the best so far after this long (default: none; 5m with foreign calls)",
+                    seconds_);
+    options.string("--out", "DIR",
+                   "Also diagnose it, and write a campaign's folder with the finding", out_);
+    options.flag("--handover", "For the Python package: FILE lists the failures that it has shrunk",
+                 is_handover_);
+    declare_imports(options, imports_);
     declare_target(options, target_);
     declare_baseline(options, target_);
     declare_strict(options, strict_);
@@ -53,7 +65,22 @@ class MinimizeCommand : public Command {
 
   Exit run() override {
     check_usage();
+    if (is_handover_) {
+      catch_interrupts();
+      print(render_summary(take_over_failures(path_, out_, target_, strict_, scope_.scope())));
+      return Exit::Clean;
+    }
     const ProgramFile file = open_program(path_, read_);
+    if (const std::optional<ForeignProgram> foreign = find_foreign(file, read_)) {
+      const std::optional<std::string> obstacle =
+          command_ ? std::nullopt : why_no_foreign_calls(target_);
+      if (!obstacle) {
+        return ask_python(*foreign);
+      }
+      if (foreign->is_sure) {
+        fail<InputError>("{}: {}", printable(path_), *obstacle);
+      }
+    }
     if (const auto reason = unsupported_as_opaque(file.program, file.expected)) {
       fail<InputError>("{}: {}", printable(path_), *reason);
     }
@@ -61,10 +88,13 @@ class MinimizeCommand : public Command {
       throw InputError(file.expected.message);
     }
     catch_interrupts();
+    started_ = monotonic_seconds();
     const Program result = command_ ? ask_command(file.program) : ask_target(file.program);
     keep(result);
     print_error(text("{}from {} to {} statements in {} tests{}\n",
-                     is_interrupted() ? "Interrupted; the best so far went " : "Minimized ",
+                     is_interrupted()  ? "Interrupted; the best so far went "
+                     : is_out_of_time_ ? "Out of time; the best so far went "
+                                       : "Minimized ",
                      file.program.forward().body.size(), result.forward().body.size(), tests_,
                      output_path_.empty() ? "" : ": " + printable(output_path_)));
     if (output_path_.empty()) {
@@ -83,6 +113,41 @@ class MinimizeCommand : public Command {
                      target_.has_baseline())) {
       fail<InputError>("--test takes the place of --target, --fault, --baseline and --strict");
     }
+    if (command_ && !out_.empty()) {
+      fail<InputError>("--out needs a target to diagnose, and --test has none");
+    }
+    if (is_handover_ && out_.empty()) {
+      fail<InputError>("--handover needs --out");
+    }
+  }
+
+  Exit ask_python(const ForeignProgram& program) const {
+    if (!command_) {
+      open_target(target_);  // which refuses options that do not fit
+    }
+    if (!out_.empty()) {
+      const FindingsFolder claimed(out_, IfTaken::Refuse, target_,
+                                   strict_);  // before minutes of work
+    }
+    std::vector<std::string> words;
+    const auto add = [&](std::string_view name, const std::string& value) {
+      words.insert(words.end(), value.empty() ? 0 : 1, text("--{}={}", name, value));
+    };
+    add("output", output_path_);
+    add("out", out_);
+    add("test", command_.value_or(""));
+    add("seconds", seconds_ > 0 ? text("{}", seconds_) : "");
+    for (const std::string& flag : target_flags(target_, strict_)) {
+      add("flag", flag);
+    }
+    for (const std::string& flag : scope_.flags()) {
+      add("scope", flag);
+    }
+    if (command_) {
+      add("scope", "--test=" + *command_);
+      add("scope", text("--jobs={}", jobs_));
+    }
+    return minimize_foreign(program, {target_, strict_, imports_}, words);
   }
 
   void keep(const Program& best) {
@@ -105,7 +170,8 @@ class MinimizeCommand : public Command {
                     progress.show(
                         text("{} statements after {} tests", best.forward().body.size(), tests));
                   }
-                  return !is_interrupted();
+                  is_out_of_time_ = seconds_ > 0 && monotonic_seconds() - started_ >= seconds_;
+                  return !is_interrupted() && !is_out_of_time_;
                 },
             .scope = scope_.scope()};
   }
@@ -130,6 +196,10 @@ class MinimizeCommand : public Command {
 
   Program ask_target(const Program& program) {
     const Subject subject{open_target(target_), target_.timeout_seconds, strict_};
+    std::optional<FindingsFolder> findings;
+    if (!out_.empty()) {
+      findings.emplace(out_, IfTaken::Refuse, target_, strict_);
+    }
     ProgressLine progress;
     std::optional<Reduction> reduction = reduce_failure(subject, program, watch(progress));
     if (!reduction) {
@@ -140,6 +210,11 @@ class MinimizeCommand : public Command {
           target_.has_baseline() ? " in a way that the baseline gets right" : "");
     }
     progress.clear();
+    if (findings) {
+      findings->write({finding_of(*reduction, program, &subject)}, Summary::Ending::Finished);
+      print_error(render_summary(findings->summary(), error_palette()));
+      return std::move(reduction->program);
+    }
     locate_as_printed(reduction->program);
     print_error(render_verdict(reduction->program, reduction->verdict, error_palette()));
     print_error(render_cause(reduction->signature.symptom.cause));
@@ -154,6 +229,12 @@ class MinimizeCommand : public Command {
   std::string path_;
   ReadOptions read_;
   std::string output_path_;
+  std::string out_;
+  double seconds_ = 0;
+  double started_ = 0;
+  bool is_out_of_time_ = false;
+  bool is_handover_ = false;
+  std::vector<std::string> imports_;
   std::optional<std::string> command_;
   size_t jobs_ = 1;
   TargetOptions target_;

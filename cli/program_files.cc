@@ -16,7 +16,6 @@
 #include "oracle/listing.h"
 #include "reference/reference.h"
 #include "reports/files.h"
-#include "targets/torch/capture.h"
 
 namespace viewsmith::cli {
 namespace {
@@ -138,19 +137,24 @@ ProgramFile open_program(const std::string& path, const ReadOptions& options) {
   return open_with(path, [&] { return load_program(path, options); });
 }
 
-std::string capture_text(const std::string& path, const std::string& python,
-                         double timeout_seconds) {
-  pytorch::Capture capture = pytorch::capture_file(path, python, timeout_seconds);
+std::string capture_text(const std::string& path, const pytorch::CaptureOptions& options) {
+  pytorch::Capture capture = pytorch::capture_file(path, options);
   for (const std::string& omission : capture.omissions) {
     print_error(text("{}: warning: {}\n", printable(path), omission));
   }
   return std::move(capture.program);
 }
 
-ProgramFile capture_program(const std::string& path, const TargetOptions& options) {
-  return open_with(path, [&] {
-    return parse_program(capture_text(path, options.python, 0), text("the capture of {}", path));
+ProgramFile capture_program(const std::string& path, pytorch::CaptureOptions options) {
+  const auto folder = std::make_shared<const TemporaryFolder>();
+  options.tensors_path = folder->path() + "/program.py.tensors";
+  ProgramFile file = open_with(path, [&] {
+    const std::string program = capture_text(path, options);
+    write_whole_file(folder->path() + "/program.py", program);
+    return parse_program(program, text("the capture of {}", path));
   });
+  file.captured_in = folder;
+  return file;
 }
 
 std::vector<std::string> expand_folders(const std::vector<std::string>& paths) {

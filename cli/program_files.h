@@ -1,11 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "core/observation.h"
 #include "core/program/parser.h"
-#include "targets/registry.h"
+#include "fuzz/minimizer/command_predicate.h"
+#include "targets/torch/capture.h"
 
 namespace viewsmith::cli {
 
@@ -14,6 +16,10 @@ struct ProgramFile {
   std::string path;
   Program program;       // empty if the file could not be read
   Observation expected;  // unless ok, its message starts with the path and the place
+
+  // For a capture: the folder that holds its text and its large tensors.
+  std::shared_ptr<const TemporaryFolder> captured_in;
+  std::string captured_path() const { return captured_in->path() + "/program.py"; }
 };
 
 // A bad file is Invalid, and no exception, so that the files after it still run.
@@ -21,11 +27,10 @@ ProgramFile open_program(const std::string& path, const ReadOptions& options = {
 
 // Runs a file of ordinary PyTorch code, and gives the text of its program. Warns of whatever that
 // leaves out. Throws InputError.
-std::string capture_text(const std::string& path, const std::string& python,
-                         double timeout_seconds);
+std::string capture_text(const std::string& path, const pytorch::CaptureOptions& options);
 
-// open_program() for ordinary PyTorch code, which is run with the Python that `options` name.
-ProgramFile capture_program(const std::string& path, const TargetOptions& options);
+// open_program() for ordinary PyTorch code, which is run.
+ProgramFile capture_program(const std::string& path, pytorch::CaptureOptions options);
 
 // Replaces each folder by the *.py files in and below it, in order of their paths, following
 // links. A finding's repro.py is left out, and so is any other repro.py or hidden file that does

@@ -71,6 +71,19 @@ void ScopeOptions::declare(Options& options) {
                plain_inputs_);
 }
 
+std::vector<std::string> ScopeOptions::flags() const {
+  std::vector<std::string> flags(plain_inputs_ ? 1 : 0, "--plain-inputs");
+  const auto add = [&](std::string_view flag, const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      flags.push_back(text("{}={}", flag, value));
+    }
+  };
+  add("--only-ops", only_ops_);
+  add("--skip-ops", skip_ops_);
+  add("--dtypes", dtypes_);
+  return flags;
+}
+
 Scope ScopeOptions::scope() const {
   return {.operators = (only_ops_.empty() ? OperatorSet::all() : only_operators(only_ops_)) -
                        OperatorSet::named(skip_ops_),

@@ -16,6 +16,9 @@ class ScopeOptions {
 
   Scope scope() const;
 
+  // As they were given.
+  std::vector<std::string> flags() const;
+
   // Throws InputError if the generator or the contract leaves nothing of a name, or no program of
   // them all. Warns of a name that the programs do not call. `generator` has the other settings.
   void check(GeneratorOptions generator, const Contract& contract = {}) const;

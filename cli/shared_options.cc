@@ -64,6 +64,29 @@ std::unique_ptr<Target> open_target(const TargetOptions& target) {
   return made;
 }
 
+std::vector<std::string> target_flags(const TargetOptions& target, bool strict) {
+  const TargetOptions defaults;
+  std::vector<std::string> flags{"--target", target.name};
+  const auto add = [&](bool is_given, std::initializer_list<std::string> words) {
+    flags.insert(flags.end(), words.begin(), is_given ? words.end() : words.begin());
+  };
+  for (const std::string& fault : target.faults) {
+    add(true, {"--fault", fault});
+  }
+  add(target.python != defaults.python, {"--python", target.python});
+  add(target.device != defaults.device, {"--device", target.device});
+  add(target.dynamic, {"--dynamic"});
+  for (const std::string& option : target.backend_options) {
+    add(true, {"--backend-option", option});
+  }
+  add(!target.baseline.empty(), {"--baseline", target.baseline});
+  add(!target.baseline_python.empty(), {"--baseline-python", target.baseline_python});
+  add(target.skip_inherited, {"--skip-inherited"});
+  add(target.timeout_seconds > 0, {"--timeout", text("{}", target.timeout_seconds)});
+  add(strict, {"--strict"});
+  return flags;
+}
+
 void declare_min_passed(Options& options, std::optional<double>& percent) {
   const auto take = [&percent](const std::string& value) {
     const char* const end = value.data() + value.size() - (value.ends_with('%') ? 1 : 0);

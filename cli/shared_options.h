@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "cli/options.h"
@@ -20,6 +21,9 @@ void declare_baseline(Options& options, TargetOptions& target);
 
 // make_target(), with a warning for a baseline that can only agree with the target.
 std::unique_ptr<Target> open_target(const TargetOptions& target);
+
+// The flags that `check` needs to judge a program in the same way.
+std::vector<std::string> target_flags(const TargetOptions& target, bool strict);
 
 // --min-passed
 void declare_min_passed(Options& options, std::optional<double>& percent);

@@ -30,6 +30,21 @@ struct Signature {
 inline constexpr uint64_t kFirstProbeIndex = uint64_t{1} << 52;
 constexpr bool is_probe(uint64_t index) { return index >= kFirstProbeIndex; }
 
+// A failure that only the Python package can run, as it has foreign calls or its backend has no
+// name.
+struct ForeignText {
+  std::string program;  // empty if the graph could not be written as one
+  std::string explanation;
+  int64_t statements = 0;
+};
+
+// What a finding in a user's own code has beyond a generated one.
+struct UsersCode {
+  std::vector<std::string> source_lines;  // such as "model.py:12: x += y"
+  std::vector<std::string> notes;
+  std::optional<ForeignText> foreign;  // then the finding's programs are empty
+};
+
 // One root cause.
 struct Finding {
   std::string id;
@@ -58,6 +73,7 @@ struct Finding {
   std::vector<Program> repeats;
 
   Diagnosis diagnosis;
+  UsersCode users_code;
 
   const Signature& signature() const { return signatures.front(); }
   const Cause& cause() const { return signature().symptom.cause; }

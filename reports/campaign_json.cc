@@ -314,6 +314,12 @@ bool is_an_id(std::string_view name) {
   return !name.empty() && name.find_first_not_of(kLetters) == std::string_view::npos;
 }
 
+void map_keys(Mapper& key, ForeignText& foreign) {
+  key("program", foreign.program);
+  key("explanation", foreign.explanation);
+  key("statements", foreign.statements);
+}
+
 // As summary.json lists it.
 void map_keys(Mapper& key, Finding& finding) {
   key("id", finding.id);
@@ -322,7 +328,9 @@ void map_keys(Mapper& key, Finding& finding) {
     key.note("kind", kind_name(finding.signature().symptom.kind));
     key.note("essentials", finding.signature().essentials.names());
     key.note("message", finding.signature().symptom.message);
-    key.note("statements", finding.program.forward().body.size());
+    const std::optional<ForeignText>& foreign = finding.users_code.foreign;
+    key.note("statements",
+             foreign ? foreign->statements : std::ssize(finding.program.forward().body));
     Cause brief = finding.cause();
     brief.before.clear();
     brief.after.clear();
@@ -339,6 +347,8 @@ void map_keys(Mapper& key, Finding& finding) {
   key("seed", finding.seed);
   key("index", finding.index);
   key("seconds", finding.seconds);
+  key.if_given("source_lines", finding.users_code.source_lines);
+  key.if_given("notes", finding.users_code.notes);
 }
 
 // The programs are here too, so that a finding changes in one step, and program.py may be edited.
@@ -349,8 +359,16 @@ void map_finding_file(Mapper& key, Finding& finding) {
   key("versions", finding.diagnosis.versions);
   key("mismatches", finding.verdict.mismatches);
   key("with_tolerance", finding.verdict.with_tolerance);
-  key("program", finding.program);
-  key("original", finding.original);
+  std::optional<ForeignText>& foreign = finding.users_code.foreign;
+  if (key.reads() || foreign) {
+    key.added("foreign", foreign);
+  }
+  if (foreign) {
+    key.note("program", foreign->program);
+  } else {
+    key("program", finding.program);
+    key("original", finding.original);
+  }
   key("others", finding.others);
   key.require(!finding.signatures.empty() && !finding.verdict.mismatches.empty(),
               "must have a signature and a mismatch");

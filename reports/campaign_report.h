@@ -4,6 +4,7 @@
 #include <string>
 
 #include "oracle/finding.h"
+#include "reports/excerpt.h"
 #include "reports/palette.h"
 
 namespace viewsmith {
@@ -13,6 +14,12 @@ std::string finding_folder(const Summary& summary, const Finding& finding);
 
 // The command that checks the finding's program again, quoted for a shell.
 std::string replay_command(const Summary& summary, const Finding& finding);
+
+// The text of its program.py, without the imports.
+Excerpt finding_excerpt(const Finding& finding);
+
+// A line for each of the user's source lines, and for each note.
+std::string users_code_text(const Finding& finding);
 
 // The mismatches of the finding's program, with the lines of its program.py.
 std::string explain_finding(const Finding& finding, Palette palette = {});

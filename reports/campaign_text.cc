@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/printable_lines.h"
 #include "core/program/printer.h"
 #include "core/spelling.h"
 #include "reports/campaign_report.h"
@@ -28,7 +29,10 @@ std::string indent_lines(std::string_view lines) {
 
 std::string render_finding(const Summary& summary, const Finding& finding, Palette palette) {
   std::string block = palette(Tone::Bad, "== " + finding_headline(finding)) + "\n\n";
-  if (finding.minimized) {
+  const bool is_foreign = finding.users_code.foreign.has_value();
+  if (finding.minimized && is_foreign) {
+    block += indent_lines(printable_lines(finding_excerpt(finding).joined())) + "\n\n";
+  } else if (finding.minimized) {
     for (const Function& function : finding.program.functions) {
       block += indent_lines(print_function(function, finding.program.functions) + "\n");
     }
@@ -45,7 +49,7 @@ std::string render_finding(const Summary& summary, const Finding& finding, Palet
   }
   block += text("files:  {}\nreplay: {}\n", printable(finding_folder(summary, finding)),
                 replay_command(summary, finding));
-  if (finding.minimized) {
+  if (finding.minimized && !is_foreign) {
     block += "To accept it, add this to your --known file:\n\n" +
              render_known_entries(finding, summary.target);
   }
@@ -127,10 +131,34 @@ std::string replay_command(const Summary& summary, const Finding& finding) {
   return shell_command(words);
 }
 
+Excerpt finding_excerpt(const Finding& finding) {
+  if (const std::optional<ForeignText>& foreign = finding.users_code.foreign) {
+    const std::string_view program = foreign->program;
+    const size_t start = std::min(program.find("\ndef "), program.find("\n@"));
+    return excerpt_of_text(program.substr(start == std::string_view::npos ? 0 : start + 1));
+  }
+  return excerpt_of(finding.program);
+}
+
+std::string users_code_text(const Finding& finding) {
+  std::string lines;
+  for (const std::string& line : finding.users_code.source_lines) {
+    lines += text("source: {}\n", printable(line));
+  }
+  for (const std::string& note : finding.users_code.notes) {
+    lines += text("note:   {}\n", printable_lines(note));
+  }
+  return lines;
+}
+
 std::string explain_finding(const Finding& finding, Palette palette) {
+  if (const std::optional<ForeignText>& foreign = finding.users_code.foreign) {
+    return printable_lines(foreign->explanation) + "\n" + users_code_text(finding);
+  }
   Program program = finding.program;
   locate_as_printed(program);
-  return render_verdict(program, finding.verdict, palette) + render_cause(finding.cause());
+  return render_verdict(program, finding.verdict, palette) + render_cause(finding.cause()) +
+         users_code_text(finding);
 }
 
 std::string finding_headline(const Finding& finding) {

@@ -22,7 +22,7 @@ Markup finding_result(const Summary& summary, const Finding& finding) {
   }
   return markup("<failure type=\"{}\" message=\"{}. {}\">{}\n{}\nreplay: {}\n</failure>",
                 kind_name(finding.signature().symptom.kind), symptom_text(finding),
-                finding_headline(finding), excerpt_of(finding.program).joined(),
+                finding_headline(finding), finding_excerpt(finding).joined(),
                 shortened(explain_finding(finding), kLongestJunitText),
                 replay_command(summary, finding));
 }

@@ -115,6 +115,9 @@ KnownEntry entry_for(const Finding& finding, const std::string& target) {
 }  // namespace
 
 std::string render_known_entries(const Finding& finding, const std::string& target) {
+  if (finding.users_code.foreign) {
+    return "";  // an entry's program must be one that the reference runs
+  }
   KnownEntry entry = entry_for(finding, target);
   std::string tables = render_entry(entry);
   for (size_t i = 0; i < finding.others.size(); ++i) {

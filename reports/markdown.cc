@@ -33,7 +33,7 @@ std::string markdown_row(const Finding& finding) {
 
 std::string markdown_section(const Summary& summary, const Finding& finding) {
   return text("\n### {}\n\n{}\n{}\n{}", markdown_phrase(finding.id),
-              markdown_block(excerpt_of(finding.program).joined(), "python"),
+              markdown_block(finding_excerpt(finding).joined(), "python"),
               markdown_block(shortened(explain_finding(finding), kLongestMarkdownText), "text"),
               markdown_block(replay_command(summary, finding), "sh"));
 }

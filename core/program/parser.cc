@@ -10,6 +10,7 @@
 
 #include "core/limits.h"
 #include "core/program/fx/reader.h"
+#include "core/program/fx/wrapping.h"
 #include "core/program/syntax/module.h"
 #include "core/spelling.h"
 
@@ -103,6 +104,9 @@ Program parse_program(std::string_view source, std::string_view file_name,
     refusal = error.what();
   }
   const fx::Dump dump = fx::scan_dump(content);
+  if (const std::optional<std::string> inner = dump.is_fx ? std::nullopt : fx::unwrapped(content)) {
+    return parse_program(*inner, file_name, options);
+  }
   const bool calls_aten = contains(content, "aten.");
   if (dump.is_fx && (calls_aten || !contains(content, "import "))) {
     try {

@@ -11,7 +11,8 @@ namespace viewsmith::campaign {
 bool stand_together(const Finding& one, const Finding& other) {
   const Symptom& symptom = one.signature().symptom;
   const Symptom& others = other.signature().symptom;
-  if (one.diagnosis.flaky != other.diagnosis.flaky) {
+  if (one.diagnosis.flaky != other.diagnosis.flaky || one.users_code.foreign ||
+      other.users_code.foreign) {
     return false;
   }
   if (!one.diagnosis.flaky && (symptom.identifies_cause() || others.identifies_cause())) {
@@ -142,6 +143,9 @@ std::optional<size_t> Causes::find_twin(const Finding& finding) const {
 }
 
 size_t Causes::adopt(Finding finding, bool keeps_known) {
+  if (finding.users_code.foreign) {
+    return add(std::move(finding));  // it has no essentials to be compared by
+  }
   std::optional<size_t> same = find_twin(finding);
   finding.known = finding.known && keeps_known;
   if (!same && finding.from_pack && finding.minimized && !finding.known) {

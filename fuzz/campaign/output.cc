@@ -240,8 +240,9 @@ void Output::write_finding(const Summary& summary, const Finding& finding) {
       write_whole_file(text("{}/{}", folder, name), contents);
     }
   };
-  put("program.py", print_program(finding.program));
-  put("original.py", print_program(finding.original));
+  const std::optional<ForeignText>& foreign = finding.users_code.foreign;
+  put("program.py", foreign ? foreign->program : print_program(finding.program));
+  put("original.py", foreign ? "" : print_program(finding.original));
   put("repro.py", finding.diagnosis.reproducer);
   put("report.md", finding.diagnosis.draft_report);
   put("finding.json", record);

@@ -8,9 +8,11 @@ import warnings
 from pathlib import Path
 
 import torch
+import viewsmith
 from support import BINARY, PYTHON, ROOT, CommandTest
 from viewsmith import UncheckedWarning
 from viewsmith.capturing import CaptureError, capture
+from viewsmith.worker import modules
 
 
 def observe(program):
@@ -23,6 +25,11 @@ def observe(program):
     return [[each[key] for key in keys] for each in record["inputs"] + record["outputs"]]
 
 
+def run_eagerly(program):
+    with modules.load("captured", program) as module:
+        return module.forward(*module.inputs())
+
+
 def described(*tensors):
     return [
         [list(t.shape), list(t.stride()), t.storage_offset(), t.flatten().tolist()] for t in tensors
@@ -32,6 +39,19 @@ def described(*tensors):
 @torch.library.custom_op("capture_test::bump", mutates_args=("x",))
 def bump(x: torch.Tensor) -> None:
     x.add_(1)
+
+
+@torch.library.custom_op("capture_test::halves", mutates_args=())
+def halves(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    return x / 2, x / -2
+
+
+halves.register_fake(lambda x: (torch.empty_like(x), torch.empty_like(x)))
+
+
+@torch.library.custom_op("capture_test::unseen", mutates_args=("x",))
+def unseen(x: torch.Tensor) -> None:
+    x.numpy()[0] += 1
 
 
 class Counter(torch.nn.Module):
@@ -73,9 +93,41 @@ class Capture(unittest.TestCase):
         module, x = Counter(), torch.tensor([2.0, 4.0])
         program = capture(module, [{"x": x}])
         self.assertIn("def forward(batch_x, count, scale):\n    with torch.no_grad():", program)
+        self.assertIn("requires_grad=True", program)
         self.assertEqual(module.count.sum(), 0)
         scaled = module({"x": x})["scaled"]
-        self.assertEqual(observe(program), described(x, module.count, module.scale, scaled))
+        (gradient,) = torch.autograd.grad(scaled, module.scale, scaled.detach() + 1)
+        seen = observe(program)
+        self.assertEqual(seen[:-1], described(x, module.count, module.scale, scaled))
+        self.assertEqual(seen[-1][-1], gradient.tolist())
+
+    def test_a_custom_operator_stays_a_call(self):
+        x = torch.tensor([1.0, 5.0])
+        program = capture(lambda x: (bump(x), halves(x * 2), bump(x))[1], [x])
+        self.assertEqual(program.count("@torch.library.custom_op"), 2)
+        self.assertEqual(program.count("torch.ops.capture_test.bump.default(x)"), 2)
+        self.assertEqual([it[-1] for it in observe(program)], [[3, 7], [2, 6], [-2, -6]])
+        bump(x)  # the program's definition has not replaced it
+        self.assertEqual(x.tolist(), [2, 6])
+
+    def test_a_loop_stays_a_loop(self):
+        def count(x, step):
+            start = (torch.tensor(0), x)
+            return torch.while_loop(lambda i, x: i < 3, lambda i, x: (i + 1, x + step), start)[1]
+
+        program = capture(count, [torch.zeros(2), torch.tensor([1.0, 2.0])])
+        self.assertRegex(program, r"while_loop\(loop_test_1, loop_body_1, ")
+        self.assertEqual(run_eagerly(program)[0].tolist(), [3, 6])
+
+    def test_keeps_foreign_calls_and_dtypes(self):
+        def mixed(x, z):
+            return torch.fft.fft(x) * 1j + z, x.view(torch.uint16).clone(), x.nonzero()
+
+        arguments = [torch.tensor([1.0, 0.0, 3.0]), torch.tensor([1j, 2, -1 - 1j])]
+        program = capture(mixed, arguments)
+        self.assertTrue(program.startswith("# viewsmith: foreign"))
+        self.assertEqual(described(*run_eagerly(program)), described(*mixed(*arguments)))
+        self.assertEqual(viewsmith.check(program).verdict, "unsupported")
 
     def test_gives_a_resized_input_back(self):
         x = torch.ones(2)
@@ -95,12 +147,11 @@ class Capture(unittest.TestCase):
 
         holder, x = Counter(), torch.ones(8)
         for function, argument, omission in (
-            (torch.neg, torch.ones(2, requires_grad=True), "gradients are not checked"),
             (torch.neg_, x.as_subclass(Tagged), "plain tensor for the subclass"),
             (rebinds, x, "new tensor in nonlocal holder.count"),
             (lambda x: x * x.tolist()[0], x, "only this run's path: capture_test.py"),
             (lambda x: x * x[0].item(), x, "only this run's path: capture_test.py"),
-            (bump, x, "capture_test.bump.default made"),
+            (unseen, x, "capture_test.unseen.default but cannot define it"),
             (lambda x: x, x, "calls no operator"),
         ):
             with self.subTest(omission), self.assertWarnsRegex(UncheckedWarning, omission):
@@ -112,15 +163,15 @@ class Capture(unittest.TestCase):
     def test_refuses_what_no_program_can_say(self):
         def swallows_errors(x):
             try:
-                return x.nonzero()
+                return x + torch.rand(2)
             except Exception:
                 return x
 
         for function, cause in (
-            (swallows_errors, r"know `aten.nonzero.default`.*\n  at capture_test.py:\d+: return"),
+            (swallows_errors, r"`aten.rand.default` is random.*\n  at capture_test.py:\d+: return"),
             (torch.nn.Dropout(), "is random"),
             (lambda x: x.numpy().fill(5), "through NumPy"),
-            (lambda x: x.to(torch.complex64), "has the dtype torch.complex64"),
+            (lambda x: x.to_sparse(), "is sparse"),
             (lambda x: object(), "returns a object"),
         ):
             x = torch.ones(2)

@@ -187,9 +187,7 @@ def capture(fn: Callable[..., object], args: Sequence[object] = ()) -> str:
     """
     from viewsmith import capturing
 
-    program, omissions = capturing.capture_with(capturing.known_operators(), fn, args)
-    warn_unchecked(omissions)
-    return program
+    return capturing.capture(fn, args)
 
 
 def assert_matches_eager(

@@ -48,7 +48,12 @@ class Ending:
         raise (InputError if self.code == BAD_INPUT else ToolError)(cause)
 
 
-def run(words: Sequence[str], environment: Mapping[str, str] | None = None) -> Ending:
+def run(
+    words: Sequence[str],
+    environment: Mapping[str, str] | None = None,
+    survives_interrupt: bool = False,
+) -> Ending:
+    """With `survives_interrupt`, Ctrl-C only tells the command to end, and its result counts."""
     try:
         process = subprocess.Popen(
             [find_binary(), *words],
@@ -64,10 +69,11 @@ def run(words: Sequence[str], environment: Mapping[str, str] | None = None) -> E
     with process:
         try:
             stdout, stderr = process.communicate()
-        except BaseException:
+        except BaseException as error:
             process.terminate()  # a campaign then saves what it has
-            process.communicate()
-            raise
+            stdout, stderr = process.communicate()
+            if not survives_interrupt or not isinstance(error, KeyboardInterrupt):
+                raise
     return Ending(process.returncode, stdout, stderr)
 
 

@@ -145,7 +145,7 @@ Markup replay_panel(const Summary& summary, const Finding& finding) {
     links += exists ? markup(R"(<a href="findings/{0}/{1}">{1}</a> )", finding.id, name) : Markup();
   };
   add(true, "program.py");
-  add(true, "original.py");
+  add(!finding.users_code.foreign, "original.py");
   add(!finding.diagnosis.reproducer.empty(), "repro.py");
   add(!finding.diagnosis.draft_report.empty(), "report.md");
   add(true, "finding.json");
@@ -178,9 +178,19 @@ Markup finding_section(const Summary& summary, const Finding& finding,
   Program program = finding.program;
   locate_as_printed(program);
   Markup body = fact_list(finding);
-  body += explanation_list(program, finding.verdict);
+  const bool is_foreign = finding.users_code.foreign.has_value();
+  body += is_foreign ? Markup() : explanation_list(program, finding.verdict);
+  if (const std::string words = is_foreign ? explain_finding(finding) : users_code_text(finding);
+      !words.empty()) {
+    body +=
+        panel("In your code", "",
+              markup(R"(<pre class="command">{}</pre>)", shortened(words, kLongestExplanation)));
+  }
   body += cause_panels(finding.cause());
-  if (const std::unique_ptr<RunFacts> run = run_for_facts(program)) {
+  if (is_foreign) {
+    body += panel("Program", "",
+                  markup(R"(<pre class="command">{}</pre>)", finding_excerpt(finding).joined()));
+  } else if (const std::unique_ptr<RunFacts> run = run_for_facts(program)) {
     const AliasSketch sketch = sketch_aliases(*run);
     body += listings(finding, program, sketch, functionalize);
     body += pictures(*run, sketch, finding.verdict);

@@ -1,12 +1,14 @@
 #include "targets/torch/capture.h"
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 #include <vector>
 
-#include "core/ops/higher_order.h"
+#include "core/printable_lines.h"
 #include "core/spelling.h"
 #include "targets/target.h"
 #include "targets/torch/package.h"
@@ -17,40 +19,27 @@ namespace {
 
 constexpr double kCaptureSeconds = 600;
 
-void write_operator_names(const std::string& path) {
-  std::ofstream names(path);
-  names << print_operator().full_name << '\n';
-  for (const Operator& op : operators()) {
-    names << op.full_name << '\n';
-  }
-  if (!(names << std::flush)) {
-    fail<TargetError>("cannot write {}; set TMPDIR to another place", path);
-  }
-}
-
-std::string printable_lines(const std::string& lines) {
-  std::string shown;
-  std::istringstream stream(lines);
-  for (std::string line; std::getline(stream, line);) {
-    shown += (shown.empty() ? "" : "\n") + printable(line);
-  }
-  return shown;
-}
-
 }  // namespace
 
-Capture capture_file(const std::string& path, const std::string& python, double timeout_seconds) {
+Capture capture_file(const std::string& path, const CaptureOptions& options) {
+  const std::string& python = options.python;
   if (!std::ifstream(path)) {
     fail<InputError>("{}: cannot read the file: {}", printable(path), std::strerror(errno));
   }
+  // The package asks this executable which operators it knows.
+  setenv("VIEWSMITH_BINARY", std::filesystem::read_symlink("/proc/self/exe").c_str(), 1);
   std::string folder;
   Process process([&](const std::string& scratch) {
     folder = scratch;
-    write_operator_names(scratch + "/operators");
-    return std::vector<std::string>{
-        python, "-u", unpack_package(scratch, "viewsmith.capturing.command"), scratch, path};
+    return std::vector<std::string>{python,
+                                    "-u",
+                                    unpack_package(scratch, "viewsmith.capturing.command"),
+                                    scratch,
+                                    path,
+                                    options.tensors_path,
+                                    options.gradients ? "gradients" : "values"};
   });
-  const double seconds = timeout_seconds > 0 ? timeout_seconds : kCaptureSeconds;
+  const double seconds = options.timeout_seconds > 0 ? options.timeout_seconds : kCaptureSeconds;
   Deadline deadline(seconds);
   std::string verdict;
   const Process::Result ending = process.exchange({}, verdict, deadline);

@@ -10,9 +10,16 @@ struct Capture {
   std::vector<std::string> omissions;  // what the code does, and a check of the program misses
 };
 
+struct CaptureOptions {
+  std::string python;
+  double timeout_seconds = 0;  // 0: ten minutes
+  std::string tensors_path;    // for tensors that are too large for the text; may be empty
+  bool gradients = true;       // whether arguments keep `requires_grad`
+};
+
 // Runs a Python file that defines `inputs()` and `forward`, and gives the text of a program that
 // does what they did. Throws InputError if the file raises, or does what no program can say, and
-// TargetError if Python does not start. With 0 for `timeout_seconds` the limit is ten minutes.
-Capture capture_file(const std::string& path, const std::string& python, double timeout_seconds);
+// TargetError if Python does not start.
+Capture capture_file(const std::string& path, const CaptureOptions& options);
 
 }  // namespace viewsmith::pytorch

@@ -11,37 +11,73 @@
 namespace viewsmith::fx {
 namespace {
 
-// By DType.
-constexpr std::array<std::string_view, kDTypes.size()> kAbbreviations{
-    "b8", "u8", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64"};
+struct Abbreviation {
+  std::string_view letters;
+  std::string_view dtype;
+  int64_t item_size;
+};
+
+constexpr std::array<Abbreviation, 17> kAbbreviations{{{"b8", "bool", 1},
+                                                       {"u8", "uint8", 1},
+                                                       {"i8", "int8", 1},
+                                                       {"i16", "int16", 2},
+                                                       {"i32", "int32", 4},
+                                                       {"i64", "int64", 8},
+                                                       {"f16", "float16", 2},
+                                                       {"bf16", "bfloat16", 2},
+                                                       {"f32", "float32", 4},
+                                                       {"f64", "float64", 8},
+                                                       {"u16", "uint16", 2},
+                                                       {"u32", "uint32", 4},
+                                                       {"u64", "uint64", 8},
+                                                       {"c64", "complex64", 8},
+                                                       {"c128", "complex128", 16},
+                                                       {"f8e4m3fn", "float8_e4m3fn", 1},
+                                                       {"f8e5m2", "float8_e5m2", 1}}};
+
+const Abbreviation* find_abbreviation(std::string_view annotation) {
+  const size_t bracket = annotation.find('[');
+  const auto* const found =
+      std::ranges::find(kAbbreviations, annotation.substr(0, bracket), &Abbreviation::letters);
+  return found != kAbbreviations.end() && bracket != std::string_view::npos ? found : nullptr;
+}
+
+// Of the annotation that `code` starts with, or 0.
+size_t length_of_bare_annotation(std::string_view code) {
+  constexpr size_t kLongestStart = 10;
+  if (!code.starts_with("Sym(") && find_abbreviation(code.substr(0, kLongestStart)) == nullptr) {
+    return 0;
+  }
+  int depth = 0;
+  const auto ends = [&](char letter) {
+    depth += letter == '[' || letter == '(' ? 1 : letter == ']' || letter == ')' ? -1 : 0;
+    return depth < 0 || (depth == 0 && std::string_view(" ,;=").find(letter) != std::string::npos);
+  };
+  return static_cast<size_t>(std::ranges::find_if(code, ends) - code.begin());
+}
 
 class AnnotationReader {
  public:
   AnnotationReader(const syntax::Source& source, const syntax::Token& token)
       : source_(source), token_(token), rest_(token.text.substr(1, token.text.size() - 2)) {}
 
-  Layout read() {
-    const std::string_view type = rest_.substr(0, rest_.find('['));
-    const auto* const known = std::ranges::find(kAbbreviations, type);
-    if (known == kAbbreviations.end() || type == rest_) {
+  Described read() {
+    const Abbreviation* const known = find_abbreviation(rest_);
+    if (known == nullptr) {
       source_.fail(token_.offset,
                    "{} does not describe a tensor of a dtype that viewsmith has, as "
                    "\"f32[4, 6][6, 1]cpu\" does",
                    quote(rest_));
     }
-    rest_.remove_prefix(type.size());
-    Layout layout{kDTypes[known - kAbbreviations.begin()], numbers()};
-    try {
-      layout.stride = rest_.starts_with('[') ? numbers() : contiguous_strides(layout.size);
-      if (layout.stride.size() != layout.size.size()) {
-        fail("it has {} sizes, but {} strides", layout.size.size(), layout.stride.size());
-      }
-      required_bytes(layout);
-      layout.numel();
-    } catch (const EagerError& error) {
-      source_.fail(token_.offset, "no tensor fits this annotation: {}", error.what());
+    rest_.remove_prefix(known->letters.size());
+    Described tensor{
+        .offset = token_.offset, .dtype = std::string(known->dtype), .size = numbers()};
+    const bool has_strides = rest_.starts_with('[');
+    if (has_strides) {
+      tensor.stride = numbers();
     }
-    return layout;
+    settle_layout(source_, tensor, has_strides);
+    return tensor;
   }
 
  private:
@@ -86,7 +122,7 @@ class AnnotationReader {
 
 }  // namespace
 
-Layout read_annotation(const syntax::Source& source, const syntax::Token& annotation) {
+Described read_annotation(const syntax::Source& source, const syntax::Token& annotation) {
   return AnnotationReader(source, annotation).read();
 }
 
@@ -98,30 +134,44 @@ void fail_symbolic(const syntax::Source& source, size_t offset, std::string_view
               quote(what));
 }
 
-void add_input(Function& inputs, const syntax::Token& name, const Layout& layout) {
-  constexpr int64_t kPeriod = 31;  // a prime, so that rows differ
-  const auto add = [&](BoundCall<ValueId> call, std::string_view suffix) {
-    const ValueId value = inputs.add_call(std::move(call), text("{}{}", name.text, suffix));
-    inputs.body.back().location = name.location;
-    return value;
-  };
-  const int64_t count = required_bytes(layout) / item_size(layout.dtype);
-  const bool may_index = layout.dtype == DType::Int64 || layout.dtype == DType::Int32;
-  const int64_t row = layout.size.empty() ? 1 : std::max<int64_t>(layout.size.back(), 1);
-  const int64_t period = may_index ? row : layout.dtype == DType::Bool ? 2 : kPeriod;
+std::string with_quoted_annotations(std::string_view line) {
+  std::string quoted;
+  size_t code_left = std::min(line.find('#'), line.size());
+  for (size_t at = line.find(": "); at < code_left; at = line.find(": ")) {
+    const size_t start = at + 2;
+    const size_t length = length_of_bare_annotation(line.substr(start));
+    const std::string_view mark = length > 0 ? "\"" : "";
+    quoted.append(line.substr(0, start))
+        .append(mark)
+        .append(line.substr(start, length))
+        .append(mark);
+    line.remove_prefix(start + length);
+    code_left -= std::min(code_left, start + length);
+  }
+  return quoted.append(line);
+}
 
-  using Bound = BoundCall<ValueId>;
-  ValueId values = add(Bound(aten<"arange.default">(), count), "_counts");
-  if (period == kPeriod && !may_index) {
-    values = add(Bound(aten<"add.Tensor">(), values, 7 * std::ssize(inputs.returns)), "_shifted");
+int64_t item_size_of(std::string_view dtype) {
+  const auto* const found = std::ranges::find(kAbbreviations, dtype, &Abbreviation::dtype);
+  return found != kAbbreviations.end() ? found->item_size : 0;
+}
+
+int64_t settle_layout(const syntax::Source& source, Described& tensor, bool has_strides) {
+  try {
+    if (!has_strides) {
+      tensor.stride = contiguous_strides(tensor.size);
+    }
+    if (tensor.stride.size() != tensor.size.size()) {
+      fail("it has {} sizes, but {} strides", tensor.size.size(), tensor.stride.size());
+    }
+    const Layout in_bytes{DType::UInt8, tensor.size, tensor.stride, tensor.storage_offset};
+    const int64_t elements = required_bytes(in_bytes);
+    checked_mul(elements, item_size_of(tensor.dtype));
+    in_bytes.numel();
+    return elements;
+  } catch (const EagerError& error) {
+    source.fail(tensor.offset, "no tensor fits this annotation: {}", error.what());
   }
-  values = add(Bound(aten<"remainder.Scalar">(), values, period), "_cycle");
-  if (period == kPeriod && !may_index) {
-    values = add(Bound(aten<"add.Tensor">(), values, 1), "_positive");
-  }
-  values = add(Bound(aten<"_to_copy.default">(), values, layout.dtype), "_storage");
-  inputs.returns.push_back(
-      add(Bound(aten<"as_strided.default">(), values, layout.size, layout.stride), ""));
 }
 
 }  // namespace viewsmith::fx

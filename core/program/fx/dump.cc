@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "core/limits.h"
+#include "core/program/fx/annotation.h"
 #include "core/program/syntax/names.h"
+#include "core/spelling.h"
 
 namespace viewsmith::fx {
 namespace {
@@ -81,7 +83,8 @@ class Scanner {
   void add_line(std::string_view whole) {
     ++line_;
     note_title(whole);
-    const std::string_view line = without_prefix(without_logger(whole));
+    const std::string kept = with_quoted_annotations(without_prefix(without_logger(whole)));
+    const std::string_view line = kept;
     const std::string_view code = before_comment(line).substr(indent_of(line));
     if (code.starts_with(kGraphStart)) {
       add_graph(indent_of(line));
@@ -90,6 +93,7 @@ class Scanner {
       class_ = {std::string(leading_name(code.substr(6))), indent_of(line)};
     } else {
       note_attributes(code);
+      note_tensor(code);
     }
     if (in_heading_) {
       note_heading(code);
@@ -138,6 +142,21 @@ class Scanner {
     }
   }
 
+  void note_tensor(std::string_view code) {
+    constexpr std::string_view kBuffer = "self.register_buffer(";
+    const Line here{dump_.text.size(), line_};
+    if (code.starts_with("def ")) {
+      in_load_args_ = code.starts_with("def load_args(");
+    } else if (in_load_args_ &&
+               (code.starts_with("reader.") || code.find("= reader.") != kNowhere)) {
+      dump_.loads.push_back(here);
+    } else if (code.starts_with(kBuffer) && code.size() > kBuffer.size()) {
+      dump_.tensors["self." + std::string(leading_name(code.substr(kBuffer.size() + 1)))] = here;
+    } else if (code.starts_with("self.") && code.find(" = torch.nn.Parameter(") != kNowhere) {
+      dump_.tensors[std::string(code.substr(0, code.find(' ')))] = here;
+    }
+  }
+
   void add_graph(size_t indent) {
     const size_t position = dump_.graphs.size();
     dump_.graphs.push_back({dump_.text.size(), line_, std::exchange(title_, {}), {}, {}});
@@ -177,6 +196,7 @@ class Scanner {
   std::vector<Open> open_;
   bool in_heading_ = false;
   bool in_signature_ = false;
+  bool in_load_args_ = false;
   bool in_preamble_ = false;
   bool decorated_ = false;
   bool has_inputs_ = false;
@@ -185,5 +205,22 @@ class Scanner {
 }  // namespace
 
 Dump scan_dump(std::string_view pasted) { return Scanner().scan(pasted); }
+
+size_t choose_graph(const Dump& dump, std::string_view file_name, int wanted) {
+  constexpr size_t kMostListed = 20;
+  const size_t count = dump.outermost.size();
+  if (wanted == 0 ? count == 1 : wanted > 0 && static_cast<size_t>(wanted) <= count) {
+    return dump.outermost[std::max(wanted, 1) - 1];
+  }
+  std::string listing;
+  for (size_t i = 0; i < std::min(count, kMostListed); ++i) {
+    const Graph& graph = dump.graphs[dump.outermost[i]];
+    listing += text("\n  --graph {}  line {}{}", i + 1, graph.line,
+                    graph.title.empty() ? "" : ", " + quote(graph.title));
+  }
+  fail<InputError>("{}: {}the file holds {} graph{}; choose with --graph N{}{}",
+                   printable(file_name), wanted != 0 ? text("there is no graph {}: ", wanted) : "",
+                   count, count == 1 ? "" : "s", listing, count > kMostListed ? "\n  ..." : "");
+}
 
 }  // namespace viewsmith::fx

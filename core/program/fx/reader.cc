@@ -9,8 +9,10 @@
 
 #include "core/limits.h"
 #include "core/program/effects.h"
-#include "core/program/fx/annotation.h"
+#include "core/program/fx/arguments.h"
+#include "core/program/fx/made_up.h"
 #include "core/program/fx/signature.h"
+#include "core/program/fx/spellings.h"
 #include "core/program/fx/statements.h"
 #include "core/program/syntax/module.h"
 #include "core/program/syntax/names.h"
@@ -31,23 +33,6 @@ GradMode mode_for(const Expression& enabled) {
   return enabled.number.truth() ? GradMode::Enabled : GradMode::NoGrad;
 }
 
-size_t choose_graph(const Dump& dump, std::string_view file_name, int wanted) {
-  constexpr size_t kMostListed = 20;
-  const size_t count = dump.outermost.size();
-  if (wanted == 0 ? count == 1 : wanted > 0 && static_cast<size_t>(wanted) <= count) {
-    return dump.outermost[std::max(wanted, 1) - 1];
-  }
-  std::string listing;
-  for (size_t i = 0; i < std::min(count, kMostListed); ++i) {
-    const Graph& graph = dump.graphs[dump.outermost[i]];
-    listing += text("\n  --graph {}  line {}{}", i + 1, graph.line,
-                    graph.title.empty() ? "" : ", " + quote(graph.title));
-  }
-  fail<InputError>("{}: {}the file holds {} graph{}; choose with --graph N{}{}",
-                   printable(file_name), wanted != 0 ? text("there is no graph {}: ", wanted) : "",
-                   count, count == 1 ? "" : "s", listing, count > kMostListed ? "\n  ..." : "");
-}
-
 // One graph as it is read. A graph that is read in place of a call shares its caller's function.
 struct Scope {
   const Graph& graph;
@@ -64,6 +49,7 @@ class GraphReader {
       : dump_(dump),
         source_(dump.text, file_name),
         module_(syntax::parse_preamble(syntax::Source(dump.preamble, file_name))),
+        arguments_(source_, dump),
         lender_(module_.has_inputs ? nullptr : options.inputs_from),
         keeps_assertions_(options.keeps_assertions) {}
 
@@ -74,13 +60,19 @@ class GraphReader {
     FunctionBuilder builder(source_, module_.definitions, forward_);
     Statements statements(source_, graph);
     for (const Placeholder& each : statements.placeholders()) {
-      add_argument(builder, each);
+      builder.add_parameter(each.name);
+    }
+    if (makes_inputs()) {
+      arguments_.add_placeholders(statements.placeholders());
     }
     Scope scope{graph, builder};
     Expression returned = read_body(scope, statements);
     note_lifted(graph);
     write_back(graph, builder, returned.items);
     builder.add_return(returned_at_, returned);
+    if (makes_inputs()) {
+      make_inputs(graph);
+    }
     Program& program = module_.program;
     program.forward() = std::move(forward_);
     if (const std::optional<CallFault> fault = find_call_fault(program)) {
@@ -119,7 +111,7 @@ class GraphReader {
 
   void note_assumptions(const Program& program) {
     std::vector<std::string>& notes = reading_.notes;
-    if (makes_inputs() && !program.forward().parameters.empty()) {
+    if (makes_inputs() && dump_.loads.empty() && !program.forward().parameters.empty()) {
       notes.emplace_back(
           "each input has a storage of its own, and is contiguous unless its annotation has "
           "strides");
@@ -157,19 +149,22 @@ class GraphReader {
     }
   }
 
-  void add_argument(FunctionBuilder& builder, const Placeholder& placeholder) {
-    builder.add_parameter(placeholder.name);
-    if (!makes_inputs()) {
-      return;
+  // Reads the text that makes up the arguments' values.
+  void make_inputs(const Graph& graph) {
+    for (const Described& each : arguments_.all()) {
+      if (!find_dtype(each.dtype)) {
+        source_.fail(each.offset,
+                     "{} is of {}, a dtype that only `check` and `minimize` on a torch target take",
+                     quote(each.name), each.dtype);
+      }
     }
-    if (!placeholder.annotation) {
-      source_.fail(placeholder.name.offset,
-                   "the dtype and size of {} are not given; add a `def inputs()` that returns the "
-                   "arguments, or paste the output of print_readable(include_stride=True)",
-                   quote(placeholder.name.text));
+    const std::string made_up = spell_inputs(source_, arguments_.all());
+    Function& inputs = module_.program.inputs();
+    inputs =
+        syntax::parse_preamble(syntax::Source(made_up, "the graph's arguments")).program.inputs();
+    for (Statement& statement : inputs.body) {
+      statement.location = source_.locate(graph.offset);
     }
-    add_input(module_.program.inputs(), placeholder.name,
-              read_annotation(source_, *placeholder.annotation));
   }
 
   // Does what the caller of an exported graph does, and takes those outputs away.
@@ -223,7 +218,7 @@ class GraphReader {
 
   void add_statement(Scope& scope, Assignment& statement) {
     Expression& value = statement.value;
-    if (is_left_out(value)) {
+    if (is_guard(value) || (is_assertion(value) && !keeps_assertions_)) {
       if (left_out_.insert(value.text).second) {
         reading_.notes.push_back(text("each call of {} is left out, from line {} on", value.text,
                                       statement.location.line));
@@ -260,14 +255,6 @@ class GraphReader {
     }
   }
 
-  // The text does not show what a module's guards test.
-  bool is_left_out(const Expression& value) const {
-    const bool asserts = value.text.starts_with("torch.ops.aten._assert_tensor_metadata") ||
-                         value.text.starts_with("torch.ops.aten._assert_async");
-    return value.kind == Expression::Kind::Call &&
-           (value.text == "self._guards_fn" || (asserts && !keeps_assertions_));
-  }
-
   // The text does not hold the values of a module's constants and buffers, so each becomes one
   // more argument. Gives its name.
   std::string attribute_argument(Scope& scope, const Assignment& statement) {
@@ -280,7 +267,7 @@ class GraphReader {
         name += '_';
       }
     }
-    if (scope.depth > 0 || (is_new && !can_supply(name, statement.annotation.has_value()))) {
+    if (scope.depth > 0 || (is_new && !can_supply(name, statement))) {
       source_.fail(statement.value.offset,
                    "the text does not say what {} is; write a torch.tensor(...) in its place, or "
                    "if it is a graph, paste the output of print_readable()",
@@ -291,15 +278,19 @@ class GraphReader {
           {static_cast<int32_t>(forward_.parameters.size()), kept->first, kind_of_constant()});
       const syntax::Token token{syntax::Token::Kind::Name, name, statement.value.offset,
                                 statement.location};
-      add_argument(scope.builder, {token, statement.annotation});
+      scope.builder.add_parameter(token);
+      if (makes_inputs()) {
+        arguments_.add_attribute(name, statement);
+      }
     }
     return name;
   }
 
-  bool can_supply(const std::string& name, bool annotated) const {
+  bool can_supply(const std::string& name, const Assignment& statement) const {
     const size_t position = forward_.parameters.size();
     if (lender_ == nullptr) {
-      return makes_inputs() ? annotated : position < module_.program.inputs().returns.size();
+      return makes_inputs() ? arguments_.describes(statement)
+                            : position < module_.program.inputs().returns.size();
     }
     const Function& other = lender_->forward();
     return position < other.parameters.size() &&
@@ -407,6 +398,7 @@ class GraphReader {
   const Dump& dump_;
   syntax::Source source_;
   syntax::Module module_;
+  Arguments arguments_;
   const Program* lender_;
   Function forward_{.name = "forward"};
   bool keeps_assertions_;

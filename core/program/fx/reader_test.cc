@@ -141,7 +141,8 @@ TEST(FxReader, NamesThePlaceAndTheCause) {
   for (const auto& [pasted, wanted] : std::vector<std::pair<std::string, std::string>>{
            {graph_of(R"(x: "f32[2, 4*s0]")", "return x"), "f:1:30: `4*s0` stands for a symbolic"},
            {graph_of(plain, "n = torch.ops.aten.sym_size.int(x, 0)"), "f:2:9: `torch.ops.aten.sym"},
-           {graph_of(R"(x: "c64[2]")", "return x"), "f:1:22: `c64[2]` does not describe a tensor"},
+           {graph_of(R"(x: "c64[2]")", "return x"), "f:1:22: `x` is of complex64"},
+           {graph_of(R"(x: "q8[2]")", "return x"), "f:1:22: `q8[2]` does not describe a tensor"},
            {graph_of(R"(x: "f32[2][1, 1]")", "return x"), "it has 1 sizes, but 2 strides"},
            {graph_of(R"(x: "f32[-2]")", "return x"), "`-2` is not a size"},
            {graph_of(R"(x: "f32[4294967296, 4294967296]")", "return x"), "no tensor fits"},

@@ -122,6 +122,44 @@ bool names_other_device(const Expression& expression) {
   return std::ranges::any_of(expression.items, names_other_device);
 }
 
+bool is_guard(const Expression& expression) {
+  return expression.kind == Expression::Kind::Call && expression.text == "self._guards_fn";
+}
+
+bool is_assertion(const Expression& expression) {
+  return expression.kind == Expression::Kind::Call &&
+         starts_with_any(expression.text, {"torch.ops.aten._assert_tensor_metadata",
+                                           "torch.ops.aten._assert_async"});
+}
+
+std::string spell_expression(const Expression& expression) {
+  std::string items;
+  for (const Expression& item : expression.items) {
+    items += text("{}{}{}{}", items.empty() ? "" : ", ", item.keyword,
+                  item.keyword.empty() ? "" : "=", spell_expression(item));
+  }
+  switch (expression.kind) {
+    case Expression::Kind::None:
+      return "None";
+    case Expression::Kind::Number:
+      return to_string(expression.number);
+    case Expression::Kind::String:
+      return text("{0}{1}{0}", expression.text.find('"') == std::string::npos ? '"' : '\'',
+                  expression.text);
+    case Expression::Kind::Name:
+      return expression.text;
+    case Expression::Kind::List:
+      return text("[{}]", items);
+    case Expression::Kind::Call:
+      return text("{}({})", expression.text, items);
+    case Expression::Kind::Subscript:
+      return text("{}[{}]", items, expression.number.integer());
+    case Expression::Kind::Starred:
+      break;
+  }
+  return "*" + items;
+}
+
 Expression returned_tensors(Expression returned) {
   Expression list{Expression::Kind::List, returned.offset};
   const bool is_tree = returned.kind == Expression::Kind::Call &&

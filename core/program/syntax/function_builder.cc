@@ -19,6 +19,10 @@
 namespace viewsmith::syntax {
 namespace {
 
+constexpr std::string_view kHowToSupply =
+    "define it in this file under `@torch.library.custom_op`, or on a torch target name its module "
+    "with --import";
+
 using Kind = Expression::Kind;
 
 // What follows the prefix, if the name starts with it.
@@ -267,6 +271,9 @@ Value FunctionBuilder::look_up(const Expression& name) {
     }
     return {OperatorValue{op}};
   }
+  if (name.text.starts_with("torch.ops.") && !name.text.starts_with("torch.ops.aten.")) {
+    source_.fail(name.offset, "the operator {} is not defined; {}", quote(name.text), kHowToSupply);
+  }
   if (name.text.starts_with("aten.") || name.text.starts_with("torch.ops.")) {
     source_.fail(name.offset, "{} must be called, with its arguments in `()`", quote(name.text));
   }
@@ -378,6 +385,10 @@ void FunctionBuilder::fail_unknown_function(const Expression& call) const {
     advice += text("; did you mean `aten.{}`?", last);
   } else {
     advice += definitions_.guess(call.text);
+  }
+  if (call.text.starts_with("torch.ops.") && !call.text.starts_with("torch.ops.higher_order.") &&
+      !advice.ends_with('?')) {
+    advice += text("; {}", kHowToSupply);
   }
   source_.fail(call.offset, "cannot call {}: {}", quote(call.text), advice);
 }

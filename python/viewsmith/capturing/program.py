@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-import ctypes
-import subprocess
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 
-from viewsmith.capturing import sources
+from viewsmith.capturing import native, sources, spelling
 from viewsmith.capturing.errors import CaptureError
-from viewsmith.capturing.inputs import Inputs
+from viewsmith.capturing.givens import count_elements
 from viewsmith.capturing.recorder import BulkReads, Recorder
+from viewsmith.capturing.writing import FOREIGN_MARK, Parts
 from viewsmith.state.reach import Surroundings
-from viewsmith.state.tensors import gradient_omissions, is_plain, layout_of
+from viewsmith.state.tensors import bytes_of, contents_of, gradient_omissions, is_plain
 from viewsmith.unchecked import some_of, warn_unchecked
 
-_PREAMBLE = "import torch\n\naten = torch.ops.aten\n"
+# Of the inputs' storages. Python parses a foreign program, and takes far longer over its numbers.
+_MOST_LISTED = 20_000_000
+_MOST_LISTED_FOR_PYTHON = 200_000
 
 
 def capture(fn: Callable[..., object], args: Sequence[object] = ()) -> str:
@@ -27,65 +29,96 @@ def capture(fn: Callable[..., object], args: Sequence[object] = ()) -> str:
     inputs. Afterwards every input has its values and layout back. Raises CaptureError, and
     gives an UncheckedWarning for whatever the program leaves out.
     """
-    program, omissions = capture_with(known_operators(), fn, args)
-    warn_unchecked(omissions)
-    return program
+    captured = record(fn, args)
+    warn_unchecked(captured.omissions)
+    return captured.write()
 
 
-def known_operators() -> set[str]:
-    from viewsmith.binary import find_binary  # the executable's own copy of this package lacks it
+@dataclass(frozen=True)
+class Captured:
+    parts: Parts
+    omissions: list[str]  # a line for each thing that the program leaves out
+    is_foreign: bool  # it has an operator or a dtype that the binary does not know
+    calls_opaque: bool
 
-    operators = set()
-    for listing in ("ops", "opaque"):
-        command = [str(find_binary()), "list", listing]
-        lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        operators |= {line.split()[0] for line in lines.splitlines()}
-    return operators
+    def write(self, tensors_path: Path | None = None) -> str:
+        """The program. Its tensors go to `tensors_path` if the text is no place for them."""
+        elements = count_elements(self.parts.parameters)
+        for_python = self.is_foreign or self.calls_opaque
+        if tensors_path and elements > (_MOST_LISTED_FOR_PYTHON if for_python else _MOST_LISTED):
+            return FOREIGN_MARK + self.parts.write(tensors_path)
+        if elements > _MOST_LISTED:
+            raise CaptureError(
+                f"the inputs' storages hold more than the {_MOST_LISTED:,} elements that a "
+                "program's text has room for; `viewsmith capture -o FILE` puts them beside it"
+            )
+        text = self.parts.write()
+        return FOREIGN_MARK + text if self.is_foreign or native.is_invalid(text) else text
 
 
-def capture_with(
-    operators: Container[str], function: Callable[..., object], args: object
-) -> tuple[str, list[str]]:
-    """The program, and a line for each thing that it leaves out. It may call these `operators`."""
+def record(function: Callable[..., object], args: object, gradients: bool = True) -> Captured:
+    """Without `gradients`, no argument of the program requires grad."""
     arguments = tuple(args) if isinstance(args, (list, tuple)) else (args,)
+    recorder = Recorder(native.known_operators(), sources.names_in_reach(function, arguments))
+    named = [
+        pair
+        for name, argument in sources.named_arguments(function, arguments).items()
+        for pair in sources.tensors_in(argument, name)
+    ]
+    held_before = Surroundings(function, arguments).tensors
+    parts, outputs = record_call(
+        recorder, named, lambda: sources.call_captured(function, arguments)
+    )
+    stored = {
+        name: tensor
+        for name, tensor in Surroundings(function, arguments).tensors.items()
+        if held_before.get(name) is not tensor
+    }
+    parts = parts if gradients else parts.without_grad()
+    return Captured(
+        parts,
+        _omissions(recorder, outputs, stored, parts.requires_grad),
+        not (recorder.called <= native.known_operators() and recorder.dtypes <= spelling.DTYPES),
+        not recorder.called <= native.operators_with_values(),
+    )
+
+
+def record_call(
+    recorder: Recorder, named: Sequence[tuple[str, torch.Tensor]], call: Callable[[], object]
+) -> tuple[Parts, list[torch.Tensor]]:
+    """The program and the call's results. Afterwards every input is as it was."""
     if torch.get_default_dtype() != torch.float32:
         raise CaptureError("a program's default dtype is float32; give each tensor its dtype")
-    recorder = Recorder(operators, sources.names_in_reach(function, arguments))
     inputs = recorder.inputs
-    held_before = Surroundings(function, arguments).tensors
     try:
-        for name, argument in sources.named_arguments(function, arguments).items():
-            for inner_name, tensor in sources.tensors_in(argument, name):
-                recorder.add_input(tensor, inner_name)
+        for name, tensor in named:
+            recorder.add_input(tensor, name)
         with BulkReads(recorder.reads), recorder:
-            result = sources.call_captured(function, arguments)
+            result = call()
         if recorder.refusal is not None:
             raise recorder.refusal
         outputs = _outputs_of(result)
-        returned = _tuple(map(recorder.spell, outputs))
-        stored = {
-            name: tensor
-            for name, tensor in Surroundings(function, arguments).tensors.items()
-            if held_before.get(name) is not tensor
-        }
-        omissions = _omissions(recorder, outputs, stored)
+        returned = [recorder.spell(each) for each in outputs]
         inputs.require_separate_storages()
-        parameters = [name for name, _ in inputs.parameters]
-        forward = _function("forward", parameters, recorder.lines, returned)
-        _require_same_replay(forward, inputs, outputs)
+        parts = Parts(
+            recorder.callees.definitions, inputs.before_the_run(), recorder.lines, returned
+        )
+        _require_same_replay(parts, [each.tensor for _, each in inputs.parameters], outputs)
     finally:
         inputs.restore()
-    given = _tuple(each.name for _, each in inputs.parameters)
-    parts = [_PREAMBLE, _function("inputs", [], inputs.statements(), given), forward]
-    return "\n\n".join(parts), omissions
+    return parts if recorder.needs_grad else parts.without_grad(), outputs
 
 
 def _omissions(
-    recorder: Recorder, outputs: Sequence[torch.Tensor], stored: Mapping[str, torch.Tensor]
+    recorder: Recorder,
+    outputs: Sequence[torch.Tensor],
+    stored: Mapping[str, torch.Tensor],
+    keeps_grad: bool,
 ) -> list[str]:
     """`stored` has the tensors that the code left in new places."""
     inputs = {f"`{each.name}`": each.tensor for _, each in recorder.inputs.parameters}
-    found = gradient_omissions(inputs, [*outputs, *stored.values(), *inputs.values()])
+    made = [*outputs, *stored.values(), *inputs.values()]
+    found = [] if keeps_grad else gradient_omissions(inputs, made)
     if recorder.reads:
         found.append(
             "the code takes values out of tensors, as item() and `if` do. Its program, and any "
@@ -99,11 +132,13 @@ def _omissions(
         )
     if odd := [name for name, tensor in inputs.items() if not is_plain(tensor)]:
         found.append(f"the program has a plain tensor for the subclass of {some_of(odd)}")
-    if recorder.inlined:
+    if recorder.undefined:
         found.append(
-            f"the program has the calls that {some_of(list(dict.fromkeys(recorder.inlined)))} "
-            "made, so how a target treats the custom operator itself is not checked"
+            f"the program calls {some_of(list(dict.fromkeys(recorder.undefined)))} but cannot "
+            "define it; give `check` and `minimize` the module that does with --import"
         )
+    if recorder.unrolled:
+        found.append(f"the program has this run's calls in place of a loop: {recorder.unrolled[0]}")
     if not recorder.lines:
         found.append("the code calls no operator, so the program checks nothing")
     return found
@@ -122,36 +157,23 @@ def _outputs_of(result: object) -> list[torch.Tensor]:
     )
 
 
-def _tuple(names: Iterable[str]) -> str:
-    items = list(names)
-    return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
-
-
-def _function(name: str, parameters: Sequence[str], body: Sequence[str], returned: str) -> str:
-    lines = "".join(f"    {line}\n" for line in (*body, f"return {returned}"))
-    return f"def {name}({', '.join(parameters)}):\n{lines}"
-
-
-def _require_same_replay(forward: str, inputs: Inputs, outputs: Sequence[torch.Tensor]) -> None:
+def _require_same_replay(
+    parts: Parts, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]
+) -> None:
     """Memory can be written where no mode sees it: through NumPy, or by a compiled extension."""
-    expected = _observe(inputs, outputs)
-    inputs.restore()
-    scope: dict[str, Any] = {}
-    exec(compile(_PREAMBLE + forward, "<captured>", "exec"), scope)
-    # Tensors that need gradients may be written only because the code turned autograd off.
-    with torch._C._AutoDispatchBelowAutograd():
-        replayed = scope["forward"](*(each.tensor for _, each in inputs.parameters))
-    if _observe(inputs, replayed) != expected:
-        raise CaptureError(
-            "the recorded operators, run again, give other results than the code did; it reads "
-            "uninitialised memory, or writes memory through NumPy or a compiled extension"
-        )
 
+    def observe(arguments: Sequence[torch.Tensor], results: Sequence[torch.Tensor]) -> object:
+        storages = [
+            bytes_of(tensor.untyped_storage())[: len(given.memory.data)]
+            for tensor, (_, given) in zip(arguments, parts.parameters, strict=True)
+        ]
+        return contents_of([*storages, *results])
 
-def _observe(inputs: Inputs, outputs: Sequence[torch.Tensor]) -> list[object]:
-    def content(tensor: torch.Tensor) -> bytes:
-        packed = tensor.detach().clone(memory_format=torch.contiguous_format)
-        return ctypes.string_at(packed.data_ptr(), packed.numel() * packed.element_size())
-
-    tensors = [*inputs.current_bytes(), *outputs]
-    return [(tensor.dtype, layout_of(tensor), content(tensor)) for tensor in tensors]
+    # Autocast's casts are among the recorded calls.
+    with parts.without_grad().loaded() as module, torch.autocast("cpu", enabled=False):
+        copies = module.inputs()
+        if observe(copies, module.forward(*copies)) != observe(inputs, outputs):
+            raise CaptureError(
+                "the recorded operators, run again, give other results than the code did; it reads "
+                "uninitialised memory, or writes memory through NumPy or a compiled extension"
+            )

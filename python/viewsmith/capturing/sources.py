@@ -14,7 +14,7 @@ _LIBRARIES = tuple(os.path.dirname(path) + os.sep for path in (torch.__file__, _
 
 
 def is_users(path: str) -> bool:
-    return not path.startswith(_LIBRARIES) and path != contextlib.__file__
+    return not path.startswith((*_LIBRARIES, "<eval_with_key>")) and path != contextlib.__file__
 
 
 def current_line() -> str:

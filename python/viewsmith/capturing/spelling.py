@@ -6,6 +6,7 @@ import keyword
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 import torch
 
@@ -19,13 +20,14 @@ DTYPES = {
     )
 }
 _RESERVED = {"aten", "torch", "float", "self", "inputs", "forward", "__debug__"}
+_RESERVED |= {"complex", "main", "pathlib", "saved"}
 
 
 class Names:
     """Gives out names that a program may bind, each once."""
 
-    def __init__(self) -> None:
-        self._taken = _RESERVED | set(keyword.kwlist)
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = {*_RESERVED, *keyword.kwlist, *taken}
         self._counts: Counter[str] = Counter()
 
     def like(self, wanted: str) -> str:
@@ -50,7 +52,9 @@ def _stem(wanted: str) -> str:
     return stem if stem[:1].isalpha() else f"tensor_{stem}".rstrip("_")
 
 
-def number(value: float) -> str:
+def number(value: complex) -> str:
+    if isinstance(value, complex):
+        return f"complex({number(value.real)}, {number(value.imag)})"
     if isinstance(value, float) and not math.isfinite(value):
         sign = "-" if math.copysign(1, value) < 0 else ""
         return sign + ("torch.nan" if math.isnan(value) else "torch.inf")
@@ -63,6 +67,8 @@ def constant(value: object) -> str:
         return repr(value)
     if isinstance(value, (int, float)):
         return number(int(value) if isinstance(value, int) else float(value))
+    if isinstance(value, complex):
+        return number(value)
     if isinstance(value, torch.device):
         return constant(value.type)
     if isinstance(value, (torch.dtype, torch.layout, torch.memory_format)):

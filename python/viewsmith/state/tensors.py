@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Iterable, Mapping
 
 import torch
@@ -32,6 +33,16 @@ def same_bytes(first: torch.UntypedStorage, second: torch.UntypedStorage) -> boo
         return False
     word = torch.int64 if first.nbytes() % 8 == 0 else torch.uint8  # eight times as fast
     return bool(torch.equal(elements_of(first, word), elements_of(second, word)))
+
+
+def contents_of(tensors: Iterable[torch.Tensor]) -> list[object]:
+    """Equal for two runs if their tensors have the same layouts and the same bytes."""
+
+    def content(tensor: torch.Tensor) -> bytes:
+        packed = tensor.detach().clone(memory_format=torch.contiguous_format)
+        return ctypes.string_at(packed.data_ptr(), packed.numel() * packed.element_size())
+
+    return [(tensor.dtype, layout_of(tensor), content(tensor)) for tensor in tensors]
 
 
 def has_memory(value: object) -> bool:

@@ -15,6 +15,8 @@ import torch
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.proxy_tensor import make_fx
 
+from viewsmith.capturing.givens import without_grad
+from viewsmith.capturing.input_text import InputText
 from viewsmith.capturing.inputs import Inputs
 from viewsmith.capturing.spelling import Names
 from viewsmith.worker.layers import Function, MakeInputs
@@ -64,7 +66,8 @@ def stage_to_program(module: GraphModule, inputs: Sequence[object], source: str 
             arguments.append(tensors.add(value, "argument"))
         else:
             writer.numbers[node] = value
-    made = _definition("inputs", [], [*tensors.statements(), f"return [{', '.join(arguments)}]"])
+    statements = InputText(without_grad(tensors.before_the_run())).lines
+    made = _definition("inputs", [], [*statements, f"return [{', '.join(arguments)}]"])
     text = _parts(source)[0] + made + writer.function("forward", module)
     if "aten." not in text:  # the parser then takes it for a program, and not for a graph
         text = re.sub(r"(?<=def forward\()self,? ?", "", text)

@@ -54,8 +54,14 @@ def parse_settings() -> Settings:
     parser.add_argument("--search-last", metavar="PATHS")
     parser.add_argument("--describe", action="store_true")
     given = vars(parser.parse_args())
-    pairs = [option.partition("=") for option in given.pop("option")]
-    return Settings(**given, options={key: _read_value(value) for key, _, value in pairs})
+    options = read_options(given.pop("option"))
+    return Settings(**given, options=options)
+
+
+def read_options(options: list[str]) -> dict[str, Any]:
+    """Each is KEY=VALUE."""
+    pairs = [option.partition("=") for option in options]
+    return {key: _read_value(value) for key, _, value in pairs}
 
 
 def _read_value(text: str) -> Any:

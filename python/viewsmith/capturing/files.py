@@ -1,0 +1,34 @@
+"""Runs a user's Python file, when a command has been told to."""
+
+from __future__ import annotations
+
+import importlib.machinery
+import importlib.util
+import os
+import sys
+import traceback
+from types import ModuleType
+
+from viewsmith.capturing import sources
+
+
+def run_file(path: str) -> ModuleType:
+    """As `import` would, so that the file's neighbours are found and its main block is not run."""
+    sys.dont_write_bytecode = True
+    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
+    loader = importlib.machinery.SourceFileLoader("viewsmith_captured", path)
+    spec = importlib.machinery.ModuleSpec(loader.name, loader, origin=path)
+    spec.has_location = True
+    module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
+    loader.exec_module(module)
+    return module
+
+
+def users_traceback(error: BaseException) -> str:
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if sources.is_users(frame.filename) and not frame.filename.startswith("<frozen")
+    ]
+    lines = traceback.format_list(frames) + traceback.format_exception_only(error)
+    return "".join(lines).rstrip()
