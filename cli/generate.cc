@@ -62,8 +62,8 @@ class GenerateCommand : public Command {
       fail<InputError>("--from-bytes prints one program, so it takes neither --count nor --out");
     }
     generator_.scope = scope_.scope();
-    generator_.gradients = gradients_.value_or(kUsualGradients);
-    generator_.calls = calls_.value_or(kUsualCalls);
+    generator_.gradients = gradients_.value_or(kUsualCallers.gradients);
+    generator_.calls = calls_.value_or(kUsualCallers.calls);
     if (gradients_ > 0 && !admits_gradients(generator_.scope)) {
       fail<InputError>("--gradients: only a float tensor has a gradient, and --dtypes allows none");
     }

@@ -23,6 +23,57 @@ class GreenTest(CampaignTest):
             self.assertIn(words, (self.folder / out / name).read_text())
 
 
+class Callers(GreenTest):
+    BOTH = ("--gradients", 50, "--calls", 50, "--ops", 3)
+
+    def test_they_are_counted_through_shards_and_resuming(self):
+        self.fuzz(0, "whole", *self.BOTH, "--runs", 40)
+        self.fuzz(0, "a", *self.BOTH, "--runs", 40, "--shard", "0/2")
+        self.fuzz(0, "b", *self.BOTH, "--runs", 20, "--shard", "1/2")
+        self.fuzz(0, "b", "--ops", 3, "--runs", 40, "--shard", "1/2", "--resume")
+        self.expect(0, "merge", "a", "b", "--out", "merged")
+        for key in ("gradients", "calls"):
+            self.assertGreater(self.summary("whole")[f"with_{key}"]["compared"], 8)
+            self.assertEqual(
+                self.summary("merged")[f"with_{key}"], self.summary("whole")[f"with_{key}"]
+            )
+            self.assertTrue(self.summary("b")[f"requires_{key}"])
+        self.assertIn(
+            "other options",
+            self.fuzz(2, "a", "--ops", 3, "--calls", 0, "--shard", "0/2", "--resume"),
+        )
+
+    def test_none_compared_is_not_green_if_they_were_asked_for(self):
+        for flag, kind in (("--gradients", "a backward pass"), ("--calls", "a second call")):
+            self.fuzz(2, flag[2:], flag, 1, "--runs", 2)
+            self.assert_reports_say(flag[2:], f"No program with {kind} was compared")
+        self.fuzz(0, "unasked", "--runs", 2)
+
+    def test_passes_of_other_programs_do_not_count(self):
+        self.fuzz(0, "out", *self.BOTH, "--runs", 20)
+        self.edit_summary("out", with_gradients={"programs": 100, "compared": 100, "passed": 4})
+        self.assertIn("Only 4 of 100", self.expect(2, "merge", "out", "--out", "merged"))
+
+    def test_a_scope_without_floats_has_no_gradients(self):
+        for command in ("fuzz", "generate"):
+            output = self.expect(2, command, "--gradients", 5, "--dtypes", "int32")
+            self.assertIn("only a float tensor", output)
+
+    def test_the_prover_takes_none(self):
+        self.fuzz(4, "out", "--prove", "--calls", 100, "--ops", 3, "--runs", 4)
+        self.assertEqual(self.summary("out")["proved"], 0)
+
+    def test_a_wrong_gradient_is_reported_in_every_form(self):
+        fault = ("--fault", "write-back-without-grad")
+        output = self.fuzz(1, "out", *fault, "--gradients", 100, "--ops", 3, "--runs", 20)
+        self.assertIn("def main(forward):", output)
+        for name in ("summary.md", "report.html", "junit.xml"):
+            self.assertIn("autograd.grad", (self.folder / "out" / name).read_text())
+        (program,) = (self.folder / "out/findings").glob("*/program.py")
+        self.assertIn("digraph", self.expect(0, "graph", program))
+        self.expect(0, "check", program, *fault, "--known", "out/known.toml")
+
+
 class Baselines(GreenTest):
     def test_one_that_raises_or_refuses_excuses_no_wrong_result(self):
         for baseline in ("cpu", RAISES, REFUSES):

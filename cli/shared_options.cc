@@ -115,10 +115,12 @@ void declare_callers(Options& options, std::optional<int>& gradients, std::optio
     };
   };
   options.add("--gradients", "PERCENT",
-              text("Programs with a backward pass (default: {}, where possible)", kUsualGradients),
+              text("Programs with a backward pass (default: {}; {} on external targets)",
+                   kUsualCallers.gradients, kExternalCallers.gradients),
               into(gradients));
   options.add("--calls", "PERCENT",
-              text("Programs that call forward twice (default: {}, where possible)", kUsualCalls),
+              text("Programs that call forward twice (default: {}; {} on external targets)",
+                   kUsualCallers.calls, kExternalCallers.calls),
               into(calls));
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/overlap.h"
+#include "core/program/callers.h"
 #include "reference/reference.h"
 
 namespace viewsmith {
@@ -58,11 +59,24 @@ bool has_wrong_elements(const Site& site) {
              mismatch.further, [&](const WrongElement& each) { return each.position < positions; });
 }
 
-// What the arguments' storages hold before `forward` runs, by the observation's storage number.
-std::vector<Bytes> storages_before(Program program) {
+// What an argument's storage holds before the first call that gets it. A call's own run numbers
+// storages as the whole does, since it starts alike.
+Bytes storage_before_call(const RunFacts& run, StorageId storage) {
+  const std::vector<CallRecord>& calls = run.graph.record().calls;
+  const auto gets_it = std::ranges::find_if(calls, [&](const CallRecord& call) {
+    return std::ranges::count(call.arguments, storage, &TensorState::storage) > 0;
+  });
+  const Program& whole = run.listing.program();
+  Program program = gets_it == calls.end() ? whole : call_alone(whole, gets_it - calls.begin());
   program.forward().body.clear();
   program.forward().returns.clear();
-  return reference::run(program).storages;
+  Observation seen = reference::run_recorded(program);
+  for (size_t i = 0; i < seen.storages.size(); ++i) {
+    if (seen.record->observed_storages[i] == storage) {
+      return std::move(seen.storages[i]);
+    }
+  }
+  return {};
 }
 
 class GridMaker {
@@ -88,7 +102,7 @@ class GridMaker {
     if (number < run_.observation.storages.size()) {
       fill_from_bytes(after, run_.observation.storages[number]);
       StorageGrid::Row& before = grid_.expected.emplace_back(blank_row("before the call"));
-      fill_from_bytes(before, storages_before(run_.listing.program()).at(number));
+      fill_from_bytes(before, storage_before_call(run_, storage_.id));
     }
     for (const Site& site : wrong) {
       if (site.storage == storage_.id && site.layout.dtype == grid_.dtype &&

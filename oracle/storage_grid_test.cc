@@ -61,6 +61,20 @@ TEST(StorageGrid, ShowsNoValuesOfASecondCall) {
   EXPECT_NE(rows_text(grid).find("x (input 0):   ! !  \n"), std::string::npos);
 }
 
+TEST(StorageGrid, ShowsAnArgumentAsItWasBeforeItsOwnCall) {
+  const auto with_factor = [](int factor) {
+    return parse_program(
+        caller_text("x", text("aten.mul_(x, {}); y = aten.clone(x); return (y,)", factor),
+                    "a = torch.tensor([1, 1]); r = forward(a); y = r[0]; aten.zero_(a); "
+                    "forward(y); return ()"));
+  };
+  const auto run = run_for_facts(with_factor(2));
+  const std::vector<Mismatch> mismatches =
+      compare(run->observation, reference::run(with_factor(3)));
+  EXPECT_TRUE(rows_text(storage_grids(*run, sketch_aliases(*run), mismatches).at(0))
+                  .starts_with("before the call: 2 2\neager: 4 4\n"));
+}
+
 TEST(StorageGrid, ShowsBytesOutsideTheInputs) {
   const StorageGrid grid =
       grids_of("pool = torch.tensor([1, 2, 3, 4]); x = aten.slice(pool, 0, 1, 3); return (x,)",

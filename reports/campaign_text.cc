@@ -33,7 +33,11 @@ std::string render_finding(const Summary& summary, const Finding& finding, Palet
   if (finding.minimized && is_foreign) {
     block += indent_lines(printable_lines(finding_excerpt(finding).joined())) + "\n\n";
   } else if (finding.minimized) {
-    for (const Function& function : finding.program.functions) {
+    std::vector<Function> in_order = finding.program.functions;
+    if (finding.program.has_main()) {
+      std::swap(in_order[in_order.size() - 2], in_order.back());  // as in its file
+    }
+    for (const Function& function : in_order) {
       block += indent_lines(print_function(function, finding.program.functions) + "\n");
     }
   }

@@ -79,6 +79,10 @@ std::optional<Program> try_other_values(Target& target, const Program& program,
   if (verdict.kind != Verdict::Kind::Pass) {
     return std::nullopt;
   }
+  if (program.has_main()) {
+    verdict.proved = false;
+    return std::nullopt;
+  }
   Proof proof =
       prove_graph(target, program, expected, strict, {.evidence = ProofOptions::Evidence::Exact});
   verdict.proved = proof.kind == Proof::Kind::Proved;

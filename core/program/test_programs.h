@@ -7,19 +7,27 @@
 
 namespace viewsmith {
 
+inline std::string as_block(std::string_view body) {
+  std::string lines = "    " + std::string(body);
+  for (size_t at = lines.find("; "); at != std::string::npos; at = lines.find("; ", at)) {
+    lines.replace(at, 2, "\n    ");
+  }
+  return lines + "\n";
+}
+
 // A program's text from the statements of its functions, each body on one line with `;` between
 // statements. The statements of `inputs` start on line 4, and `def forward` follows them.
 inline std::string program_text(std::string_view inputs, std::string_view parameters,
                                 std::string_view forward) {
-  const auto block = [](std::string_view body) {
-    std::string lines = "    " + std::string(body);
-    for (size_t at = lines.find("; "); at != std::string::npos; at = lines.find("; ", at)) {
-      lines.replace(at, 2, "\n    ");
-    }
-    return lines + "\n";
-  };
   return text("import torch\naten = torch.ops.aten\ndef inputs():\n{}def forward({}):\n{}",
-              block(inputs), parameters, block(forward));
+              as_block(inputs), parameters, as_block(forward));
+}
+
+// The same for a program with a `main`. The statements of `forward` start on line 4.
+inline std::string caller_text(std::string_view parameters, std::string_view forward,
+                               std::string_view main) {
+  return text("import torch\naten = torch.ops.aten\ndef forward({}):\n{}def main(forward):\n{}",
+              parameters, as_block(forward), as_block(main));
 }
 
 // `forward(x, y)` on two separate 2x2 tensors. Its statements start on line 8.

@@ -38,8 +38,7 @@ struct CampaignOptions {
   // As in GeneratorOptions. By default, a target gets what it takes; if they are given, it must.
   std::optional<int> gradients;
   std::optional<int> calls;
-  int usual_gradients = 0;  // with_defaults() sets these two
-  int usual_calls = 0;
+  CallerShares usual_callers;  // with_defaults() sets it
 
   int64_t max_elements = kUsualMaxElements;
   Scope scope;  // the user's; the target's profile and what is learned narrow it further
@@ -70,8 +69,8 @@ struct CampaignOptions {
             .mechanisms = mechanisms.value_or(0),
             .max_elements = max_elements,
             .scope = scope,
-            .gradients = gradients.value_or(usual_gradients),
-            .calls = calls.value_or(usual_calls)};
+            .gradients = gradients.value_or(usual_callers.gradients),
+            .calls = calls.value_or(usual_callers.calls)};
   }
 
   // Roughly how many times as long as usual a statement takes, for the size of its tensors.

@@ -146,7 +146,8 @@ TEST(CampaignCoverage, OfAnotherVersionGoesByName) {
   EXPECT_EQ(ours.programs, 3);
 }
 
-// Dies on `flip`, and hangs on `roll`.
+// Dies on `flip`. On `roll` it says that it hung, so that no timeout has to tell that from a slow
+// machine.
 class FragileTarget : public Target {
  public:
   std::string name() const override { return "fragile"; }
@@ -157,7 +158,7 @@ class FragileTarget : public Target {
       std::abort();
     }
     if (source.find("aten.roll.") != std::string::npos) {
-      pause();
+      return {.kind = Outcome::Kind::Hung, .message = "no answer"};
     }
     return inner_->run(program);
   }
@@ -169,8 +170,8 @@ class FragileTarget : public Target {
 TEST_F(Campaign, GoesOnAfterCrashesAndHangs) {
   options_.make_target = [] { return std::make_unique<FragileTarget>(); };
   options_.ops = 16;
-  options_.mechanisms = 0;
-  options_.timeout_seconds = 0.1;
+  options_.mechanisms = options_.gradients = options_.calls = 0;
+  options_.timeout_seconds = 600;
   run_campaign(options_);
   const Summary stored = load_campaign(options_.folder);
   EXPECT_THAT(causes(stored), testing::IsSupersetOf({cause("crash", "flip"), cause("hang", "roll"),
@@ -182,6 +183,27 @@ TEST_F(Campaign, GoesOnAfterCrashesAndHangs) {
     EXPECT_EQ(print_program(finding.original),
               print_program(generate(3, finding.index, options_.generator()).program));
   }
+}
+
+// It answers no program at all, so a timeout is right however short it is.
+class StuckTarget : public Target {
+ public:
+  std::string name() const override { return "stuck"; }
+
+  Outcome run(const Program& /*program*/) override {
+    pause();
+    return {};
+  }
+};
+
+TEST_F(Campaign, GoesOnAfterATimeout) {
+  options_.make_target = [] { return std::make_unique<StuckTarget>(); };
+  options_.ops = 1;
+  options_.runs = 3;
+  options_.timeout_seconds = 0.02;
+  const Summary summary = run_campaign(options_);
+  EXPECT_THAT(causes(summary), testing::ElementsAre(cause("hang", "")));
+  EXPECT_EQ(summary.tally.failed + summary.tally.skipped, 3);
 }
 
 Finding found(MismatchKind kind, const std::vector<std::string>& essentials, uint64_t index) {

@@ -89,7 +89,12 @@ void choose_callers(CampaignOptions& options, const Target& target,
       scope.barred.add(exclusion.trait);
     }
   }
-  const bool shows_gradients = target.profile() == nullptr || target.profile()->shows.gradients;
+  // --strict sets the contract aside, but cannot make a worker run what it does not know.
+  const Profile* profile = target.profile();
+  if (profile != nullptr && !profile->callers) {
+    scope.barred.add(Trait::Main);
+  }
+  const bool shows_gradients = profile == nullptr || profile->shows.gradients;
   const bool has_gradients = shows_gradients && admits_gradients(scope);
   if (options.gradients > 0 && !has_gradients) {
     fail<InputError>("--gradients: {}; leave the option out, or give it 0",
@@ -102,8 +107,13 @@ void choose_callers(CampaignOptions& options, const Target& target,
         "--calls: the profile of {} has no second call; leave the option out, or give it 0",
         printable(target.name()));
   }
-  options.usual_gradients = earlier ? earlier->gradients : has_gradients ? kUsualGradients : 0;
-  options.usual_calls = earlier ? earlier->calls : admits_calls(scope) ? kUsualCalls : 0;
+  if (earlier) {
+    options.usual_callers = {earlier->gradients, earlier->calls};
+  } else if (!options.prove) {
+    const CallerShares usual = target.is_external() ? kExternalCallers : kUsualCallers;
+    options.usual_callers = {has_gradients ? usual.gradients : 0,
+                             admits_calls(scope) ? usual.calls : 0};
+  }
 }
 
 std::string fingerprint_of(const GeneratorOptions& options) {

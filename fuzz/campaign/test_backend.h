@@ -45,13 +45,19 @@ class FakeBackend : public Target {
   Outcome run(const Program& program) override { return run_inside(program, program); }
 
   std::vector<Outcome> run_batch(std::span<const Program* const> programs) override {
-    const Program pack = join_programs(programs);
+    std::vector<size_t> members;
+    std::vector<const Program*> packed;
+    for (size_t i = 0; i < programs.size(); ++i) {
+      if (!programs[i]->has_main()) {
+        members.push_back(i);
+        packed.push_back(programs[i]);
+      }
+    }
+    const Program pack = packed.empty() ? Program() : join_programs(packed);
     std::vector<Outcome> outcomes;
     for (const Program* program : programs) {
-      Outcome& outcome = outcomes.emplace_back(run_inside(pack, *program));
-      for (size_t member = 0; member < programs.size(); ++member) {
-        outcome.pack.push_back(member);
-      }
+      outcomes.push_back(run_inside(program->has_main() ? *program : pack, *program));
+      outcomes.back().pack = program->has_main() ? std::vector<size_t>() : members;
     }
     return outcomes;
   }

@@ -90,7 +90,7 @@ class CallerWriter {
                               {Variation::Offsets, moves * odds(Trait::SecondCallOffsets, 26)},
                               {Variation::Strides, moves * odds(Trait::SecondCallStrides, 24)},
                               {Variation::Sizes, odds(Trait::SecondCallSizes, 60)},
-                              {Variation::Aliasing, moves * odds(Trait::SecondCallAliasing, 7)}});
+                              {Variation::Aliasing, moves * odds(Trait::SecondCallAliasing, 14)}});
   }
 
   bool call_again(bool is_spent) {

@@ -156,7 +156,7 @@ Generated require_last_resort(const Scope& scope) {
 generator::CallerKind draw_caller(generator::Dice& dice, const GeneratorOptions& options) {
   const bool differentiates = dice.chance(options.gradients);
   const bool calls_again = dice.chance(options.calls);
-  const bool makes_leaves = differentiates || dice.chance(options.gradients / 5);
+  const bool makes_leaves = differentiates || (dice.chance(options.gradients) && dice.chance(20));
   const bool may_differentiate = makes_leaves && admits_gradients(options.scope);
   return {.makes_leaves = may_differentiate,
           .differentiates = differentiates && may_differentiate,

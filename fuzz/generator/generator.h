@@ -35,9 +35,14 @@ struct GeneratorOptions {
   int calls = 0;
 };
 
-// What the commands take for those two, where the target has them.
-inline constexpr int kUsualGradients = 0;
-inline constexpr int kUsualCalls = 0;
+// What the commands take for those two. Such a program costs about five others in our own loop. On
+// an external target it costs a compilation, but that is where many bugs are.
+struct CallerShares {
+  int gradients = 0;
+  int calls = 0;
+};
+inline constexpr CallerShares kUsualCallers{.gradients = 0, .calls = 0};
+inline constexpr CallerShares kExternalCallers{.gradients = 0, .calls = 0};
 
 // Whether a program in the scope can have a backward pass, and a second call.
 bool admits_gradients(const Scope& scope);

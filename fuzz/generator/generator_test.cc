@@ -123,7 +123,9 @@ TEST(Generator, RefusesALengthOutOfRange) {
 TEST(Generator, ReachesEveryOverloadAndEveryCountedTrait) {
   ProgramStatistics statistics;
   for (uint64_t index = 0; index < 60'000; ++index) {
-    const auto [program, expected] = generate(4, index, {.records = true});
+    const int callers = index < 1000 ? 20 : 0;  // they cost more, and have few traits of their own
+    const auto [program, expected] =
+        generate(4, index, {.records = true, .gradients = callers, .calls = callers});
     statistics.add(program,
                    find_traits(program, expected, traits_tagged(TraitTag::Counted)).traits);
     if (index % 1000 == 999 && statistics.missing().empty()) {

@@ -79,12 +79,13 @@ Variable* separate_input(Builder& b, bool is_first) {
   const auto odds = [&](Trait trait, int weight) { return b.allows(trait) ? weight : 0; };
   const int strided = odds(Trait::NonContiguousInput, 1);
   const int partial = odds(Trait::PartialInput, 1);
+  const int movable = b.policy.caller.calls_again ? 20 : 0;  // a second call can take another part
   const MakeInput make = choose<MakeInput>(
       b.dice, {{new_source, 50},
                {view_of_flat, 6},
                {transposed, 16 * strided},
-               {part_of_larger,
-                partial * (16 + odds(Trait::AsStrided, 30) + odds(Trait::AliasedInputs, 30))},
+               {part_of_larger, partial * (16 + movable + odds(Trait::AsStrided, 30) +
+                                           odds(Trait::AliasedInputs, 30))},
                {any_view, 3 * strided * partial},
                {broadcast, odds(Trait::BroadcastInput, 60)},
                {channels_last, strided * odds(Trait::ChannelsLastInput, 90)},

@@ -112,6 +112,11 @@ class Remaker {
                    0, stored[dim], 2);
   }
 
+  // Otherwise the view that is passed can move instead.
+  bool is_whole_argument(const Source& source) const {
+    return std::ranges::count(first_.facts, source.name, &Source::name) > 0;
+  }
+
   // Some stay, as a module's parameters and buffers do.
   Variable* in_place_of(const Source& source) {
     const bool is_first = !std::exchange(has_varied_, true);
@@ -120,7 +125,8 @@ class Remaker {
       return source.tensor;
     }
     const bool moves = is_first || b_.dice.chance(50);
-    if (moves && variation_ == Variation::Offsets && b_.dice.chance(70)) {
+    if (moves && variation_ == Variation::Offsets &&
+        b_.dice.chance(is_whole_argument(source) ? 85 : 25)) {
       return at_an_offset(source);
     }
     if (moves && variation_ == Variation::Strides && !source.size.empty()) {

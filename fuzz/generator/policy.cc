@@ -192,7 +192,7 @@ void add_caller(Dice& dice, CallerKind caller, Policy& policy) {
     return;
   }
   policy.dtype = is_float(policy.dtype) ? policy.dtype : DType::Float32;
-  policy.overwrites_saved = caller.differentiates && dice.chance(8);
+  policy.overwrites_saved = caller.differentiates && dice.chance(12);
   policy.strains_autograd = dice.chance(10);
   if (policy.strains_autograd) {
     return;

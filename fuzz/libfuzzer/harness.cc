@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/errors.h"
+#include "core/program/callers.h"
 #include "core/program/printer.h"
 #include "reports/verdict_text.h"
 #include "targets/builtin.h"
@@ -66,13 +67,16 @@ std::span<const std::unique_ptr<Target>> built_in_targets() {
 void require_agreement(const Program& program, const Observation& expected) {
   for (const std::unique_ptr<Target>& target : built_in_targets()) {
     const Verdict verdict = check(*target, program, expected, /*strict=*/false);
-    if (verdict.kind != Verdict::Kind::Pass) {
+    // The pass says so where it cannot keep a gradient.
+    const bool is_declined = verdict.kind == Verdict::Kind::Unsupported && makes_leaves(program);
+    if (verdict.kind != Verdict::Kind::Pass && !is_declined) {
       Program located = program;
       locate_as_printed(located);
       reject(program, text("{}: {}", target->name(), render_verdict(located, verdict)));
     }
   }
-  if (report_mutations(program).size() != expected.inputs.size() + expected.outputs.size()) {
+  if (!program.has_main() &&
+      report_mutations(program).size() != expected.inputs.size() + expected.outputs.size()) {
     reject(program, "the pass's report lacks a line for some input or output");
   }
 }

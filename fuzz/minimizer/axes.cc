@@ -37,10 +37,10 @@ const Operator* simple_view_of(const Operator& op) {
 class AxisFinder {
  public:
   Axes find(const Function& forward, const RunRecord& record) && {
-    for (const TensorState& input : record.inputs) {
+    for (const TensorState& input : first_arguments(record)) {
       axes_.inputs.push_back(extents_of(input));
     }
-    join_aliased_inputs(record.inputs);
+    join_aliased_inputs(first_arguments(record));
     axes_.tensors.resize(forward.body.size());
     for (position_ = 0; position_ < forward.body.size(); ++position_) {
       if (forward.body[position_].call() != nullptr) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "fuzz/minimizer/surgery.h"
+#include "fuzz/minimizer/caller_surgery.h"
 
 namespace viewsmith::minimizer {
 namespace {
@@ -50,19 +50,23 @@ std::optional<Candidate> confined(Candidate candidate, const Scope& scope) {
   const std::vector<ObservedTensor>& inputs = candidate.expected.inputs;
   Program& program = candidate.program;
   bool is_changed = false;
-  for (size_t i = inputs.size(); i-- > 0;) {
+  for (size_t i = std::min(inputs.size(), program.forward().parameters.size()); i-- > 0;) {
     const Layout& layout = inputs[i].layout;
     if (scope.dtypes.has(layout.dtype)) {
       continue;
     }
-    if (layout.numel() == 0 ||
-        program.inputs().returns.size() != program.forward().parameters.size()) {
+    if (layout.numel() == 0 || (!program.has_main() && program.inputs().returns.size() !=
+                                                           program.forward().parameters.size())) {
       return std::nullopt;
     }
     make_literal(program, i, inputs[i]);
     is_changed = true;
   }
   if (is_changed) {
+    if (program.has_main()) {
+      program = with_all_results(std::move(program));
+      drop_idle_statements(program.inputs());
+    }
     program = tidy(program);
     candidate.expected = reference::run_recorded(program);
   }

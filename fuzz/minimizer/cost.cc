@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ops/caller.h"
+#include "core/program/callers.h"
 #include "fuzz/minimizer/callees.h"
+#include "fuzz/minimizer/caller_surgery.h"
 #include "fuzz/minimizer/input_plan.h"
 
 namespace viewsmith::minimizer {
@@ -102,6 +105,29 @@ void add_function(Cost& cost, const Program& program, const Function& function) 
   }
 }
 
+// How the arguments are made is left to `set_up`, so that their layouts count first.
+void add_main(Cost& cost, const Function& main) {
+  std::vector<ValueId> arguments;
+  for (const Statement& statement : main.body) {
+    if (calls_forward(statement)) {
+      arguments.insert(arguments.end(), statement.operands.begin(), statement.operands.end());
+    }
+  }
+  const std::set<ValueId> set_up = ancestors_of(main, arguments);
+  ++cost.traits;
+  cost.caller += 2 * std::ssize(main.returns);
+  for (const Statement& statement : main.body) {
+    const Call* call = statement.call();
+    if (call != nullptr && spells_values(*call->op)) {
+      cost.caller += is_leaf(statement) ? 1 : 0;
+      cost.set_up += call->get<DType>("dtype") == DType::Float32 ? 0 : 1;
+    } else if (!statement.result || !set_up.contains(*statement.result)) {
+      cost.caller += 2 + std::ssize(statement.operands) + static_cast<int64_t>(statement.mode);
+      cost.arguments += call != nullptr ? arguments_cost(*call) : 0;
+    }
+  }
+}
+
 }  // namespace
 
 Cost cost_of(const Program& program, const Observation& expected,
@@ -113,13 +139,23 @@ Cost cost_of(const Program& program, const Observation& expected,
   for (const TensorState& input : expected.record->inputs) {
     cost.shapes += shape_cost(input.layout);
   }
-  for (const Bytes& storage : expected.storages) {
-    cost.shapes += std::ssize(storage);
+  // For each call anew, since an edit of the inputs gives each call storages of its own.
+  const std::vector<CallRecord>& calls = expected.record->calls;
+  for (size_t i = 0; i < expected.storages.size(); ++i) {
+    const auto gets_it = [&](const CallRecord& call) {
+      return std::ranges::count(call.arguments, expected.record->observed_storages[i],
+                                &TensorState::storage) > 0;
+    };
+    cost.shapes += std::ssize(expected.storages[i]) *
+                   std::max<int64_t>(std::ranges::count_if(calls, gets_it), 1);
   }
   add_function(cost, program, program.forward());
+  if (program.has_main()) {
+    add_main(cost, program.inputs());
+  }
   for (const Statement& statement : program.inputs().body) {
     const Call* call = statement.call();
-    const bool is_literal = call != nullptr && call->op == &literal_operator();
+    const bool is_literal = call != nullptr && spells_values(*call->op);
     cost.values += is_literal ? values_cost(*call) : 0;
     cost.set_up += is_literal && !spells_floats_as_integers(*call) ? 1 : 2;
   }

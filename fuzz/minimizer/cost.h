@@ -15,9 +15,10 @@ struct Cost {
   int64_t traits = 0;
   int64_t names = 0;  // parameters, operands and returns
   int64_t shapes = 0;
+  int64_t caller = 0;  // what `main` does besides making arguments
   int64_t arguments = 0;
   int64_t values = 0;
-  int64_t set_up = 0;  // the statements of `inputs()`
+  int64_t set_up = 0;  // the statements of `inputs()` or `main`
 
   auto operator<=>(const Cost&) const = default;
 };

@@ -101,6 +101,9 @@ class Inquiry {
 
   // The first statement that goes wrong, if that is in more than values.
   std::optional<Defect> wrong_result() const {
+    if (program_.has_main()) {
+      return std::nullopt;  // the failure needs its caller, which a prefix of `forward` has not
+    }
     std::vector<Mismatch> last;
     const std::optional<size_t> length = find_departure(program_, [&](const Program& prefix) {
       Verdict verdict = check(target_, prefix, strict_);

@@ -5,7 +5,10 @@
 #include <tuple>
 #include <utility>
 
+#include "core/program/callers.h"
+#include "fuzz/minimizer/call_plans.h"
 #include "fuzz/minimizer/callees.h"
+#include "fuzz/minimizer/caller_surgery.h"
 #include "fuzz/minimizer/input_plan.h"
 #include "fuzz/minimizer/surgery.h"
 
@@ -70,10 +73,39 @@ bool swap_operator(Statement& statement, const StatementRecord& seen) {
   return true;
 }
 
+// False if it is no remedy for a `main`.
+bool change_caller(Program& program, Remedy remedy) {
+  switch (remedy) {
+    case Remedy::NoLeaves:
+      drop_leaves(program);
+      return true;
+    case Remedy::NoBackward:
+      drop_backward_passes(program);
+      return true;
+    case Remedy::LastCall:
+      keep_only_call(program, forward_calls(program).size() - 1);
+      return true;
+    case Remedy::CallAlike:
+      call_as_at_first(program);
+      return true;
+    case Remedy::NoCallerWrites:
+      drop_callers_writes(program);
+      return true;
+    case Remedy::ReturnTuple:
+      program.forward().returns_bare = false;
+      return true;
+    default:
+      return false;
+  }
+}
+
 void apply_remedy(Program& program, const TraitSite& site, const Function& before,
                   const RunRecord& record, const StandIns& stand_ins) {
   Function& forward = program.forward();
   const Remedy remedy = site.in_callee ? Remedy::Inline : row_of(site.trait).remedy;
+  if (change_caller(program, remedy)) {
+    return;
+  }
   if (remedy == Remedy::PlainInput) {
     replan_inputs(program, [&](InputPlan& plan) {
       PlannedInput& input = plan.inputs[site.place];
@@ -120,7 +152,10 @@ bool drop_blamed_statement(Program& program, const Observation& seen) {
     return false;
   }
   Function& forward = program.forward();
+  const std::vector<ValueId> returns = forward.returns;
   remove_statements(forward, {id_of(forward.body[seen.statement->statement])}, {});
+  follow_results(program, returns);
+  refit_main(program);
   return true;
 }
 
@@ -133,11 +168,11 @@ TraitSet possible_essentials(const Program& program) {
 std::optional<Program> take_away(const Program& program, Trait trait, bool may_drop) {
   Program changed = with_all_results(program);
   Observation seen = reference::run_recorded(changed);
-  const bool was_exact = !seen.inexact;
+  const Observation first = seen;
   for (int round = 0; seen.status == Status::Ok && round < kMaxRounds; ++round) {
     std::vector<TraitSite> sites = find_traits(changed, seen, {trait}).sites;
     if (sites.empty()) {
-      return was_exact && seen.inexact ? std::nullopt : std::optional(tidy(changed));
+      return is_less_certain(seen, first) ? std::nullopt : std::optional(tidy(changed));
     }
     // From the back, so that each cut sees the values that it saw before.
     std::ranges::sort(sites, [](const TraitSite& a, const TraitSite& b) {
@@ -148,15 +183,21 @@ std::optional<Program> take_away(const Program& program, Trait trait, bool may_d
     std::set<std::pair<size_t, size_t>> done;
     for (const TraitSite& site : sites) {
       if (done.emplace(site.place, site.slot).second) {
+        const std::vector<ValueId> returns = changed.forward().returns;
         apply_remedy(changed, site, before, *seen.record, stand_ins);
+        follow_results(changed, returns);
       }
     }
+    refit_main(changed);
     if (!is_well_formed(changed)) {
       return std::nullopt;
     }
     drop_unused_functions(changed);
     seen = reference::run_recorded(changed);
     while (may_drop && drop_blamed_statement(changed, seen)) {
+      if (!is_well_formed(changed)) {
+        return std::nullopt;
+      }
       seen = reference::run_recorded(changed);
     }
   }

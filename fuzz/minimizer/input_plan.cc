@@ -4,6 +4,9 @@
 #include <numeric>
 #include <utility>
 
+#include "core/ops/caller.h"
+#include "core/program/callers.h"
+#include "fuzz/minimizer/call_plans.h"
 #include "fuzz/minimizer/surgery.h"
 
 namespace viewsmith::minimizer {
@@ -16,13 +19,27 @@ int64_t length_in(const Bytes& pool, DType dtype) {
   return static_cast<int64_t>(pool.size()) / item_size(dtype);
 }
 
-ValueId add_literal(Function& inputs, const Bytes& pool, DType dtype, const Dims& size) {
+// The tensor that fills a pool. It requires grad if one of the inputs on it does.
+WrittenInput add_base(Function& inputs, const InputPlan& plan, size_t number, const Bytes& pool,
+                      DType dtype, const Dims& size) {
   std::vector<Scalar> values;
   values.reserve(length_in(pool, dtype));
   for (int64_t i = 0; i < length_in(pool, dtype); ++i) {
     values.push_back(decode_element(dtype, pool.data() + i * item_size(dtype)));
   }
-  return inputs.add_call(BoundCall<ValueId>(literal_operator(), std::move(values), size, dtype));
+  bool requires_grad = false;
+  bool is_leaf = true;
+  for (const PlannedInput& input : plan.inputs) {
+    if (input.pool == number && input.requires_grad && is_float(dtype)) {
+      requires_grad = true;
+      is_leaf = is_leaf && input.is_leaf;
+    }
+  }
+  using Bound = BoundCall<ValueId>;
+  const ValueId literal = inputs.add_call(
+      Bound(requires_grad ? leaf_operator() : literal_operator(), std::move(values), size, dtype));
+  const ValueId base = is_leaf ? literal : inputs.add_call(Bound(aten<"clone.default">(), literal));
+  return {base, base, requires_grad ? std::optional(literal) : std::nullopt};
 }
 
 bool fills(const Layout& layout, const Bytes& pool) {
@@ -50,7 +67,8 @@ ValueId add_view_of(Function& inputs, ValueId flat, const Bytes& pool, const Lay
 }
 
 // Builds every input on one storage.
-void write_pool(Function& inputs, const InputPlan& plan, size_t number) {
+void write_pool(Function& inputs, const InputPlan& plan, size_t number,
+                std::vector<WrittenInput>& written) {
   std::vector<size_t> users;
   for (size_t i = 0; i < plan.inputs.size(); ++i) {
     if (plan.inputs[i].pool == number && !plan.inputs[i].same_as) {
@@ -64,7 +82,7 @@ void write_pool(Function& inputs, const InputPlan& plan, size_t number) {
   const Layout& first = plan.inputs[users[0]].layout;
   const bool stays_a_view = users.size() == 1 && plan.inputs[users[0]].stays_a_view;
   if (users.size() == 1 && !stays_a_view && fills(first, pool) && is_spellable(first.size)) {
-    inputs.returns[users[0]] = add_literal(inputs, pool, first.dtype, first.size);
+    written[users[0]] = add_base(inputs, plan, number, pool, first.dtype, first.size);
     return;
   }
   DType dtype = first.dtype;
@@ -74,37 +92,22 @@ void write_pool(Function& inputs, const InputPlan& plan, size_t number) {
     pool.resize((pool.size() + width - 1) / width * width);
     dtype = dtype == DType::Bool ? own : dtype;  // a bool literal cannot hold other bytes
   }
-  const ValueId literal = add_literal(inputs, pool, dtype, Dims{length_in(pool, dtype)});
-  bool literal_is_taken = stays_a_view;
+  const WrittenInput whole =
+      add_base(inputs, plan, number, pool, dtype, Dims{length_in(pool, dtype)});
+  bool base_is_taken = stays_a_view;
   for (const size_t user : users) {
     const Layout& layout = plan.inputs[user].layout;
     const bool is_whole = layout.rank() == 1 && fills(layout, pool);
+    ValueId& tensor = (written[user] = whole).tensor;
     if (layout.dtype != dtype) {
-      const ValueId flat =
-          inputs.add_call(BoundCall<ValueId>(aten<"view.dtype">(), literal, layout.dtype));
-      inputs.returns[user] = is_whole ? flat : add_view_of(inputs, flat, pool, layout);
-    } else if (is_whole && !std::exchange(literal_is_taken, true)) {
-      inputs.returns[user] = literal;
-    } else {
-      inputs.returns[user] = add_view_of(inputs, literal, pool, layout);
+      tensor = inputs.add_call(BoundCall<ValueId>(aten<"view.dtype">(), tensor, layout.dtype));
+    } else if (whole.leaf && !plan.inputs[user].requires_grad) {
+      tensor = inputs.add_call(BoundCall<ValueId>(aten<"detach.default">(), tensor));
+    }
+    if (!is_whole || (tensor == whole.base && std::exchange(base_is_taken, true))) {
+      tensor = add_view_of(inputs, tensor, pool, layout);
     }
   }
-}
-
-void write_inputs(Program& program, const InputPlan& plan) {
-  Function inputs{.name = program.inputs().name};
-  inputs.returns.resize(plan.inputs.size());
-  std::vector<bool> written(plan.pools.size());
-  for (size_t i = 0; i < plan.inputs.size(); ++i) {
-    const PlannedInput& input = plan.inputs[i];
-    if (input.same_as) {
-      inputs.returns[i] = inputs.returns[*input.same_as];
-    } else if (!written[input.pool]) {
-      written[input.pool] = true;
-      write_pool(inputs, plan, input.pool);
-    }
-  }
-  program.inputs() = std::move(inputs);
 }
 
 // Dense, with the dimensions in the same order in memory.
@@ -121,7 +124,7 @@ Layout repacked(const Layout& layout) {
   return packed;
 }
 
-// The program up to a statement of `forward`.
+// The program up to a statement of `forward`. It has no `main`.
 Program prefix_of(const Program& program, size_t length, std::vector<ValueId> returns) {
   const Function& whole = program.forward();
   Program prefix;
@@ -133,6 +136,33 @@ Program prefix_of(const Program& program, size_t length, std::vector<ValueId> re
        .returns = std::move(returns),
        .value_names = std::vector<std::string>(whole.value_names.size())});
   return prefix;
+}
+
+std::optional<ObservedTensor> value_in_call(const Program& program, size_t call, ValueId value,
+                                            size_t position) {
+  Observation seen =
+      reference::run(program.has_main() ? prefix_of(call_alone(program, call), position, {value})
+                                        : prefix_of(program, position, {value}));
+  if (seen.status != Status::Ok || seen.outputs.size() != 1) {
+    return std::nullopt;
+  }
+  return std::move(seen.outputs[0]);
+}
+
+std::optional<InputPlan> plan_copy(const ObservedTensor& tensor, bool keep_layout) {
+  const Layout layout =
+      keep_layout ? tensor.layout : contiguous_layout(tensor.layout.dtype, tensor.layout.size);
+  if (std::max(required_bytes(layout), std::ssize(tensor.elements)) > kMaxLiteralBytes) {
+    return std::nullopt;
+  }
+  std::vector<Scalar> values;
+  values.reserve(static_cast<size_t>(layout.numel()));
+  for (int64_t i = 0; i < layout.numel(); ++i) {
+    values.push_back(tensor.value(i));
+  }
+  InputPlan plan{.inputs = {{.requires_grad = tensor.requires_grad}}};
+  plan.relocate(plan.inputs[0], layout, values);
+  return plan;
 }
 
 }  // namespace
@@ -171,10 +201,9 @@ void InputPlan::relocate(PlannedInput& input, const Layout& layout,
       other.same_as.reset();
     }
   }
-  input = {.parameter = input.parameter,
-           .pool = pools.size(),
-           .layout = layout,
-           .stays_a_view = input.stays_a_view};
+  input.pool = pools.size();
+  input.layout = layout;
+  input.same_as.reset();
   pools.push_back(std::move(pool));
   set_values(input, values);
 }
@@ -219,11 +248,30 @@ Scalar counting_value(DType dtype, int64_t position) {
   return dtype == DType::Bool ? Scalar(position % 2 == 0) : Scalar(position % 100 + 1);
 }
 
-std::optional<InputPlan> read_inputs(const Program& program) {
-  const Program alone = prefix_of(program, 0, {});
-  Observation seen = reference::run_recorded(alone);
+std::vector<WrittenInput> write_plan(Function& function, const InputPlan& plan) {
+  std::vector<WrittenInput> written(plan.inputs.size());
+  std::vector<bool> is_written(plan.pools.size());
+  for (size_t i = 0; i < plan.inputs.size(); ++i) {
+    const PlannedInput& input = plan.inputs[i];
+    if (input.same_as) {
+      written[i] = written[*input.same_as];
+    } else if (!is_written[input.pool]) {
+      is_written[input.pool] = true;
+      write_pool(function, plan, input.pool, written);
+    }
+  }
+  return written;
+}
+
+std::optional<InputPlan> read_inputs(const Program& program, size_t call) {
+  if (program.has_main() && call >= forward_calls(program).size()) {
+    return std::nullopt;
+  }
+  Observation seen = reference::run_recorded(program.has_main() ? set_up_of_call(program, call)
+                                                                : prefix_of(program, 0, {}));
   const auto is_large = [](const Bytes& bytes) { return std::ssize(bytes) > kMaxLiteralBytes; };
-  if (seen.status != Status::Ok || std::ranges::any_of(seen.storages, is_large) ||
+  if (seen.status != Status::Ok || seen.inputs.size() != program.forward().parameters.size() ||
+      std::ranges::any_of(seen.storages, is_large) ||
       std::ranges::any_of(seen.inputs, is_large, &ObservedTensor::elements)) {
     return std::nullopt;
   }
@@ -235,7 +283,9 @@ std::optional<InputPlan> read_inputs(const Program& program) {
     plan.inputs.push_back({.parameter = program.forward().parameters[i],
                            .pool = static_cast<size_t>(seen.inputs[i].storage),
                            .layout = seen.inputs[i].layout,
-                           .same_as = first < i ? std::optional(first) : std::nullopt});
+                           .same_as = first < i ? std::optional(first) : std::nullopt,
+                           .requires_grad = seen.inputs[i].requires_grad,
+                           .is_leaf = program.has_main() && seen.record->calls[0].is_leaf[i]});
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     PlannedInput& input = plan.inputs[i];
@@ -248,50 +298,52 @@ std::optional<InputPlan> read_inputs(const Program& program) {
   return plan;
 }
 
-bool replan_inputs(Program& program, const std::function<bool(InputPlan&)>& change) {
+bool replan_inputs(Program& program, const std::function<bool(InputPlan&)>& change,
+                   std::optional<size_t> only_call) {
+  if (program.has_main()) {
+    return replan_calls(program, change, only_call);
+  }
   std::optional<InputPlan> plan = read_inputs(program);
   if (!plan || !change(*plan)) {
     return false;
   }
-  write_inputs(program, *plan);
+  Function inputs{.name = program.inputs().name};
+  for (const WrittenInput& input : write_plan(inputs, *plan)) {
+    inputs.returns.push_back(input.tensor);
+  }
+  program.inputs() = std::move(inputs);
   return true;
 }
 
-std::optional<ObservedTensor> value_before(const Program& program, ValueId value, size_t position) {
-  Observation seen = reference::run(prefix_of(program, position, {value}));
-  if (seen.status != Status::Ok || seen.outputs.size() != 1) {
-    return std::nullopt;
+// The other inputs stay as they are written.
+ValueId add_input(Program& program, const std::function<const InputPlan&(size_t call)>& plan_for) {
+  for (size_t call = 0, count = forward_calls(program).size(); call < count; ++call) {
+    append_argument(program, call, plan_for(call));
   }
-  return std::move(seen.outputs[0]);
+  if (!program.has_main()) {
+    const ValueId tensor = write_plan(program.inputs(), plan_for(0)).front().tensor;
+    program.inputs().returns.push_back(tensor);
+  }
+  Function& forward = program.forward();
+  return forward.parameters.emplace_back(forward.add_value());
+}
+
+std::optional<ObservedTensor> value_before(const Program& program, ValueId value, size_t position) {
+  return value_in_call(program, 0, value, position);
 }
 
 std::optional<ValueId> copy_to_input(Program& program, ValueId value, size_t position,
                                      bool keep_layout) {
-  const std::optional<ObservedTensor> seen = value_before(program, value, position);
-  if (!seen) {
-    return std::nullopt;
+  std::vector<InputPlan> plans;
+  for (size_t call = 0; call < std::max<size_t>(forward_calls(program).size(), 1); ++call) {
+    const std::optional<ObservedTensor> seen = value_in_call(program, call, value, position);
+    std::optional<InputPlan> plan = seen ? plan_copy(*seen, keep_layout) : std::nullopt;
+    if (!plan) {
+      return std::nullopt;
+    }
+    plans.push_back(std::move(*plan));
   }
-  const ObservedTensor& tensor = *seen;
-  const Layout layout =
-      keep_layout ? tensor.layout : contiguous_layout(tensor.layout.dtype, tensor.layout.size);
-  if (std::max(required_bytes(layout), std::ssize(tensor.elements)) > kMaxLiteralBytes) {
-    return std::nullopt;
-  }
-  std::vector<Scalar> values;
-  values.reserve(static_cast<size_t>(layout.numel()));
-  for (int64_t i = 0; i < layout.numel(); ++i) {
-    values.push_back(tensor.value(i));
-  }
-  InputPlan plan{.inputs = {{}}};
-  plan.relocate(plan.inputs[0], layout, values);
-
-  // The other inputs stay as they are written.
-  Function& inputs = program.inputs();
-  std::vector<ValueId> earlier = std::exchange(inputs.returns, {ValueId{}});
-  write_pool(inputs, plan, 0);
-  inputs.returns.insert(inputs.returns.begin(), earlier.begin(), earlier.end());
-  Function& forward = program.forward();
-  return forward.parameters.emplace_back(forward.add_value());
+  return add_input(program, [&](size_t call) -> const InputPlan& { return plans[call]; });
 }
 
 bool lift_to_input(Program& program, ValueId id, bool keep_layout) {

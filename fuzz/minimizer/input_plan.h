@@ -17,6 +17,10 @@ struct PlannedInput {
 
   // It is written as a view although a literal would give the same layout. A target can tell.
   bool stays_a_view = false;
+
+  // As in a CallRecord.
+  bool requires_grad = false;
+  bool is_leaf = false;
 };
 
 // What `inputs()` gives, apart from how it gets there: storages, and tensors laid over them.
@@ -51,13 +55,27 @@ std::vector<int64_t> element_offsets(const Layout& layout);
 // Element `position` of the plainest contents: 1, 2, 3 and so on, within every dtype's range.
 Scalar counting_value(DType dtype, int64_t position);
 
+struct WrittenInput {
+  ValueId tensor{};
+  ValueId base{};               // what it is a view of, or itself
+  std::optional<ValueId> leaf;  // what that is computed from, or that itself
+};
+
+// Appends the plainest statements that build the plan.
+std::vector<WrittenInput> write_plan(Function& function, const InputPlan& plan);
+
 // Changes the plan, and unless `change` gives false, writes the plainest `inputs()` that builds it.
-bool replan_inputs(Program& program, const std::function<bool(InputPlan&)>& change);
+// A `main` must be worked on. The plan of each of its calls is changed, or of `only_call`.
+bool replan_inputs(Program& program, const std::function<bool(InputPlan&)>& change,
+                   std::optional<size_t> only_call = {});
 
 // Nothing if the inputs hold uninitialised bytes.
-std::optional<InputPlan> read_inputs(const Program& program);
+std::optional<InputPlan> read_inputs(const Program& program, size_t call = 0);
 
-// What `value` holds just before the statement at `position`.
+// Gives `forward` a further parameter, and each call the one input of its plan for that.
+ValueId add_input(Program& program, const std::function<const InputPlan&(size_t call)>& plan_for);
+
+// What `value` holds just before the statement at `position`, in the first call.
 std::optional<ObservedTensor> value_before(const Program& program, ValueId value, size_t position);
 
 // Adds an input with the elements that `value` has just before the statement at `position`. It is

@@ -8,6 +8,7 @@
 
 #include "core/program/printer.h"
 #include "fuzz/minimizer/callees.h"
+#include "fuzz/minimizer/caller_surgery.h"
 #include "fuzz/minimizer/confinement.h"
 #include "fuzz/minimizer/cost.h"
 #include "fuzz/minimizer/passes/passes.h"
@@ -17,14 +18,32 @@ namespace minimizer {
 namespace {
 
 // Those that win most for one test come first.
-constexpr std::array<Pass, 23> kPasses{slice_to_focus,    drop_chunks,      drop_outputs_and_inputs,
-                                       drop_mechanisms,   stop_early,       lift_statements,
-                                       bypass_statements, simplify_writes,  simplify_calls,
-                                       simplify_callees,  simplify_layouts, simplify_dtypes,
-                                       simplify_reads,    simplify_views,   reset_arguments,
-                                       shrink_everything, drop_axes,        shrink_groups,
-                                       shrink_ranks,      shrink_sizes,     shrink_arguments,
-                                       simplify_values,   drop_set_up};
+constexpr auto kPasses = std::to_array<Pass>({drop_caller,
+                                              slice_to_focus,
+                                              drop_chunks,
+                                              drop_outputs_and_inputs,
+                                              drop_mechanisms,
+                                              stop_early,
+                                              simplify_caller,
+                                              lift_statements,
+                                              bypass_statements,
+                                              simplify_writes,
+                                              simplify_calls,
+                                              simplify_callees,
+                                              simplify_layouts,
+                                              simplify_dtypes,
+                                              simplify_reads,
+                                              simplify_views,
+                                              reset_arguments,
+                                              shrink_everything,
+                                              drop_axes,
+                                              shrink_groups,
+                                              shrink_ranks,
+                                              shrink_sizes,
+                                              shrink_arguments,
+                                              simplify_values,
+                                              simplify_callers_values,
+                                              drop_set_up});
 
 // A program that has passed the checks which cost the predicate nothing.
 struct Trial {
@@ -35,7 +54,9 @@ struct Trial {
   Cost cost;
   size_t text_hash = 0;
   std::optional<Edit> edit;
-  std::optional<Observation> tidied_expected;  // confined() may give `tidied` fewer inputs
+
+  // If it is another: confined() may give `tidied` fewer inputs, and bare calls have no items.
+  std::optional<Observation> tidied_expected;
 };
 
 std::optional<Trial> make_trial(Program program, bool may_refit) {
@@ -52,7 +73,11 @@ std::optional<Trial> make_trial(Program program, bool may_refit) {
   Program tidied = tidy(program);
   const FoundTraits found = find_traits(program, expected, traits_tagged(TraitTag::Essential));
   const Cost cost = cost_of(tidied, expected, found.sites);
-  return Trial{std::move(program), std::move(tidied), std::move(expected), found.traits, cost};
+  Trial trial{std::move(program), std::move(tidied), std::move(expected), found.traits, cost};
+  if (trial.tidied.forward().returns_bare) {
+    trial.tidied_expected = reference::run_recorded(trial.tidied);
+  }
+  return trial;
 }
 
 Trial first_trial(const Program& program) {
@@ -63,15 +88,16 @@ Trial first_trial(const Program& program) {
   return std::move(*trial);
 }
 
-// Nothing unless the edited program is ok, and exact if it was before.
+// Nothing unless the edited program is ok, and has one right answer if it had before.
 std::optional<Trial> apply_edit(const Edit& edit, const Trial& from) {
   Program program = from.program;
   if (!edit.apply(program) || !is_well_formed(program)) {
     return std::nullopt;
   }
+  follow_results(program, from.program.forward().returns);
   prune(program, from.program, *from.expected.record);
   std::optional<Trial> trial = make_trial(std::move(program), true);
-  if (!trial || (trial->expected.inexact && !from.expected.inexact)) {
+  if (!trial || is_less_certain(trial->expected, from.expected)) {
     return std::nullopt;
   }
   trial->edit = edit;
@@ -139,6 +165,9 @@ class Search {
     }
   }
 
+  // Programs with a `main` cannot be joined.
+  size_t pack_size() const { return best_.program.has_main() ? 1 : predicate_.pack_size(); }
+
   bool may_go_on() {
     stopped_ = stopped_ || (options_.keep_going && !options_.keep_going(best_.tidied, tests_));
     return !stopped_ && (options_.max_tests == 0 || tests_ < options_.max_tests);
@@ -154,7 +183,7 @@ class Search {
       if (sighting && is_same_failure(trials[i], *sighting)) {
         winners.push_back(i);
         // What was tested ahead must not count, or the result would depend on how far.
-        if (predicate_.pack_size() == 1) {
+        if (pack_size() == 1) {
           break;
         }
       } else if (const std::optional<Edit>& edit = trials[i].edit) {
@@ -187,7 +216,7 @@ class Search {
   }
 
   std::vector<Trial> next_trials() {
-    const size_t pack = predicate_.pack_size();
+    const size_t pack = pack_size();
     const size_t wanted = pack > 1 ? pack : predicate_.parallelism();
     std::vector<Trial> trials = std::exchange(combined_, {});
     for (const Pass pass : kPasses) {
@@ -223,7 +252,8 @@ class Search {
   // Settles the text that is tested. False if no form of it is inside the scope.
   bool confine(Trial& trial) const {
     if (!scope_.is_everything()) {
-      std::optional<Candidate> inside = confined({std::move(trial.tidied), trial.expected}, scope_);
+      std::optional<Candidate> inside = confined(
+          {std::move(trial.tidied), trial.tidied_expected.value_or(trial.expected)}, scope_);
       if (!inside) {
         return false;
       }

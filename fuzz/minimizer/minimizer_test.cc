@@ -215,20 +215,21 @@ bool ends_the_process(const faults::Fault& fault) {
 }
 
 TEST(PlantedFaults, ACrashAndAHangAreShrunk) {
-  const auto kind_of = [](const char* fault, const char* forward) {
-    const Subject subject{make_target({.faults = {fault}}), 0.1};
+  const auto kind_of = [](const char* fault, const char* forward, double timeout) {
+    const Subject subject{make_target({.faults = {fault}}), timeout};
     const Reduction reduction =
         reduce_failure(subject, parse_program(on_two_matrices(forward))).value();
     EXPECT_FALSE(mentions(reduction.program, "neg"));
     return reduction.signature.symptom.kind;
   };
   EXPECT_EQ(kind_of("scalar-view-write-crashes",
-                    "r = aten.select(x, 0, 1); e = aten.select(r, 0, 1); aten.neg_(e)"),
+                    "r = aten.select(x, 0, 1); e = aten.select(r, 0, 1); aten.neg_(e)", 600),
             MismatchKind::Crash);
   EXPECT_EQ(
       kind_of(
           "stale-diagonal-hangs",
-          "d = aten.diagonal(x); a = aten.clone(d); aten.neg_(x); b = aten.clone(d); return a, b"),
+          "d = aten.diagonal(x); a = aten.clone(d); aten.neg_(x); b = aten.clone(d); return a, b",
+          0.1),
       MismatchKind::Hang);
 }
 
@@ -239,9 +240,14 @@ TEST(PlantedFaults, EachIsFoundAndShrunk) {
     }
     const Subject subject{
         make_target({.name = std::string(fault.target), .faults = {std::string(fault.name)}})};
+    const bool needs_a_main =
+        std::ranges::count(faults::caller_faults(), fault.name, &faults::Fault::name) > 0;
+    const GeneratorOptions options = needs_a_main
+                                         ? GeneratorOptions{.ops = 6, .gradients = 50, .calls = 50}
+                                         : GeneratorOptions{};
     std::optional<Reduction> reduction;
     for (uint64_t index = 0; index < 20'000 && !reduction; ++index) {
-      const Generated next = generate(1, index, {});
+      const Generated next = generate(1, index, options);
       if (check(*subject.target, next.program, next.expected, false).kind ==
           Verdict::Kind::Mismatch) {
         reduction = reduce_failure(subject, next.program);

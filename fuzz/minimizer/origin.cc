@@ -31,7 +31,7 @@ Program ending_at_write(Program program, size_t position) {
 }  // namespace
 
 std::optional<Signature> find_origin(Target& target, const Program& minimal, const Scope& scope) {
-  if (!target.contract().excuses || target.is_costly()) {
+  if (!target.contract().excuses || target.is_costly() || minimal.has_main()) {
     return std::nullopt;
   }
   const auto holds = [&](const Program& each) { return has_excused_layout(target, each); };

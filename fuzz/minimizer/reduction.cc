@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/program/printer.h"
+#include "fuzz/minimizer/caller_surgery.h"
 #include "fuzz/minimizer/confinement.h"
 #include "fuzz/minimizer/defect.h"
 #include "fuzz/minimizer/essentials.h"
@@ -23,11 +24,35 @@ bool shows(const Examined& seen, const Symptom& symptom) {
          seen.symptom.may_share_layer_and_frame(symptom);
 }
 
+// One that is about a gradient's values, and not about whether a tensor requires one. Or null.
+const Mismatch* find_wrong_gradient(const Verdict& verdict) {
+  const auto found = std::ranges::find_if(verdict.mismatches, [](const Mismatch& each) {
+    return each.kind == MismatchKind::Gradient && each.position;
+  });
+  return found == verdict.mismatches.end() ? nullptr : &*found;
+}
+
 // The failure that minimizing must keep.
 struct Quarry {
   Symptom symptom;
   bool strict = false;
   IsKnown is_known;  // unless the failure is known itself, it must not become so
+
+  // A wrong `requires_grad` is of the same kind as a wrong gradient, but may be another bug.
+  bool is_wrong_gradient = false;
+
+  // A caller decides whether wrong data shows in an output, an input or a storage. Where the cause
+  // keeps the search on one bug, that is no reason for the caller to stay.
+  bool takes_any_wrong_data = false;
+
+  bool is_shown_in(const Examined& seen) const {
+    Symptom wanted = symptom;
+    if (takes_any_wrong_data && is_wrong_data(seen.symptom.kind)) {
+      wanted.kind = seen.symptom.kind;
+    }
+    return shows(seen, wanted) &&
+           (!is_wrong_gradient || find_wrong_gradient(seen.verdict) != nullptr);
+  }
 
   Examined examine_in(Target& target, const Program& program, const Search& search = {}) const {
     const Observation expected = target.contract().expect(program);
@@ -38,13 +63,15 @@ struct Quarry {
   }
 
   bool is_kept_in(const Examined& seen) const {
-    return shows(seen, symptom) && !(is_known && is_known(seen.symptom)) &&
+    return is_shown_in(seen) && !(is_known && is_known(seen.symptom)) &&
            (!symptom.cause.names_a_bug() || seen.symptom.has_same_cause(symptom));
   }
 };
 
 Sighting sighting_of(const Verdict& verdict) {
-  const Mismatch& worst = verdict.mismatches.front();
+  const Mismatch* gradient = find_wrong_gradient(verdict);
+  const bool is_gradient = gradient != nullptr && verdict.mismatches.front().kind == gradient->kind;
+  const Mismatch& worst = is_gradient ? *gradient : verdict.mismatches.front();
   const bool has_evidence = gave_a_result(worst.kind) && worst.kind != MismatchKind::Impure;
   return {worst.place, has_evidence ? worst.expected + "\n" + worst.actual : ""};
 }
@@ -69,8 +96,7 @@ class Tester : public Predicate {
   std::vector<std::optional<Sighting>> test(std::span<const Candidate> candidates) override {
     std::vector<std::optional<Sighting>> sightings;
     for (Examined& seen : examine_all(candidates)) {
-      const bool holds =
-          shows(seen, quarry_.symptom) && has_cause(candidates[sightings.size()], seen);
+      const bool holds = quarry_.is_shown_in(seen) && has_cause(candidates[sightings.size()], seen);
       sightings.push_back(holds ? std::optional(sighting_of(seen.verdict)) : std::nullopt);
     }
     return sightings;
@@ -159,10 +185,13 @@ TraitSet find_essentials(const Tester& tester, const Program& minimal, const Sym
 // The kinds of mismatch that the program shows once it returns all of its values.
 std::vector<MismatchKind> find_inner_kinds(Target& target, const Program& minimal, bool strict,
                                            const Scope& scope) {
-  Program open = minimal;
+  Program open = minimal.has_main() ? minimizer::with_all_results(minimal) : minimal;
   Function& forward = open.forward();
-  for (const Statement& statement : forward.body) {
+  for (const Statement& statement : minimal.forward().body) {
     const Call* call = statement.call();
+    if (open.has_main() && minimizer::returns_list(statement)) {
+      continue;
+    }
     if (call != nullptr && is_selector_literal(*call) &&
         !scope.dtypes.has(call->get<DType>("dtype"))) {
       continue;
@@ -170,6 +199,10 @@ std::vector<MismatchKind> find_inner_kinds(Target& target, const Program& minima
     if (statement.result && std::ranges::count(forward.returns, *statement.result) == 0) {
       forward.returns.push_back(*statement.result);
     }
+  }
+  if (open.has_main()) {
+    minimizer::follow_results(open, minimal.forward().returns);
+    open = minimizer::tidy(open);
   }
   if (!scope.is_everything() && scope.why_outside(open, reference::run_recorded(open))) {
     return {};
@@ -197,6 +230,10 @@ class Reducer {
       return std::nullopt;
     }
     quarry_.symptom = first_.symptom;
+    quarry_.takes_any_wrong_data = program_.has_main() && is_wrong_data(first_.symptom.kind) &&
+                                   first_.symptom.cause.names_a_bug();
+    quarry_.is_wrong_gradient = first_.symptom.kind == MismatchKind::Gradient &&
+                                find_wrong_gradient(first_.verdict) != nullptr;
     if (quarry_.is_known && quarry_.is_known(quarry_.symptom)) {
       quarry_.is_known = nullptr;
     }

@@ -46,6 +46,9 @@ class Resizer {
       const InputPlan before = plan;
       for (size_t i = 0; i < plan.inputs.size(); ++i) {
         PlannedInput& input = plan.inputs[i];
+        if (input.layout.size.size() != axes_.inputs[i].size()) {
+          return false;  // a later call's has another rank
+        }
         if (const Layout layout = resized(input.layout, axes_.inputs[i]); layout != input.layout) {
           plan.reshape(input, layout);
         }

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
+#include "core/program/callers.h"
 #include "fuzz/minimizer/callees.h"
+#include "fuzz/minimizer/caller_surgery.h"
 
 namespace viewsmith::minimizer {
 namespace {
@@ -83,6 +86,55 @@ std::string input_name(size_t position) {
   return position < kLetters.size() ? kLetters[position] : text("x{}", position);
 }
 
+// Names say what a value of `main` is for.
+void name_callers_values(Function& main) {
+  const auto name = [&](std::optional<ValueId> value, std::string_view given) {
+    if (value) {
+      main.value_names[index_of(*value)] = given;
+    }
+  };
+  std::map<ValueId, std::string_view> item_names;
+  for (const Statement& statement : main.body) {
+    const std::optional<Backward> backward = Backward::of(statement);
+    if (is_leaf(statement)) {
+      name(statement.result, "leaf");
+    } else if (statement.call() == nullptr && item_names.contains(statement.operands[0])) {
+      name(statement.result, item_names[statement.operands[0]]);
+    } else if (statement.result && (backward || calls_forward(statement))) {
+      name(statement.result, backward ? "grads" : returns_list(statement) ? "results" : "result");
+      item_names[*statement.result] = backward ? "grad" : "result";
+    }
+    for (size_t i = 0; backward && i < backward->weights.size(); ++i) {
+      name(backward->weights[i], "weight");
+    }
+  }
+  for (const Statement& statement : main.body) {
+    for (size_t i = calls_forward(statement) ? statement.operands.size() : 0; i-- > 0;) {
+      name(statement.operands[i], input_name(i));
+    }
+  }
+  std::map<std::string, int> counts;
+  for (std::string& each : main.value_names) {
+    if (const int count = ++counts[each]; count > 1 && !each.empty()) {
+      each += text("_{}", count);
+    }
+  }
+}
+
+bool calls_fit_forward(const Program& program) {
+  const Function& forward = program.forward();
+  const std::vector<size_t> calls = forward_calls(program);
+  const auto fits = [&](size_t call) {
+    return program.inputs().body[call].operands.size() == forward.parameters.size();
+  };
+  const auto is_returned_list = [&](const Statement& each) {
+    return returns_list(each) && each.result &&
+           std::ranges::count(forward.returns, *each.result) > 0;
+  };
+  return !calls.empty() && std::ranges::all_of(calls, fits) &&
+         std::ranges::none_of(forward.body, is_returned_list);
+}
+
 enum class BoundAs : uint8_t { No, Tensor, List, Number };
 
 BoundAs kind_of(ParameterType type) {
@@ -140,19 +192,23 @@ bool binds_what_it_uses(const Function& function) {
 Program with_all_results(Program program) {
   for (Function& function : program.functions) {
     for (Statement& statement : function.body) {
-      if (!statement.result && &function != &program.inputs()) {
+      if (!statement.result && (&function != &program.inputs() || program.has_main())) {
         statement.result = function.add_value();
       }
     }
+  }
+  if (program.has_main()) {
+    spell_out_results(program);
   }
   return program;
 }
 
 Program tidy(const Program& program) {
   Program tidied;
-  tidied.functions.clear();
-  for (const Function& function : program.functions) {
-    tidied.functions.push_back(renumbered(function));
+  tidied.functions = program.functions;
+  restore_bare_calls(tidied);
+  for (Function& function : tidied.functions) {
+    function = renumbered(function);
   }
   for (Function& callee : callees_in(tidied)) {
     for (size_t i = 0; i < callee.parameters.size(); ++i) {
@@ -168,9 +224,12 @@ Program tidy(const Program& program) {
   }
   for (size_t i = forward.parameters.size(); i-- > 0;) {
     forward.value_names[index_of(forward.parameters[i])] = input_name(i);
-    if (inputs.returns.size() == forward.parameters.size()) {
+    if (!tidied.has_main() && inputs.returns.size() == forward.parameters.size()) {
       inputs.value_names[index_of(inputs.returns[i])] = input_name(i);
     }
+  }
+  if (tidied.has_main()) {
+    name_callers_values(inputs);
   }
   return tidied;
 }
@@ -180,6 +239,10 @@ ValueId id_of(const Statement& statement) {
     throw InternalError("a statement that is worked on has no result");
   }
   return *statement.result;
+}
+
+const std::vector<TensorState>& first_arguments(const RunRecord& record) {
+  return record.calls.empty() ? record.inputs : record.calls.front().arguments;
 }
 
 Statement* find_statement(Function& function, ValueId id) {
@@ -202,7 +265,8 @@ bool is_table_write(const Statement& statement) {
 }
 
 bool is_well_formed(const Program& program) {
-  return std::ranges::all_of(program.functions, binds_what_it_uses);
+  return std::ranges::all_of(program.functions, binds_what_it_uses) &&
+         (!program.has_main() || calls_fit_forward(program));
 }
 
 void replace_uses(Function& function, ValueId from, ValueId to) {
@@ -312,16 +376,32 @@ void renumber_slots(Statement& statement) {
   statement.operands = std::move(operands);
 }
 
+bool is_less_certain(const Observation& now, const Observation& before) {
+  return (now.inexact && !before.inexact) ||
+         (!now.convention.empty() && before.convention.empty()) ||
+         (!now.overwritten.empty() && before.overwritten.empty());
+}
+
 bool drop_parameter(Program& program, ValueId parameter) {
   std::vector<ValueId>& parameters = program.forward().parameters;
   std::vector<ValueId>& arguments = program.inputs().returns;
   const auto found = std::ranges::find(parameters, parameter);
-  if (found == parameters.end() || arguments.size() != parameters.size()) {
+  if (found == parameters.end() || (!program.has_main() && arguments.size() != parameters.size())) {
     return false;
   }
-  arguments.erase(arguments.begin() + (found - parameters.begin()));
+  const ptrdiff_t position = found - parameters.begin();
   parameters.erase(found);
-  drop_dead_statements(program.inputs());
+  if (!program.has_main()) {
+    arguments.erase(arguments.begin() + position);
+    drop_dead_statements(program.inputs());
+    return true;
+  }
+  for (const size_t call : forward_calls(program)) {
+    Statement& statement = program.inputs().body[call];
+    Handles<ValueId> left = statement.operands;
+    left.erase(left.begin() + position);
+    replace_call(statement, BoundCall<ValueId>(*statement.call()->op, left));
+  }
   return true;
 }
 
@@ -348,6 +428,7 @@ void prune(Program& changed, const Program& before, const RunRecord& record) {
       drop_parameter(changed, parameters[i]);
     }
   }
+  refit_main(changed);
   drop_unused_functions(changed);
 }
 

@@ -13,7 +13,7 @@
 // value is renumbered. So a ValueId names a statement across changes, and changes can be combined.
 namespace viewsmith::minimizer {
 
-// Gives every statement of `forward`, of a branch and of a body a result.
+// Gives every statement of `forward`, of `main`, of a branch and of a body a result.
 Program with_all_results(Program program);
 
 // Undoes that, and gives the values fresh numbers and plain names.
@@ -21,6 +21,9 @@ Program tidy(const Program& program);
 
 // The result of a statement in a program that is worked on.
 ValueId id_of(const Statement& statement);
+
+// The arguments of the call that the record's statements are of.
+const std::vector<TensorState>& first_arguments(const RunRecord& record);
 
 // Null if it is gone.
 Statement* find_statement(Function& function, ValueId id);
@@ -31,7 +34,8 @@ bool returns_list(const Statement& statement);
 bool is_pure(const Statement& statement);
 bool is_table_write(const Statement& statement);
 
-// Names are bound before they are used, and lists and tensors stand only where each belongs.
+// Names are bound before they are used, and lists and tensors stand only where each belongs. A
+// `main` calls `forward`, and with as many arguments as that takes.
 bool is_well_formed(const Program& program);
 
 void replace_uses(Function& function, ValueId from, ValueId to);
@@ -60,10 +64,14 @@ bool retarget(Statement& statement, const Operator& op,
 // Numbers the slots in order again, and drops the operands that no argument holds.
 void renumber_slots(Statement& statement);
 
+// Whether a change has left a target more than one right answer, for a reason that is new.
+bool is_less_certain(const Observation& now, const Observation& before);
+
 bool drop_parameter(Program& program, ValueId parameter);
 
 // Drops what a change has left unused: functions, statements, and inputs that share no storage with
 // a used one. What was unused before stays, since a call that raises needs no user.
+// Then refits a `main`.
 void prune(Program& changed, const Program& before, const RunRecord& record);
 
 }  // namespace viewsmith::minimizer

@@ -50,6 +50,11 @@ RC_GTEST_PROP(Functionalize, EqualsEager, (const Program& program)) {
   RC_ASSERT(behave_alike(program, functional::functionalize(program, *removals())));
 }
 
+RC_GTEST_PROP(Functionalize, ServesCallers, ()) {
+  const Program program = *programs({.ops = 4, .gradients = 60, .calls = 40});
+  assert_agrees(*make_target({.name = "functional"}), program);
+}
+
 RC_GTEST_PROP(Functionalize, LeavesAPureBody, (const Program& program)) {
   const Remove remove = *removals();
   const Program pure = functional::functionalize(program, remove);

@@ -22,14 +22,15 @@ std::vector<std::pair<size_t, size_t>> aliasing_of(const std::vector<TensorState
 }
 
 void survey_later_call(Survey& s, const CallRecord& first, const CallRecord& call) {
-  s.note(Trait::SecondCall);
-  s.note(Trait::SecondCallAliasing, aliasing_of(first.arguments) != aliasing_of(call.arguments));
+  s.note_once(Trait::SecondCall);
+  s.note_once(Trait::SecondCallAliasing,
+              aliasing_of(first.arguments) != aliasing_of(call.arguments));
   for (size_t i = 0; i < call.arguments.size(); ++i) {
     const Layout& before = first.arguments[i].layout;
     const Layout& now = call.arguments[i].layout;
-    s.note(Trait::SecondCallSizes, before.size != now.size);
-    s.note(Trait::SecondCallStrides, before.size == now.size && before.stride != now.stride);
-    s.note(Trait::SecondCallOffsets, before.offset != now.offset);
+    s.note_once(Trait::SecondCallSizes, before.size != now.size);
+    s.note_once(Trait::SecondCallStrides, before.size == now.size && before.stride != now.stride);
+    s.note_once(Trait::SecondCallOffsets, before.offset != now.offset);
   }
 }
 
@@ -56,7 +57,7 @@ void survey_deeds(Survey& s) {
     }
     const Operator& op = *call->op;
     const bool writes = event.kind == Event::Kind::Write && op.form != Form::Pure;
-    s.note(Trait::CallerWrites, writes && by_main);
+    s.note_once(Trait::CallerWrites, writes && by_main);
     s.note(Trait::CallerWritesUnsafeView,
            writes && has_returned && is_unsafe[storage] && (by_main || s.record.calls.size() > 1));
     s.note(Trait::CallerSeesMemory, by_main && is_new[storage] && op.has(Tag::AddressesStorage));
@@ -77,9 +78,10 @@ void survey_caller(Survey& survey) {
     return;
   }
   survey.note(Trait::Main);
-  survey.note(Trait::RequiresGrad, makes_leaves(survey.program));
-  survey.note(Trait::Backward, differentiates(survey.program));
-  survey.note(Trait::ReturnsBare, survey.forward.returns_bare);
+  survey.note_once(Trait::RequiresGrad, makes_leaves(survey.program));
+  survey.note_once(Trait::Backward, differentiates(survey.program));
+  survey.note_once(Trait::SavedOverwritten, !survey.expected.overwritten.empty());
+  survey.note_once(Trait::ReturnsBare, survey.forward.returns_bare);
   for (const CallRecord& call : calls) {
     survey_arguments(survey, call);
     if (&call != &calls.front()) {

@@ -32,6 +32,11 @@ class Survey {
     }
   }
 
+  // For an essential of the whole program.
+  void note_once(Trait trait, bool holds = true) {
+    note_at({trait}, holds && !found.traits.has(trait));
+  }
+
   // Calls `visit(call, seen, position)` for each call of `forward`.
   template <class Visit>
   void for_each_call(Visit visit) const {

@@ -88,6 +88,14 @@ enum class Remedy : uint8_t {
   Inline,      // put the body, or the branch that is taken, in the call's place
   LeaveBlock,  // run the statement outside its `with` block
 
+  // These change `main`.
+  NoLeaves,
+  NoBackward,
+  LastCall,   // drop the other calls
+  CallAlike,  // lay the arguments of each call out as the first call's
+  NoCallerWrites,
+  ReturnTuple,
+
   // These change so little that the failure may well remain. Only trying tells.
   CloneInput,    // work on a copy of the input
   CloneOutput,   // return a copy

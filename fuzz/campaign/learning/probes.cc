@@ -109,7 +109,7 @@ std::optional<Program> without(const Program& program, const Part& part) {
   if (part.kind == Part::Kind::Traits) {
     return minimizer::take_away(program, part.trait(), true);
   }
-  Program changed = program;
+  Program changed = program.has_main() ? minimizer::with_all_results(program) : program;
   const bool is_done = minimizer::replan_inputs(changed, [](minimizer::InputPlan& plan) {
     for (minimizer::PlannedInput& input : plan.inputs) {
       plan.relocate(input, contiguous_layout(input.layout.dtype, input.layout.size),
@@ -117,7 +117,10 @@ std::optional<Program> without(const Program& program, const Part& part) {
     }
     return true;
   });
-  return is_done ? std::optional(std::move(changed)) : std::nullopt;
+  if (!is_done) {
+    return std::nullopt;
+  }
+  return changed.has_main() ? minimizer::tidy(changed) : changed;
 }
 
 }  // namespace viewsmith::campaign

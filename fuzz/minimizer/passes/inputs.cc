@@ -56,9 +56,9 @@ bool trim_pool(InputPlan& plan, size_t pool, bool front, int64_t spare) {
   return true;
 }
 
-void propose_layouts(Proposals& proposals, ValueId parameter, const Layout& now) {
+void propose_layouts(Proposals& proposals, ValueId parameter, size_t call, const Layout& now) {
   const auto propose = [&](uint64_t key, std::function<bool(InputPlan&, PlannedInput&)> apply) {
-    proposals.add_for_input(parameter, key, std::move(apply));
+    proposals.add_for_input(parameter, call, key, std::move(apply));
   };
   const auto propose_layout = [&](uint64_t key, const Layout& layout) {
     propose(key, [=](InputPlan& plan, PlannedInput& input) {
@@ -102,6 +102,27 @@ void propose_layouts(Proposals& proposals, ValueId parameter, const Layout& now)
       propose_layout(Proposals::key("stride", dim, number), closer);
     }
   }
+}
+
+// A target may tell calls apart by the lengths of their storages, so these shrink in step.
+bool trim_pools_alike(Program& program) {
+  std::vector<int64_t> ends(program.forward().parameters.size());
+  for (size_t call = 0; const std::optional<InputPlan> plan = read_inputs(program, call); ++call) {
+    for (size_t i = 0; i < ends.size(); ++i) {
+      ends[i] = std::max(ends[i], required_bytes(plan->inputs[i].layout));
+    }
+  }
+  return replan_inputs(program, [&](InputPlan& plan) {
+    std::vector<int64_t> lengths(plan.pools.size());
+    for (size_t i = 0; i < ends.size(); ++i) {
+      lengths[plan.inputs[i].pool] = std::max(lengths[plan.inputs[i].pool], ends[i]);
+    }
+    for (size_t pool = 0; pool < lengths.size(); ++pool) {
+      plan.pools[pool].resize(
+          std::min(plan.pools[pool].size(), static_cast<size_t>(lengths[pool])));
+    }
+    return true;
+  });
 }
 
 // Gives every input on a storage one dtype, with the same layouts.
@@ -174,9 +195,9 @@ bool count_up_if_one_dtype(InputPlan& plan, PlannedInput& input) {
 }
 
 // Sets the elements in [first, end) to start, start + step and so on.
-void propose_elements(Proposals& proposals, ValueId parameter, int64_t first, int64_t end,
-                      int64_t start, int64_t step) {
-  proposals.add_for_input(parameter, Proposals::key("elements", first, end, start, step),
+void propose_elements(Proposals& proposals, ValueId parameter, size_t call, int64_t first,
+                      int64_t end, int64_t start, int64_t step) {
+  proposals.add_for_input(parameter, call, Proposals::key("elements", first, end, start, step),
                           [=](InputPlan& plan, PlannedInput& input) {
                             std::vector<Scalar> values = plan.values(input);
                             for (int64_t i = first; i < std::min(end, std::ssize(values)); ++i) {
@@ -198,12 +219,18 @@ void simplify_layouts(Proposals& proposals) {
       return true;
     });
   });
-  const std::optional<InputPlan> plan = read_inputs(proposals.program);
-  for (size_t i = 0; plan && i < plan->inputs.size(); ++i) {
-    const PlannedInput& input = plan->inputs[i];
-    if (!plan->is_packed(input) ||
-        input.layout != contiguous_layout(input.layout.dtype, input.layout.size)) {
-      propose_layouts(proposals, input.parameter, input.layout);
+  if (proposals.call_count() > 1) {
+    proposals.add(Proposals::key("trim alike"),
+                  [](Program& program) { return program.has_main() && trim_pools_alike(program); });
+  }
+  for (size_t call = 0; call < proposals.call_count(); ++call) {
+    const std::optional<InputPlan> plan = read_inputs(proposals.program, call);
+    for (size_t i = 0; plan && i < plan->inputs.size(); ++i) {
+      const PlannedInput& input = plan->inputs[i];
+      if (!plan->is_packed(input) ||
+          input.layout != contiguous_layout(input.layout.dtype, input.layout.size)) {
+        propose_layouts(proposals, input.parameter, call, input.layout);
+      }
     }
   }
 }
@@ -240,14 +267,17 @@ void simplify_dtypes(Proposals& proposals) {
 
 void simplify_values(Proposals& proposals) {
   const std::vector<bool> selectors = find_selector_inputs(proposals.forward, proposals.record);
-  for (size_t i = 0; i < selectors.size(); ++i) {
+  for (size_t argument = 0; argument < proposals.record.inputs.size(); ++argument) {
+    const size_t call = argument / selectors.size();
+    const size_t i = argument % selectors.size();
     const ValueId parameter = proposals.forward.parameters[i];
-    const int64_t count = proposals.record.inputs[i].layout.numel();
-    proposals.add_for_input(parameter, Proposals::key("count up"), count_up_if_one_dtype);
-    propose_elements(proposals, parameter, 0, count, 0, selectors[i] ? 0 : 1);
-    propose_elements(proposals, parameter, 0, count, selectors[i] ? 0 : 1, selectors[i] ? 1 : 0);
+    const int64_t count = proposals.record.inputs[argument].layout.numel();
+    proposals.add_for_input(parameter, call, Proposals::key("count up"), count_up_if_one_dtype);
+    propose_elements(proposals, parameter, call, 0, count, 0, selectors[i] ? 0 : 1);
+    propose_elements(proposals, parameter, call, 0, count, selectors[i] ? 0 : 1,
+                     selectors[i] ? 1 : 0);
     for (int64_t at = 0; count <= kMaxElementsToShrink && at < count; ++at) {
-      propose_elements(proposals, parameter, at, at + 1, at + 1, 0);
+      propose_elements(proposals, parameter, call, at, at + 1, at + 1, 0);
     }
   }
 }

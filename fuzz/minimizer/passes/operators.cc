@@ -72,11 +72,9 @@ void propose_new_view(Proposals& proposals, ValueId id, const Operator& view) {
 // layout of its own, so it stands for them.
 void propose_masked_fill(Proposals& proposals, ValueId id, ValueId target) {
   proposals.add_for(id, Proposals::key("masked fill"), [=](Statement& statement, Program& program) {
-    Function& inputs = program.inputs();
-    inputs.returns.push_back(inputs.add_call(
-        Bound(literal_operator(), std::vector<Scalar>{true}, Dims{1}, DType::Bool)));
-    Function& forward = program.forward();
-    const ValueId mask = forward.parameters.emplace_back(forward.add_value());
+    InputPlan plan{.inputs = {{}}};
+    plan.relocate(plan.inputs[0], contiguous_layout(DType::Bool, {1}), {true});
+    const ValueId mask = add_input(program, [&](size_t) -> const InputPlan& { return plan; });
     replace_call(statement, Bound(aten<"masked_fill_.Scalar">(), target, mask, 7));
     return true;
   });

@@ -9,14 +9,17 @@ void Proposals::add_for(ValueId id, uint64_t key, std::function<bool(Statement&,
   });
 }
 
-void Proposals::add_for_input(ValueId parameter, uint64_t key,
+void Proposals::add_for_input(ValueId parameter, size_t call, uint64_t key,
                               std::function<bool(InputPlan&, PlannedInput&)> apply) {
-  add(Proposals::key("input", parameter, key),
-      [parameter, apply = std::move(apply)](Program& changed) {
-        return replan_inputs(changed, [&](InputPlan& plan) {
-          PlannedInput* input = plan.find(parameter);
-          return input != nullptr && apply(plan, *input);
-        });
+  add(Proposals::key("input", parameter, call, key),
+      [parameter, call, apply = std::move(apply)](Program& changed) {
+        return replan_inputs(
+            changed,
+            [&](InputPlan& plan) {
+              PlannedInput* input = plan.find(parameter);
+              return input != nullptr && apply(plan, *input);
+            },
+            call);
       });
 }
 
@@ -34,7 +37,7 @@ std::vector<Call*> calls_after_set_up(Program& program) {
 }
 
 std::vector<bool> find_selector_inputs(const Function& forward, const RunRecord& record) {
-  std::vector<bool> selectors(record.inputs.size());
+  std::vector<bool> selectors(first_arguments(record).size());
   for (size_t position = 0; position < forward.body.size(); ++position) {
     const std::vector<TensorState>& operands = record.statements[position].operands;
     for (size_t slot = 0; slot < operands.size(); ++slot) {

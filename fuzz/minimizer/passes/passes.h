@@ -52,9 +52,11 @@ class Proposals {
   // An edit of one statement of `forward`.
   void add_for(ValueId id, uint64_t key, std::function<bool(Statement&, Program&)> apply);
 
-  // An edit of one input.
-  void add_for_input(ValueId parameter, uint64_t key,
+  // An edit of one input, in one call.
+  void add_for_input(ValueId parameter, size_t call, uint64_t key,
                      std::function<bool(InputPlan&, PlannedInput&)> apply);
+
+  size_t call_count() const { return record.calls.empty() ? 1 : record.calls.size(); }
 
   const Program& program;
   const Function& forward;
@@ -74,6 +76,11 @@ void stop_early(Proposals& proposals);
 void bypass_statements(Proposals& proposals);
 void lift_statements(Proposals& proposals);
 void drop_set_up(Proposals& proposals);
+
+// callers.cc
+void drop_caller(Proposals& proposals);
+void simplify_caller(Proposals& proposals);
+void simplify_callers_values(Proposals& proposals);
 
 // mechanisms.cc
 void drop_mechanisms(Proposals& proposals);

@@ -118,7 +118,7 @@ std::set<int64_t> plainer_sizes(int64_t size) {
 }
 
 void shrink_ranks(Proposals& proposals) {
-  const std::vector<TensorState>& inputs = proposals.record.inputs;
+  const std::vector<TensorState>& inputs = first_arguments(proposals.record);
   propose_reshape(proposals, Proposals::key("pairs"), std::nullopt, [](Layout& layout) {
     layout.size = {2};
     layout.stride = {1};
@@ -148,7 +148,9 @@ void shrink_ranks(Proposals& proposals) {
 
 void shrink_sizes(Proposals& proposals) {
   const std::vector<TensorState>& inputs = proposals.record.inputs;
+  const std::vector<ValueId>& parameters = proposals.forward.parameters;
   for (size_t i = 0; i < inputs.size(); ++i) {
+    const ValueId parameter = parameters[i % parameters.size()];  // of every call in turn
     const Dims& size = inputs[i].layout.size;
     for (size_t dim = 0; dim < size.size(); ++dim) {
       const int64_t from = size[dim];
@@ -165,8 +167,7 @@ void shrink_sizes(Proposals& proposals) {
         };
         const uint64_t key = Proposals::key("size", from, to);
         propose_reshape(proposals, key, std::nullopt, everywhere, follow_size(from, to));
-        propose_reshape(proposals, Proposals::key("dim", dim, to), proposals.forward.parameters[i],
-                        here);
+        propose_reshape(proposals, Proposals::key("dim", dim, to), parameter, here);
         if (to < from) {
           propose_reshape(proposals, Proposals::key("end", from, to), std::nullopt,
                           keeping_the_end(from, to), follow_size(from, to));

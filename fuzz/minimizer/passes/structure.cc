@@ -88,10 +88,11 @@ void slice_to_focus(Proposals& proposals) {
   const auto index = static_cast<size_t>(proposals.focus.index);
   std::optional<StorageId> storage;
   std::vector<ValueId> returns;
-  if (proposals.focus.part == Place::Part::Output && index < record.returns.size()) {
+  if (proposals.focus.part == Place::Part::Output && index < record.returns.size() &&
+      !proposals.program.has_main()) {
     storage = record.returns[index].storage;
     returns.push_back(proposals.forward.returns[index]);
-  } else if (proposals.focus.part == Place::Part::Input && index < record.inputs.size()) {
+  } else if (proposals.focus.part == Place::Part::Input && index < first_arguments(record).size()) {
     storage = record.inputs[index].storage;
   }
   if (storage) {
@@ -262,7 +263,7 @@ void drop_set_up(Proposals& proposals) {
     });
   }
   const std::vector<Statement>& body = proposals.program.inputs().body;
-  for (size_t position = body.size(); position-- > 0;) {
+  for (size_t position = proposals.program.has_main() ? 0 : body.size(); position-- > 0;) {
     if (body[position].operands.empty()) {
       continue;
     }
