@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/program/callers.h"
 #include "core/program/parser.h"
 #include "core/program/printer.h"
 #include "reference/reference.h"
@@ -241,6 +242,35 @@ TEST(TorchSecondCall, ChangesValuesOnlyWhileTheProgramStaysOk) {
   EXPECT_THAT(fresh_inputs("z = aten.neg(x)"), HasSubstr("[[3, 4, 5], [6, 7, 2]]"));
   // Raising the indices would take one out of range.
   EXPECT_THAT(fresh_inputs("z = aten.index(x, [y])"), HasSubstr("[[2, 3, 4], [5, 6, 1]]"));
+}
+
+TEST(TorchSecondCall, AsAMainGivesWhatTheFreshValuesDo) {
+  const Program program =
+      two_argument_program("a, b", {"aten.add_(x, 1)", "z = aten.unbind(x)", "return (*z, y)"});
+  const Observation seen =
+      reference::run(parse_program(print_program(second_call_in_main(program)), "<twice>"));
+  ASSERT_EQ(seen.status, Status::Ok) << seen.message;
+  EXPECT_EQ(seen.inputs.size(), 4);
+  EXPECT_TRUE(std::ranges::equal(seen.outputs, with_fresh_values(program).expected.outputs, {},
+                                 &ObservedTensor::elements, &ObservedTensor::elements));
+}
+
+TEST(TorchSecondCall, IsTheOnlyMainThatATargetWithoutCallersTakes) {
+  const auto takes = [](const Profile& profile, const Program& program) {
+    return !make_contract(profile).why_unsupported(program, reference::run(program));
+  };
+  const Program program = two_argument_program("a, b", {"z = aten.neg(x)", "return (z,)"});
+  const Program twice = second_call_in_main(program);
+  EXPECT_TRUE(takes({.calls_twice = true}, twice));
+  EXPECT_FALSE(takes({}, twice));
+  EXPECT_FALSE(takes({.calls_twice = true}, with_main(program)));
+
+  Program same_memory = twice;
+  std::vector<Statement>& body = same_memory.inputs().body;
+  const std::vector<size_t> calls = forward_calls(twice);
+  body[calls[1]].operands = body[calls[0]].operands;
+  EXPECT_FALSE(takes({.calls_twice = true}, same_memory));
+  EXPECT_TRUE(takes({.callers = true}, same_memory));
 }
 
 TEST(TorchSource, PutsEveryNewTensorOnTheDevice) {

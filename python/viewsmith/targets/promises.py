@@ -233,7 +233,11 @@ PROFILES = {
         title='torch.compile(backend="aot_eager")',
         component="AOTAutograd and functionalization",
         below="torch-dynamo",
-        locators=[*_DYNAMO.locators, *_repairs("overlap", "output_aliases", "functionalization")],
+        locators=[
+            *_DYNAMO.locators,
+            *_repairs("overlap", "output_aliases", "functionalization"),
+            *_repairs("partitioner", "training", "merged_inputs", "guards"),
+        ],
     ),
     "torch-inductor": replace(
         _DYNAMO,
@@ -243,7 +247,8 @@ PROFILES = {
         costly=True,
         screen="torch-aot-eager",
         below="torch-aot-eager",
-        locators=[*_DYNAMO.locators, "viewsmith.targets.inductor"],
+        # Its decompositions make the partitioner choose otherwise.
+        locators=[*_DYNAMO.locators, *_repairs("partitioner"), "viewsmith.targets.inductor"],
     ),
     "torch-export-trace": _EXPORT_TRACE,
     "torch-export": replace(

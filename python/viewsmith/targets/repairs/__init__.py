@@ -7,7 +7,7 @@ Its context manager yields a list, to which it adds whenever it changes somethin
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
-from viewsmith.plugin import KINDS, Switch
+from viewsmith.plugin import KINDS, Failure, Switch
 
 
 def repair(
@@ -21,3 +21,8 @@ def repair(
     return Switch(
         name, on, kinds=KINDS, defect=defect, sentence=sentence, owner=owner, repairs=True
     )
+
+
+def for_callers(*repairs: Switch) -> Callable[[Failure], list[Switch]]:
+    """Offers them only for a program with a `main`, so that no other pays for their trial."""
+    return lambda failure: list(repairs) if "\ndef main(forward)" in failure.source else []
