@@ -27,9 +27,12 @@ bool is_refusal(const Contract& contract, const std::string& message) {
 
 // Where eager finds a saved tensor overwritten, a target may say so too.
 bool raises_as_eager(const Observation& expected, const Outcome& outcome) {
+  const auto says = [&](std::string_view words) {
+    return outcome.message.find(words) != std::string::npos;
+  };
   return outcome.kind == Outcome::Kind::Raised && !expected.overwritten.empty() &&
-         outcome.message.find("needed for gradient computation has been modified") !=
-             std::string::npos;
+         (says("needed for gradient computation has been modified") ||
+          says("another view of its base has been modified"));  // as it does for a saved piece
 }
 
 bool is_wrong_gradient(const Mismatch& mismatch) {

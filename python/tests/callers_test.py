@@ -68,7 +68,7 @@ class CallersTest(CommandTest):
         def worker(**profile):
             greeting = shlex.quote(json.dumps({"protocol": 2, "profile": profile}))
             answer = shlex.quote(json.dumps({"status": "error", "message": "seen"}))
-            reply = f'echo "$line" > request; echo {answer} >&3'
+            reply = f'printf %s "$line" > request; echo {answer} >&3'
             return f"exec:echo {greeting} >&3; while read -r line <&3; do {reply}; done"
 
         programs = [self.program(ALIKE), self.program(BACKWARD)]

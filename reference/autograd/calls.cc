@@ -21,6 +21,29 @@ class Nesting {
   int& depth_;
 };
 
+bool uses_parameter(const Function& function, size_t position) {
+  const ValueId value = function.parameters.at(position);
+  return std::ranges::count(function.returns, value) > 0 ||
+         std::ranges::any_of(function.body, [&](const Statement& statement) {
+           return std::ranges::count(statement.operands, value) > 0;
+         });
+}
+
+// Dynamo traces the branches, and leaves out an operand that neither uses.
+bool has_operand_that_requires_grad(const Program& program, const Call& cond,
+                                    std::span<const TensorPtr> tensors) {
+  bool any = false;
+  size_t position = 0;
+  for_each_slot(cond.at("operands"), [&](Slot slot) {
+    for (const char* branch : {"true_fn", "false_fn"}) {
+      any = any || (tensors[slot]->variable->requires_grad() &&
+                    uses_parameter(program.at(cond.get<FunctionRef>(branch)), position));
+    }
+    ++position;
+  });
+  return any;
+}
+
 }  // namespace
 
 Differentiator::Results Differentiator::execute(const Call& call, Tensors tensors) {
@@ -73,7 +96,9 @@ Differentiator::Results Differentiator::make_leaf(const Call& call) {
 // its history, as if it were written without gradients.
 Differentiator::Results Differentiator::run_opaque(const Call& call, Tensors tensors) {
   const bool is_custom = call.op->family == Family::Custom;
-  const bool records = should_record(call, tensors);
+  const bool records = should_record(call, tensors) &&
+                       (call.op != &cond_operator() ||
+                        has_operand_that_requires_grad(*state.program, call, tensors));
   GraphNode node{.place = state.statement ? place() : spelled_name(*call.op)};
   for (const TensorPtr& tensor : records ? tensors : Tensors()) {
     check_use(*tensor->variable);

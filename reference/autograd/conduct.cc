@@ -102,6 +102,10 @@ bool has_unsound_formula(const Call& call, std::span<const TensorPtr> tensors) {
     const auto& padding = call.get<Dims>(op.stem == "pad" ? "pad" : "padding");
     return std::ranges::any_of(padding, [](int64_t width) { return width < 0; });
   }
+  if (has_stem(op, {"addcmul", "addcdiv"})) {  // it scales a factor in that one's own dtype
+    const auto is_real = [](const TensorPtr& each) { return is_float(each->layout.dtype); };
+    return !std::ranges::all_of(tensors, is_real);
+  }
   if (op.stem == "narrow_copy") {
     return call.integer("start") < 0;
   }
@@ -186,6 +190,14 @@ Obstacle obstacle_in(const Call& call, std::span<const TensorPtr> tensors) {
     return {Status::Ok, "eager's formula is not always the derivative"};
   }
   return {};
+}
+
+bool trips_an_assertion(const Call& call, std::span<const TensorPtr> tensors) {
+  if (call.op->stem != "as_strided_scatter") {
+    return false;
+  }
+  const Tensor* self = tensor_for(call, tensors, "self");
+  return wants_gradient(self) && !is_contiguous(self->layout);
 }
 
 double share_at_tie(const Call& call) {

@@ -29,6 +29,9 @@ std::vector<std::string_view> saved_for(const Call& call, std::string_view diffe
 // What the backward of this call runs into, whatever the values.
 Obstacle obstacle_in(const Call& call, std::span<const TensorPtr> tensors);
 
+// Whether eager fails an assertion of its own, though the call has a meaning.
+bool trips_an_assertion(const Call& call, std::span<const TensorPtr> tensors);
+
 // See partials_of().
 double share_at_tie(const Call& call);
 

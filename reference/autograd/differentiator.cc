@@ -24,11 +24,13 @@ void for_each_slot_of(const Call& call, std::optional<size_t> member, Visit visi
 }
 
 Obstacle obstacle_in_writing(const Tensor& tensor) {
+  const Variable& variable = *tensor.variable;
+  if (variable.kind != Variable::Kind::Base &&
+      (has_broadcast_dim(tensor.layout) || variable.history->is_expanded)) {
+    return {Status::Error, "eager cannot differentiate a write through an expanded view"};
+  }
   if (!overlaps_itself(tensor.layout)) {
     return {};
-  }
-  if (has_broadcast_dim(tensor.layout) && tensor.variable->kind != Variable::Kind::Base) {
-    return {Status::Error, "eager cannot differentiate a write through an expanded view"};
   }
   return {Status::Undefined, "a gradient passes through a write to elements that overlap"};
 }
@@ -71,6 +73,7 @@ void Differentiator::follow_call(const Call& call, Tensors tensors) {
   }
   Runner::follow_call(call, tensors);
   check_gradient_use(call, tensors);
+  frame_.ambiguity.inexact |= wants_clean_backward && trips_an_assertion(call, tensors);
   if (records_) {
     if (&op == &aten<"copy_.default">() && tensors.size() == 2 && frame_.plan.steps.empty()) {
       taping_.copy_places(frame_, 0, 1);
@@ -230,6 +233,11 @@ void Differentiator::accept_call(const Call& call, Tensors tensors) {
       give_variable(call, result);
     }
   }
+  for_each_slot(call, [&](Slot slot, const Parameter& parameter) {
+    Variable& variable = *tensors[slot]->variable;
+    variable.is_stale = variable.is_stale && (pending_.empty() || !variable.requires_grad() ||
+                                              !is_differentiable(*call.op, parameter));
+  });
   for (Pending& pending : pending_) {
     for (const size_t position : pending.saved_results) {
       if (position < pending.slots.size()) {
@@ -247,6 +255,7 @@ void Differentiator::accept_call(const Call& call, Tensors tensors) {
         variable.obstacle = obstacle;  // a view has no node of its own
       } else if (is_float(frame_.layout(slot).dtype)) {
         variable.history->node = id;
+        variable.is_stale = false;
       }
     }
   }
@@ -277,6 +286,9 @@ void Differentiator::give_variable(const Call& call, Slot result) {
       variable.counter->is_gradient |= operand.is_gradient;
       variable.counter->slack = std::max(variable.counter->slack, operand.slack);
     }
+  }
+  if (variable.kind == Variable::Kind::Base) {
+    variable.history->is_expanded = has_broadcast_dim(tensor.layout);
   }
   tensor.variable = std::make_shared<Variable>(std::move(variable));
 }

@@ -32,6 +32,7 @@ struct History {
   std::vector<TapePlace> places;  // by offset in the storage
   NodeId node = kNoNode;          // it requires grad if it has one
   bool is_leaf = false;
+  bool is_expanded = false;  // its base has a stride of 0, as a detached expansion does
   Obstacle obstacle;
 };
 
@@ -61,6 +62,9 @@ struct Variable {
   // It or a view before it was taken without gradients: it requires grad, and passes none on.
   bool is_severed = false;
   bool lacks_node = false;  // it was itself taken so
+
+  // A view from before its base required grad. Eager takes it for a leaf until it is next read.
+  bool is_stale = false;
   Obstacle obstacle;
 };
 

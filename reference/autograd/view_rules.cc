@@ -54,11 +54,15 @@ void check_write(const Variable& variable) {
     fail("it writes {} that requires grad; do so under torch.no_grad(), or write a clone",
          variable.kind == Variable::Kind::Base ? "a leaf" : "a view of a leaf");
   }
+  if (variable.is_stale && variable.requires_grad()) {
+    fail("it writes a view from before its base required grad, which eager takes for a leaf");
+  }
 }
 
 Variable view_of(const Variable& parent, const Operator& op, bool has_gradients_enabled) {
   Variable view = parent;
   view.first_version = parent.counter->version;
+  view.is_stale = !parent.requires_grad();
   view.lacks_node = !has_gradients_enabled;
   view.is_severed = parent.is_severed || !has_gradients_enabled;
   if (!has_gradients_enabled) {
