@@ -170,6 +170,25 @@ install_torch() {
   fi
 }
 
+# provide_environment DIR PIP_ARGUMENT...: one that borrows PyTorch from VIEWSMITH_PYTHON.
+provide_environment() {
+  local folder=$1 sites wanted
+  shift
+  # --system-site-packages would not do: made from a venv, it sees only the system's packages.
+  sites=$("$VIEWSMITH_PYTHON" -E -c 'import site, sys
+for folder in sys.path:
+    if folder in (*site.getsitepackages(), site.USER_SITE):
+        print(f"import site; site.addsitedir({folder!r})")')
+  wanted="$* $sites"
+  [[ -f $folder/installed && $(<"$folder/installed") == "$wanted" ]] && return
+  say "Installing $* with pip into $folder"
+  "$VIEWSMITH_PYTHON" -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+  "$VIEWSMITH_PYTHON" -m venv --clear "$folder" &&
+    "$folder/bin/python" -m pip install --quiet --disable-pip-version-check "$@" >&2 &&
+    (cd "$folder"/lib/python*/site-packages && echo "$sites" >torch.pth) &&
+    echo "$wanted" >"$folder/installed"
+}
+
 # sources PATTERN: the project's files of that name, from the root, each ended by a NUL.
 sources() {
   (cd "$root" && find . -mindepth 1 \( -name '.?*' -o -name build -o -name 'viewsmith-out*' \

@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 FILE_NAME = re.compile(r"# ([\w-]+\.\w+)\n")
 LINK = re.compile(r"\]\(([^)#:]+)(?:#[^)]*)?\)")
-NEEDS_A_COMPILER = re.compile(r"\btorch-[a-z]|--target (python:|torchscript)")
+NEEDS_A_COMPILER = re.compile(r"\btorch-[a-z]|--target (python:|torchscript)|viewsmith watch")
 
 
 @dataclass

@@ -72,6 +72,30 @@ std::string unknown_command(const CLI::App& app, const std::string& typed) {
   return text("unknown command {}{}", quote(typed), did_you_mean(typed, names));
 }
 
+// Hands another program's command line to its option unread, and gives how many words come before.
+int give_away_the_rest(Command& command, int argc, const char* const* argv) {
+  Options options;
+  command.declare(options);
+  const auto rest = std::ranges::find_if(options.all(), &Option::takes_the_rest);
+  if (rest == options.all().end()) {
+    return argc;
+  }
+  int end = 2;
+  for (; end < argc; ++end) {
+    const std::string_view word = argv[end];
+    if (!word.starts_with('-') || word == "-m" || word == "--") {
+      break;
+    }
+    const auto named = std::ranges::find(options.all(), word, &Option::names);
+    end += named != options.all().end() && !named->value_name.empty() ? 1 : 0;
+  }
+  const bool is_marked = end < argc && std::string_view(argv[end]) == "--";
+  for (int position = end + (is_marked ? 1 : 0); position < argc; ++position) {
+    rest->take(argv[position]);
+  }
+  return std::min(end, argc);
+}
+
 // CLI11 would take the next word for the value of `--option=`, as an unset variable leaves it.
 std::vector<std::string> reversed_words(int argc, const char* const* argv) {
   std::vector<std::string> words;
@@ -109,7 +133,7 @@ Command* choose_command(const std::vector<std::unique_ptr<Command>>& commands, i
                      app.help());
   }
   try {
-    app.parse(reversed_words(argc, argv));
+    app.parse(reversed_words(chosen ? give_away_the_rest(*chosen, argc, argv) : argc, argv));
   } catch (const CLI::Success& request) {
     app.exit(request);
     return nullptr;

@@ -11,6 +11,7 @@ std::unique_ptr<Command> make_functionalize_command();
 std::unique_ptr<Command> make_check_command();
 std::unique_ptr<Command> make_generate_command();
 std::unique_ptr<Command> make_fuzz_command();
+std::unique_ptr<Command> make_watch_command();
 std::unique_ptr<Command> make_minimize_command();
 std::unique_ptr<Command> make_merge_command();
 std::unique_ptr<Command> make_capture_command();

@@ -18,6 +18,7 @@ std::vector<std::unique_ptr<Command>> make_commands() {
   commands.push_back(make_check_command());
   commands.push_back(make_generate_command());
   commands.push_back(make_fuzz_command());
+  commands.push_back(make_watch_command());
   commands.push_back(make_minimize_command());
   commands.push_back(make_merge_command());
   commands.push_back(make_capture_command());

@@ -4,6 +4,7 @@
 #include "cli/console.h"
 #include "cli/findings.h"
 #include "cli/foreign.h"
+#include "cli/minimize_call.h"
 #include "cli/program_files.h"
 #include "cli/scope_options.h"
 #include "cli/shared_options.h"
@@ -33,7 +34,8 @@ class MinimizeCommand : public Command {
     return {"minimize",
             "Shrink a failing program to the plainest one that fails in the same way",
             {"viewsmith minimize program.py --target torch-aot-eager -o small.py",
-             "viewsmith minimize program.py --test ./still-fails.sh --jobs 4"}};
+             "viewsmith minimize program.py --test ./still-fails.sh --jobs 4",
+             "viewsmith minimize --capture model.py --out found"}};
   }
 
   void declare(Options& options) override {
@@ -41,6 +43,10 @@ class MinimizeCommand : public Command {
         true;
     options.string("-o,--output", "FILE", "Keep the best so far here (default: print the result)",
                    output_path_);
+    options.flag("--capture",
+                 "RUN the file, which defines inputs() and forward in ordinary PyTorch code. The "
+                 "default target is then torch-inductor",
+                 capture_);
     options.add("--test", "CMD",
                 "Ask a shell command and no target. It gets a candidate's path, and exits 0 "
                 "while that still fails",
@@ -70,11 +76,24 @@ class MinimizeCommand : public Command {
       print(render_summary(take_over_failures(path_, out_, target_, strict_, scope_.scope())));
       return Exit::Clean;
     }
-    const ProgramFile file = open_program(path_, read_);
+    if (capture_ && !command_ && target_.name == TargetOptions{}.name && target_.faults.empty()) {
+      target_.name = "torch-inductor";
+    }
+    if (capture_ && backend_of(target_) && is_plain_request()) {
+      open_target(target_);  // which refuses options that do not fit
+      if (!out_.empty()) {
+        const FindingsFolder claimed(out_, IfTaken::Refuse, target_, strict_);
+      }
+      return minimize_call({path_, output_path_, out_, seconds_}, target_);
+    }
+    const ProgramFile file =
+        capture_ ? capture_program(path_, {.python = target_.python, .gradients = true})
+                 : open_program(path_, read_);
     if (const std::optional<ForeignProgram> foreign = find_foreign(file, read_)) {
       const std::optional<std::string> obstacle =
           command_ ? std::nullopt : why_no_foreign_calls(target_);
       if (!obstacle) {
+        imports_.insert(imports_.end(), capture_ && foreign->lacks_an_operator ? 1 : 0, path_);
         return ask_python(*foreign);
       }
       if (foreign->is_sure) {
@@ -119,6 +138,12 @@ class MinimizeCommand : public Command {
     if (is_handover_ && out_.empty()) {
       fail<InputError>("--handover needs --out");
     }
+  }
+
+  // Whether watching can do all that was asked.
+  bool is_plain_request() const {
+    return !strict_ && !target_.has_baseline() && scope_.flags().empty() &&
+           target_.device == TargetOptions{}.device;
   }
 
   Exit ask_python(const ForeignProgram& program) const {
@@ -233,6 +258,7 @@ class MinimizeCommand : public Command {
   double seconds_ = 0;
   double started_ = 0;
   bool is_out_of_time_ = false;
+  bool capture_ = false;
   bool is_handover_ = false;
   std::vector<std::string> imports_;
   std::optional<std::string> command_;

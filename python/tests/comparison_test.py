@@ -69,6 +69,15 @@ class Rounding(Case):
         found = self.found(lambda x: x.argmax(1), lambda x: x.argmin(1), randn(4, 5))
         self.assertEqual(found, [("value", "output[0]")])
 
+    def test_a_flipped_decision_excuses_no_error_elsewhere(self):
+        def gates(x, slip=0):
+            return [torch.cat([(x / 3 * 3 > x).to(x.dtype), x[:40] * 0 + slip])]
+
+        x = randn(500)
+        self.assertEqual(self.found(gates, in_float64(gates), x), [])
+        found = self.found(gates, in_float64(lambda x: gates(x, 1)), x)
+        self.assertEqual(found, [("value", "output[0]")])
+
     def test_wrong_bits_of_a_bit_cast_are_found(self):
         def bits(x):
             return x.view(torch.int32).clone()
@@ -103,6 +112,17 @@ class Memory(Case):
             return result
 
         self.assertEqual(self.found(lambda x: x * 2, nudges, randn(4)), [("input", "args[0]")])
+
+    def test_so_does_the_unwritten_part_of_a_written_one(self):
+        def scales_a_row(x, nudged=None):
+            x[0].mul_(1)
+            if nudged is not None:
+                x[nudged] = x[nudged].nextafter(x[nudged] + 1)
+
+        x = randn(2, 3)
+        self.assertEqual(self.found(scales_a_row, lambda x: scales_a_row(x, 0), x), [])
+        found = self.found(scales_a_row, lambda x: scales_a_row(x, 1), x)
+        self.assertEqual(found, [("input", "args[0]")])
 
     def test_a_write_beside_an_argument(self):
         def strays(x):

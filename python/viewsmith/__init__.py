@@ -1,12 +1,21 @@
 """Finds, explains and shrinks bugs in how tensor systems handle views and mutation.
 
-Only `capture` and `assert_matches_eager` import PyTorch, and only when they are called.
+Only what takes your own code imports PyTorch, and only when it is called.
 """
 
-from viewsmith.api import assert_matches_eager, capture, check, check_all, fuzz, minimize, prove
+from viewsmith.api import (
+    assert_matches_eager,
+    capture,
+    check,
+    check_all,
+    fuzz,
+    minimize,
+    prove,
+    watch,
+)
 from viewsmith.command import InputError, ToolError, ViewsmithError
 from viewsmith.plugin import Plugin, Profile, Switch, Unsupported
-from viewsmith.results import Campaign, Cause, Finding, Mismatch, Proof, Verdict, Verdicts
+from viewsmith.results import Campaign, Cause, Finding, Mismatch, Proof, Verdict, Verdicts, Watched
 from viewsmith.target import Target
 from viewsmith.unchecked import UncheckedWarning
 
@@ -27,6 +36,7 @@ __all__ = [
     "Verdict",
     "Verdicts",
     "ViewsmithError",
+    "Watched",
     "assert_matches_eager",
     "capture",
     "check",
@@ -34,4 +44,5 @@ __all__ = [
     "fuzz",
     "minimize",
     "prove",
+    "watch",
 ]

@@ -6,17 +6,21 @@ Results are true when nothing is wrong, so `assert result, result` checks one an
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import os
+import sys
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from viewsmith import command
 from viewsmith.command import BAD_INPUT, CLEAN, FINDING, UNKNOWN, InputError, PathLike
-from viewsmith.results import Campaign, Proof, Verdict, Verdicts
+from viewsmith.results import Campaign, Proof, Verdict, Verdicts, Watched
 from viewsmith.target import Backend, Target, as_target
 from viewsmith.unchecked import warn_unchecked
+from viewsmith.watching.report import Limits
+from viewsmith.watching.session import Session
 
 KnownFiles = PathLike | Iterable[PathLike]
 Names = str | Iterable[object]
@@ -55,8 +59,7 @@ def fuzz(
     """
     target = as_target(target, baseline, baseline_python)
     if out is None:
-        Path("viewsmith-out").mkdir(exist_ok=True)
-        out = tempfile.mkdtemp(prefix="campaign-", dir="viewsmith-out")
+        out = _new_folder("campaign-")
     flags = command.options(
         seed=seed,
         runs=runs,
@@ -88,6 +91,11 @@ def fuzz(
         ending.require()
     why = ending.stderr.strip() or f"viewsmith ended with status {ending.code}"
     return dataclasses.replace(campaign, shortfall=why)
+
+
+def _new_folder(prefix: str) -> str:
+    Path("viewsmith-out").mkdir(exist_ok=True)
+    return tempfile.mkdtemp(prefix=prefix, dir="viewsmith-out")
 
 
 def _names(names: Names) -> list[str]:
@@ -140,22 +148,46 @@ def check_all(
 
 
 def minimize(
-    program: PathLike,
-    target: str | Target | None = None,
+    program: PathLike | Callable[..., object],
+    target: str | Target | Sequence[object] | None = None,
     *,
     test: str | None = None,
     baseline: str | None = None,
     baseline_python: PathLike | None = None,
+    args: Sequence[object] | None = None,
+    backend: Backend | None = None,
+    dynamic: bool = False,
+    time: float | None = None,
+    out: PathLike | None = None,
 ) -> str:
     """The text of the plainest program that fails in the same way.
 
     In place of a target, `test` is a shell command. It gets a candidate's path, and exits 0 while
     that still fails. A program that does not fail raises InputError.
+
+    `minimize(fn, args, backend=...)` takes a function or a module, and shrinks the first of its
+    graphs that differs from eager under `torch.compile`. After `time` seconds, the best program so
+    far is kept. `out` gets a campaign's folder, with a reproducer.
     """
+    if callable(program):
+        if (test, baseline, baseline_python) != (None, None, None) or isinstance(
+            target, str | Target
+        ):
+            raise InputError("a function is minimized as minimize(fn, args, backend=...)")
+        from viewsmith.watching.calls import Compiler, minimize_call
+
+        given = next(each for each in (args, target, ()) if each is not None)
+        compiler = Compiler(backend or "inductor", dynamic=dynamic)
+        watched = minimize_call(program, given, compiler, Limits.of(seconds=time), out)
+        warn_unchecked(watched.findings[0].notes)
+        return watched.findings[0].program
+    if args is not None or backend or dynamic or not isinstance(target, str | Target | None):
+        raise InputError("`args`, `backend` and `dynamic` go with a function, and not a program")
     if test is not None and (target, baseline, baseline_python) != (None, None, None):
         raise InputError("give minimize a target or a test, but not both")
     target = as_target(target or Target(), baseline, baseline_python)
     flags = target.flags() if test is None else command.options(test=test)
+    flags += command.options(time=time, out=out and command.operand(out))
     with command.program_files([program]) as paths:
         return command.run(["minimize", *flags, *paths], target.environment()).require(CLEAN).stdout
 
@@ -188,6 +220,43 @@ def capture(fn: Callable[..., object], args: Sequence[object] = ()) -> str:
     from viewsmith import capturing
 
     return capturing.capture(fn, args)
+
+
+@contextlib.contextmanager
+def watch(
+    out: PathLike | None = None,
+    *,
+    max_bytes: int | None = None,
+    max_checks: int | None = None,
+    time: float | None = None,
+) -> Iterator[Watched]:
+    """Holds each graph that `torch.compile` makes in the block against eager.
+
+    At the end it minimizes what differed into `out`, by default a new folder in viewsmith-out/,
+    and raises AssertionError. If no graph was compared, it raises InputError. An exception of the
+    block goes on its way, after the findings are saved and printed. The limits are those of
+    `viewsmith watch`, in bytes and seconds. It resets `torch.compile`'s caches at the start.
+    """
+    __tracebackhide__ = True
+    session, watched = Session(Limits.of(max_bytes, max_checks, time)), Watched()
+    out = out and Path(out).absolute()
+
+    def conclude() -> None:
+        folder = out or (_new_folder("watch-") if session.report.failures else None)
+        vars(watched).update(vars(session.conclude(folder)))
+
+    try:
+        with session:
+            yield watched
+    except BaseException:
+        conclude()
+        if watched.findings:
+            print(watched, file=sys.stderr)
+        raise
+    conclude()
+    if not watched:
+        raise (AssertionError if watched.findings else InputError)(str(watched))
+    warn_unchecked(watched.unchecked, stacklevel=4)
 
 
 def assert_matches_eager(

@@ -5,7 +5,10 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from viewsmith.foreign import Result
 
 
 @dataclass(frozen=True)
@@ -192,3 +195,28 @@ class Proof:
 
     def __str__(self) -> str:
         return self.text
+
+
+@dataclass
+class Watched:
+    """What `watch` saw. It is filled in when the block ends."""
+
+    graphs: int = 0  # that reached a backend
+    compared: int = 0
+    findings: tuple[Result, ...] = ()
+    unchecked: tuple[str, ...] = ()
+    folder: Path | None = None
+    shortfall: str = "the block has not ended"  # why it cannot pass, even with no finding
+
+    def __bool__(self) -> bool:
+        return not self.findings and not self.shortfall
+
+    def __str__(self) -> str:
+        lines = [f"{finding}\n" for finding in self.findings]
+        lines += [f"viewsmith: unchecked: {each}" for each in self.unchecked]
+        count = len(self.findings)
+        outcome = f"{count or 'no'} finding{'s' * (count > 1)}"
+        outcome += f" in {self.folder}" if count and self.folder else ""
+        compared = f"{self.compared} of {self.graphs} graph{'s' * (self.graphs > 1)} compared"
+        lines.append(f"viewsmith: {self.shortfall or f'{compared} with eager; {outcome}'}")
+        return "\n".join(lines)

@@ -10,10 +10,10 @@ class UncheckedWarning(UserWarning):
     """The result holds, but leaves out what the message names."""
 
 
-def warn_unchecked(omissions: Iterable[str]) -> None:
+def warn_unchecked(omissions: Iterable[str], stacklevel: int = 3) -> None:
     """Blames the line that called the function that calls this."""
     for omission in omissions:
-        warnings.warn(omission, UncheckedWarning, stacklevel=3)
+        warnings.warn(omission, UncheckedWarning, stacklevel=stacklevel)
 
 
 def some_of(names: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from viewsmith.capturing.errors import CaptureError
-from viewsmith.capturing.files import run_file, users_traceback
+from viewsmith.capturing.files import load_call, users_traceback
 from viewsmith.capturing.program import Captured, record
 
 _ANSWER = 3  # the descriptor on which viewsmith waits for one line
@@ -44,11 +44,4 @@ def _write(captured: Captured, tensors: Path | None) -> str:
 
 
 def _capture_file(path: str, gradients: bool) -> Captured:
-    module = run_file(path)
-    for name in ("inputs", "forward"):
-        if not callable(getattr(module, name, None)):
-            raise CaptureError(
-                f"the file defines no `{name}`; it needs `inputs()`, which returns the arguments, "
-                "and `forward`, a function or a module"
-            )
-    return record(module.forward, module.inputs(), gradients)
+    return record(*load_call(path), gradients)

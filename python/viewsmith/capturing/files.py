@@ -8,8 +8,10 @@ import os
 import sys
 import traceback
 from types import ModuleType
+from typing import Any
 
 from viewsmith.capturing import sources
+from viewsmith.capturing.errors import CaptureError
 
 
 def run_file(path: str) -> ModuleType:
@@ -22,6 +24,19 @@ def run_file(path: str) -> ModuleType:
     module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
     loader.exec_module(module)
     return module
+
+
+def load_call(path: str) -> tuple[Any, Any]:
+    """The file's `forward`, and what its `inputs()` returns."""
+    module = run_file(path)
+    for name in ("inputs", "forward"):
+        if not callable(getattr(module, name, None)):
+            raise CaptureError(
+                f"the file defines no `{name}`; it needs `inputs()`, which returns the arguments, "
+                "and `forward`, a function or a module"
+            )
+    given = module.inputs()
+    return module.forward, tuple(given) if isinstance(given, list | tuple) else (given,)
 
 
 def users_traceback(error: BaseException) -> str:

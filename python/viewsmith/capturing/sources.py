@@ -6,11 +6,15 @@ import contextlib
 import inspect
 import linecache
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import torch
 
-_LIBRARIES = tuple(os.path.dirname(path) + os.sep for path in (torch.__file__, __file__))
+_LIBRARIES = tuple(
+    os.path.dirname(path) + os.sep for path in (torch.__file__, os.path.dirname(__file__))
+)
+_FRAME = re.compile(r'^\s*File "(.*)", line (\d+)', re.MULTILINE)
 
 
 def is_users(path: str) -> bool:
@@ -26,6 +30,12 @@ def current_line() -> str:
             return spell_line(path, frame.f_lineno, frame.f_globals)
         frame = frame.f_back
     return ""
+
+
+def users_line(stack_trace: str) -> str:
+    """The same for a stack that is given as text."""
+    frames = [(path, int(line)) for path, line in _FRAME.findall(stack_trace) if is_users(path)]
+    return spell_line(*frames[-1]) if frames else ""
 
 
 def spell_line(path: str, number: int, names: dict[str, object] | None = None) -> str:

@@ -17,16 +17,12 @@ from viewsmith.foreign.program import Program
 from viewsmith.foreign.reader import describe, read_parts
 from viewsmith.in_process.replicas import Replicator
 
-_FRAME = re.compile(r'^\s*File "(.*)", line (\d+), in .*$', re.MULTILINE)
-
 
 class _Interpreter(torch.fx.Interpreter):
     line = ""
 
     def run_node(self, node: torch.fx.Node) -> Any:
-        frames = _FRAME.findall(node.meta.get("stack_trace") or "")
-        users = [(path, int(number)) for path, number in frames if sources.is_users(path)]
-        self.line = sources.spell_line(*users[-1]) if users else ""
+        self.line = sources.users_line(node.meta.get("stack_trace") or "")
         return super().run_node(node)
 
 

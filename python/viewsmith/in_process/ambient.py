@@ -1,12 +1,14 @@
-"""What a call reads and changes beside its arguments: random numbers, and PyTorch's modes."""
+"""What a call reads and changes beside its arguments: random numbers, modes and its prints."""
 
 from __future__ import annotations
 
 import contextlib
 import random
 import sys
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 
@@ -93,3 +95,20 @@ def without_saving_hooks() -> contextlib.AbstractContextManager[object]:
     if not has_saving_hooks():
         return contextlib.nullcontext()
     return torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, lambda saved: saved)
+
+
+class _DeafToThisThread:
+    def __init__(self, stream: Any) -> None:
+        self._stream, self._thread = stream, threading.get_ident()
+
+    def write(self, text: str) -> int:
+        return len(text) if threading.get_ident() == self._thread else self._stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+def without_prints() -> contextlib.AbstractContextManager[object]:
+    """Other threads go on printing."""
+    stream: Any = _DeafToThisThread(sys.stdout)
+    return contextlib.redirect_stdout(stream)

@@ -47,6 +47,9 @@ class Tolerance:
             atol *= min(1.0, float(want.abs().nan_to_num(0, 0).max()))
         rtol = rtol if self.rtol is None else self.rtol
         atol = atol if self.atol is None else self.atol
+        distance = (want - have).abs()
+        if distance.sum().isfinite():  # the usual case, at a third of the cost
+            return distance > want.abs().mul_(rtol).add_(atol)
         return ~torch.isclose(have, want, rtol, atol, equal_nan=True)
 
 
@@ -96,7 +99,10 @@ def compare(
     for owner, before in expected.hidden.items():
         if owner in actual.hidden and not torch.equal(before, after := actual.hidden[owner]):
             text = f"outside every argument, the storage of {owner} has byte "
-            yield Difference("storage", owner, text + _first(before, after, before != after)), None
+            yield (
+                Difference("storage", owner, text + describe_first(before, after, before != after)),
+                None,
+            )
 
 
 def as_tensor(values: Any) -> torch.Tensor:
@@ -144,14 +150,14 @@ def _wrong_values(
     wrong = (_EXACT if is_exact else tolerance).outside(want, have)
     if wrong.any():
         values = want, have, wrong
-        yield Difference(kind, name, name + _first(*values)), None if is_exact else values
+        yield Difference(kind, name, name + describe_first(*values)), None if is_exact else values
 
 
-def _first(want: torch.Tensor, have: torch.Tensor, wrong: torch.Tensor) -> str:
+def describe_first(want: torch.Tensor, have: torch.Tensor, wrong: torch.Tensor) -> str:
     """Such as "[0, 1]: expected 3.0, got 0.0 (2 of 6 differ)"."""
-    position = wrong.flatten().to(torch.uint8).argmax()
+    position = wrong.flatten().view(torch.uint8).argmax()
     index = tuple(int(each) for each in torch.unravel_index(position, wrong.shape))
     return (
         f"{list(index) if index else ''}: expected {want[index].item()}, got {have[index].item()} "
-        f"({int(wrong.sum())} of {wrong.numel()} differ)"
+        f"({int(wrong.count_nonzero())} of {wrong.numel()} differ)"
     )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
-import io
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -13,13 +12,14 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from viewsmith.in_process.ambient import Modes, RandomState, without_saving_hooks
-from viewsmith.in_process.compare import Difference, Tolerance
+from viewsmith.in_process.ambient import Modes, RandomState, without_prints, without_saving_hooks
+from viewsmith.in_process.compare import Difference, Tolerance, describe_first
 from viewsmith.in_process.gradients import Backward
 from viewsmith.in_process.judgement import Judgement, judge
 from viewsmith.in_process.observation import Memory, Observation, see, see_gradients
 from viewsmith.in_process.precision import Precision
 from viewsmith.in_process.replicas import Replicator
+from viewsmith.in_process.writes import WriteLog
 from viewsmith.state.tensors import is_plain, same_bytes, storage_key
 from viewsmith.unchecked import some_of
 
@@ -109,7 +109,8 @@ class EagerRun:
         """A backend may draw other random numbers, which no precision accounts for."""
         rerun = None if self.is_random else functools.partial(self._run_again, self._eager)
         judgement = judge(self.expected, actual, rerun, self._tolerance)
-        return Judgement(judgement.differences, self.omissions + judgement.omissions)
+        differences = judgement.differences or self._stray_writes(actual)
+        return Judgement(differences, self.omissions + judgement.omissions)
 
     def judge_on_copies(self, compiled: Function) -> Judgement:
         try:
@@ -120,6 +121,31 @@ class EagerRun:
 
     def forget_results(self) -> None:
         self.expected = Observation({}, {}, {}, {}, {})
+
+    def _stray_writes(self, actual: Observation) -> list[Difference]:
+        """Changes within the tolerance, to elements of a written argument that nothing writes."""
+        before, suspects = _named(self.arguments), {}
+        for name, seen in self.expected.inputs.items():
+            want, have = seen.values, actual.inputs[name].values
+            is_comparable = want is not None and want.shape == before[name].shape
+            if name in self.expected.unwritten or not is_comparable:
+                continue
+            if (wrong := (want == before[name]) & (want != have)).any():
+                suspects[name] = want, have, wrong
+        if not suspects:
+            return []
+        copies = _named(args := Replicator().copy_all(self.arguments))
+        found = []
+        # Where it fails, as for a resized argument, the tolerance has decided.
+        with self.undisturbed(), contextlib.suppress(RuntimeError, KeyError):
+            with WriteLog(copies[name] for name in suspects) as log:
+                self._eager(*args)
+            for name, (want, have, wrong) in suspects.items():
+                if (stray := wrong & log.untouched(copies[name])).any():
+                    found.append(
+                        Difference("input", name, name + describe_first(want, have, stray))
+                    )
+        return found
 
     def _run_first(self, copies: list[Any], gradients: bool) -> Observation:
         observer = Observer(copies)
@@ -161,7 +187,7 @@ class EagerRun:
             self.modes.entered(),
             without_saving_hooks(),
             warnings.catch_warnings(),
-            contextlib.redirect_stdout(io.StringIO()),
+            without_prints(),
         ):
             warnings.simplefilter("ignore")
             yield

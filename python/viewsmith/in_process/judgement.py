@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -55,9 +56,10 @@ def judge(
 def _precisions() -> Iterator[Precision]:
     """The cheapest that is likely to settle it comes first."""
     yield (first := Coarser(0))
+    others = map(Coarser, range(1, _COARSER_RUNS if first.has_changed_something else 0))
+    yield from itertools.islice(others, 1)
     yield Higher()
-    if first.has_changed_something:
-        yield from map(Coarser, range(1, _COARSER_RUNS))
+    yield from others
 
 
 def _drop_excused(

@@ -11,7 +11,15 @@ import torch
 
 from viewsmith.in_process.copies import is_array
 from viewsmith.state.reach import VALUES
-from viewsmith.state.tensors import Layout, bytes_of, has_memory, layout_of, storage_key
+from viewsmith.state.tensors import (
+    Layout,
+    bytes_of,
+    bytes_under,
+    has_memory,
+    is_dense,
+    layout_of,
+    storage_key,
+)
 
 
 @dataclass(frozen=True)
@@ -95,23 +103,18 @@ class Memory:
         for name, tensor in tensors.items():
             if not has_memory(tensor):
                 continue
-            storage, width = tensor.untyped_storage(), tensor.element_size()
+            storage = tensor.untyped_storage()
             owner = self.owners.setdefault(storage._cdata, name)
             if owner == name:
                 self._storages[name] = storage
-            if _fills_its_storage(tensor):
+            if is_dense(tensor) and tensor.nbytes == storage.nbytes():
                 filled.add(owner)
             if owner in filled:
                 self._hidden.pop(owner, None)
                 continue
             if owner == name:
                 self._hidden[name] = torch.ones(storage.nbytes(), dtype=torch.bool, device="cpu")
-            if tensor.numel() == 0:
-                continue
-            strides = [stride * width for stride in tensor.stride()]
-            self._hidden[owner].as_strided(
-                [*tensor.shape, width], [*strides, 1], tensor.storage_offset() * width
-            ).fill_(False)
+            bytes_under(tensor, self._hidden[owner]).fill_(False)
         self._hidden = {owner: mask for owner, mask in self._hidden.items() if mask.any()}
 
     def hidden_bytes(self) -> dict[str, torch.Tensor]:
@@ -123,9 +126,3 @@ class Memory:
             padded[: len(now)] = now
             found[owner] = padded.masked_fill_(~hidden, -1)
         return found
-
-
-def _fills_its_storage(tensor: torch.Tensor) -> bool:
-    fastest_last = sorted(range(tensor.dim()), key=tensor.stride, reverse=True)
-    is_dense = tensor.detach().permute(fastest_last).is_contiguous()
-    return bool(is_dense and tensor.nbytes == tensor.untyped_storage().nbytes())

@@ -9,7 +9,7 @@ import torch
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from viewsmith.state.tensors import has_memory
+from viewsmith.state.tensors import has_memory, is_dense
 
 aten = torch.ops.aten
 
@@ -30,7 +30,7 @@ _UNINITIALISED = (
     *(aten.empty, aten.empty_like, aten.empty_strided, aten.empty_permuted),
     *(aten.new_empty, aten.new_empty_strided),
 )
-_CHUNK = 1 << 18
+_CHUNK = 1 << 16
 
 
 class Precision(TorchDispatchMode):
@@ -93,9 +93,7 @@ class Coarser(Precision):
         self._seed = seed
 
     def convert(self, storage: torch.Tensor) -> torch.Tensor:
-        copy = storage.clone()
-        for chunk in copy.split(_CHUNK):
-            self._round(chunk)
+        self._round(copy := storage.clone())
         return copy
 
     def __torch_dispatch__(
@@ -130,12 +128,28 @@ class Coarser(Precision):
         tensor = torch.view_as_real(tensor.detach()) if tensor.is_complex() else tensor.detach()
         if tensor.dtype not in _COARSER:
             return
+        for chunk in _chunks(tensor):
+            # Rounding must not make an infinity, or change a NaN. Few tensors come near either.
+            ends = torch.finfo(chunk.dtype).max / 2
+            if all(abs(float(end)) < ends for end in chunk.aminmax()):
+                self._round_bits(chunk)
+            else:
+                chunk.copy_(self._round_bits(chunk.clone()).where(chunk.abs() < ends, chunk))
+
+    def _round_bits(self, tensor: torch.Tensor) -> torch.Tensor:
         integer, lost = _COARSER[tensor.dtype]
         bits, mask = tensor.view(integer), (1 << lost) - 1
+        self.has_changed_something = self.has_changed_something or bool((bits & mask).any())
         lean = (bits * (20011 + 3118 * (self._seed // 2 % 4))).bitwise_right_shift_(9)
         lean = lean.bitwise_not_() if self._seed % 2 else lean
-        rounded = lean.bitwise_and_(mask).add_(bits).bitwise_and_(~mask)
-        rounded = rounded.where(rounded.view(tensor.dtype).isfinite() & tensor.isfinite(), bits)
-        if not torch.equal(rounded, bits):
-            self.has_changed_something = True
-            bits.copy_(rounded)
+        bits.add_(lean.bitwise_and_(mask)).bitwise_and_(~mask)
+        return tensor
+
+
+def _chunks(tensor: torch.Tensor) -> Sequence[torch.Tensor]:
+    """Small enough to stay in the processor's cache, where the layout allows."""
+    if tensor.numel() == 0:
+        return ()
+    if tensor.device.type != "cpu" or not is_dense(tensor):
+        return (tensor,)
+    return tensor.as_strided([tensor.numel()], [1]).split(_CHUNK)

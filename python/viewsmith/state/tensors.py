@@ -16,6 +16,12 @@ def layout_of(tensor: torch.Tensor) -> Layout:
     return list(tensor.shape), list(tensor.stride()), int(tensor.storage_offset())
 
 
+def is_dense(tensor: torch.Tensor) -> bool:
+    """Whether its elements fill a block with no gap, in some order."""
+    fastest_last = sorted(range(tensor.dim()), key=tensor.stride, reverse=True)
+    return bool(tensor.detach().permute(fastest_last).is_contiguous())
+
+
 def storage_key(tensor: torch.Tensor) -> int:
     return int(tensor.untyped_storage()._cdata)
 
@@ -26,6 +32,15 @@ def elements_of(storage: torch.UntypedStorage, dtype: torch.dtype) -> torch.Tens
 
 def bytes_of(storage: torch.UntypedStorage) -> torch.Tensor:
     return elements_of(storage, torch.uint8)
+
+
+def bytes_under(tensor: torch.Tensor, per_byte: torch.Tensor) -> torch.Tensor:
+    """Of a vector as long as the storage, the entries of each element, in a last dimension."""
+    width = tensor.element_size()
+    strides = [stride * width for stride in tensor.stride()]
+    return per_byte.as_strided(
+        [*tensor.shape, width], [*strides, 1], tensor.storage_offset() * width
+    )
 
 
 def same_bytes(first: torch.UntypedStorage, second: torch.UntypedStorage) -> bool:

@@ -14,10 +14,11 @@ from typing import Any
 import torch
 
 from viewsmith.capturing.sources import spell_line
-from viewsmith.command import InputError
+from viewsmith.command import InputError, PathLike
 from viewsmith.in_process.compare import KINDS, Difference, Tolerance
 from viewsmith.in_process.judgement import Judgement, judge
 from viewsmith.in_process.trial import Trial
+from viewsmith.results import Watched
 from viewsmith.target import Backend
 from viewsmith.watching.report import Limits
 from viewsmith.watching.session import Session
@@ -114,6 +115,26 @@ def watch_call(
             if not session.report.failures:
                 raise
     return session
+
+
+def minimize_call(
+    fn: Function, args: Sequence[object], compiler: Compiler, limits: Limits, out: PathLike | None
+) -> Watched:
+    trial = Trial(fn, args, gradients=False)  # the session checks them, graph by graph
+    trial.run()  # so that what eager raises is not taken for the backend's
+    return minimal_findings(watch_call(lambda: trial.run(compiler), limits), out)
+
+
+def minimal_findings(session: Session, out: PathLike | None) -> Watched:
+    """Raises InputError unless the first has a program."""
+    if not (report := session.report).failures:
+        why = report.shortfall or "no graph differs from eager"
+        unchecked = (f"unchecked: {each}" for each in report.unchecked)
+        raise InputError("\n  ".join([f"{why}; there is nothing to minimize", *unchecked]))
+    watched = session.conclude(out)
+    if not watched.findings[0].program:
+        raise InputError(f"it differs from eager, but cannot be written as a program:\n{watched}")
+    return watched
 
 
 def _advice(source_lines: list[str], is_in_a_graph: bool) -> list[str]:

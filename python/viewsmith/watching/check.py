@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -29,6 +30,11 @@ class Subject:
     graph: fx.GraphModule
     compile: Function  # the backend, as Dynamo calls it
     backend: NamedBackend
+    line: str  # its first in the user's code, or else the one that called it
+    sources: dict[str, str]  # by the name of an argument
+
+    def in_users_words(self, text: str) -> str:
+        return re.sub(r"args\[\d+\]", lambda name: self.sources.get(name[0], name[0]), text)
 
 
 class Check:
@@ -39,7 +45,7 @@ class Check:
         self.omissions: list[str] = []
         self.is_compared = False
         self._subject, self._tolerance = subject, tolerance
-        self._run = EagerRun(subject.graph, args, tolerance=tolerance)
+        self._run = EagerRun(subject.graph.forward, args, tolerance=tolerance)
         self._observer = Observer(args)
         self._compiled: Function = subject.graph
         self._differentiable = self._run.differentiable
@@ -83,7 +89,7 @@ class Check:
 
     def _judge_on_copies(self, args: Sequence[Any], gradients: bool) -> Judgement:
         graph = self._subject.graph
-        self._run = EagerRun(graph, args, gradients=gradients, tolerance=self._tolerance)
+        self._run = EagerRun(graph.forward, args, gradients=gradients, tolerance=self._tolerance)
         return self._run.judge_on_copies(self._compiled)
 
     def _conclude(self, judgement: Judgement, gradients: bool) -> None:
@@ -94,7 +100,7 @@ class Check:
         if found and self._run.is_random and not judgement.error:
             self._conclude_with_stand_ins(found, gradients)
             return
-        self.omissions += judgement.omissions
+        self.omissions += map(self._subject.in_users_words, judgement.omissions)
         self.is_compared = True
         if found:
             self._fail(found)
@@ -102,10 +108,10 @@ class Check:
     def _conclude_with_stand_ins(self, found: list[Difference], gradients: bool) -> None:
         """The backend drew other numbers, or is wrong. A graph that draws none tells which."""
         if all(each.kind != "shape" for each in found) and (
-            aliasing := [each for each in found if each.kind == "alias"]
+            certain := [each for each in found if each.kind in ("alias", "storage")]
         ):
             self.is_compared = True
-            self._fail(aliasing)
+            self._fail(certain)
             return
         try:
             with RandomState().replayed(), self._run.modes.entered(), without_saving_hooks():
@@ -140,8 +146,9 @@ class Check:
         graph, run = self._subject.graph, self._run
         with run.undisturbed():
             lines = graphs.lines_behind(graph, run.arguments, [each.name for each in differences])
-        lines = lines or list(filter(None, [graphs.first_line(graph)]))
-        backend = self._subject.backend
+        lines = lines or list(filter(None, [self._subject.line]))
+        backend, reword = self._subject.backend, self._subject.in_users_words
+        differences = [replace(each, text=reword(each.text)) for each in differences]
         self.failure = Failure(graph, run.arguments, run.modes, backend, differences, lines)
 
 

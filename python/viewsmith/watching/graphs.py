@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import operator
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,12 +12,14 @@ import torch
 from torch import fx
 from torch.utils import _pytree as pytree
 
+from viewsmith.capturing.sources import users_line
 from viewsmith.in_process.graph_check import argument_name, output_name
 from viewsmith.in_process.replicas import Replicator
-from viewsmith.watching.lines import users_line
 
 # The rest may hold on to the script's tensors.
 _KEPT_NOTES = ("stack_trace", "example_value", "source_fn_stack")
+_SCOPE = re.compile(r"^[LG]\['(\w+)'\]")
+_REGISTER = re.compile(r"\._(?:modules|parameters|buffers)\['([^']+)'\]")
 
 
 def copy_graph(module: fx.GraphModule) -> fx.GraphModule:
@@ -31,6 +34,18 @@ def copy_graph(module: fx.GraphModule) -> fx.GraphModule:
     copied = fx.GraphModule(attributes, graph)
     copied.meta.update(module.meta)
     return copied
+
+
+def argument_sources(module: fx.GraphModule) -> dict[str, str]:
+    """What the user's code calls each argument of Dynamo's own graph, such as `self.q.weight`."""
+    sources = {}
+    for position, node in enumerate(it for it in module.graph.nodes if it.op == "placeholder"):
+        name = getattr(getattr(node.meta.get("grapharg"), "source", None), "name", "")
+        name = name() if callable(name) else name  # in older releases
+        name = _SCOPE.sub(r"\1", _REGISTER.sub(r".\1", name))
+        if name and not name.startswith("_"):
+            sources[argument_name(position)] = name
+    return sources
 
 
 def add_argument(graph: fx.Graph, name: str, like: fx.Node) -> fx.Node:

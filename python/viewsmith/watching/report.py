@@ -6,6 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from viewsmith.command import InputError
+from viewsmith.target import Backend
+
 if TYPE_CHECKING:
     from viewsmith.in_process.ambient import Modes
     from viewsmith.in_process.compare import Difference
@@ -21,6 +24,16 @@ class Limits:
     copy_bytes: int = 2 << 30
     checks: int = 8
     seconds: float = 150
+
+    @classmethod
+    def of(
+        cls, copy_bytes: int | None = None, checks: int | None = None, seconds: float | None = None
+    ) -> Limits:
+        """None takes the default."""
+        for name, limit in ("max_bytes", copy_bytes), ("max_checks", checks), ("time", seconds):
+            if limit is not None and not (isinstance(limit, int | float) and limit > 0):
+                raise InputError(f"{name} must be a number above zero, and not {limit!r}")
+        return cls(copy_bytes or cls.copy_bytes, checks or cls.checks, seconds or cls.seconds)
 
 
 @dataclass
@@ -52,6 +65,7 @@ class Report:
     compared: set[int] = field(default_factory=set)  # their numbers
     failed: set[int] = field(default_factory=set)
     failures: list[Failure] = field(default_factory=list)  # without repeats
+    backend: Backend = "inductor"  # the last one that was seen
     unchecked: list[str] = field(default_factory=list)
     on_compared: Callable[[], None] = lambda: None
     on_failure: Callable[[Failure], None] = lambda _: None

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from viewsmith.command import PathLike
+from viewsmith.results import Watched
 from viewsmith.watching.interception import intercepting
 from viewsmith.watching.report import Limits, Report
 
@@ -45,6 +48,22 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+    def conclude(self, out: PathLike | None) -> Watched:
+        """Minimizes what differed. Without `out`, the findings go into a temporary folder."""
+        report, findings = self.report, tuple[Any, ...]()
+        if report.failures or (report.graphs and out is not None):
+            from viewsmith.watching.shrinking import shrink
+
+            findings = shrink(report, out, self._limits.seconds)
+        return Watched(
+            graphs=report.graphs,
+            compared=len(report.compared),
+            findings=findings,
+            unchecked=tuple(report.unchecked),
+            folder=None if out is None else Path(out).absolute(),
+            shortfall=report.shortfall,
+        )
 
     def _compile(self, *arguments: Any) -> Any:
         if self._watcher is None:

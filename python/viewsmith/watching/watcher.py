@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from viewsmith.capturing.sources import current_line
 from viewsmith.in_process.ambient import has_saving_hooks
 from viewsmith.in_process.compare import Tolerance
 from viewsmith.in_process.graph_check import storages_of
@@ -23,7 +24,21 @@ from viewsmith.worker.backend import WatchedBackend
 
 Function = Callable[..., Any]
 
-_own = threading.local()  # `is_working` while this thread runs anything but the script
+_own = threading.local()
+
+
+@contextlib.contextmanager
+def unwatched() -> Iterator[None]:
+    """What this thread compiles and runs in the block is not the user's code."""
+    before, _own.is_working = _is_unwatched(), True
+    try:
+        yield
+    finally:
+        _own.is_working = before
+
+
+def _is_unwatched() -> bool:
+    return getattr(_own, "is_working", False)
 
 
 class Watcher:
@@ -35,7 +50,7 @@ class Watcher:
         self._graphs: list[_WatchedGraph] = []
 
     def compile(self, backend: Any, call: Function, module: Any, examples: list[Any]) -> Function:
-        if getattr(_own, "is_working", False):
+        if _is_unwatched():
             return call(module, examples)
         self.report.graphs += 1
         graph = _WatchedGraph(self, self.report.graphs)
@@ -95,27 +110,28 @@ class _WatchedGraph:
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
         """Whatever goes wrong in a check is listed, and never reaches the script."""
-        _own.is_working = True
         try:
-            yield
+            with unwatched():
+                yield
         except Exception as error:
             cause = f"{type(error).__name__}: {error}".strip().splitlines()[0]
             self.omit(f"a check could not be made: {cause:.300}")
         except BaseException:
             self.omit("a check was interrupted")
             raise
-        finally:
-            _own.is_working = False
 
     def take(self, module: Any, backend: Any) -> None:
         graph = graphs.copy_graph(module)
-        if line := graphs.first_line(graph):
+        if line := graphs.first_line(graph) or current_line():
             self._name += f" ({line})"
+        named = NamedBackend.unwrap(backend)
+        self._watcher.report.backend = named.backend
         self._held = graphs.lift_tensors(graph)
         if obstacle := graphs.obstacle(graph):
             self.omit(obstacle)
         else:
-            self._subject = Subject(graph, backend, NamedBackend.unwrap(backend))
+            sources = graphs.argument_sources(module)
+            self._subject = Subject(graph, backend, named, line, sources)
 
     def note_failed_compile(self, error: Exception, examples: list[Any]) -> None:
         errors = torch._dynamo.exc
@@ -137,7 +153,7 @@ class _WatchedGraph:
         return call
 
     def _call(self, compiled: Function, args: tuple[Any, ...]) -> Any:
-        if getattr(_own, "is_working", False):
+        if _is_unwatched():
             return compiled(*args)
         check = self._begin(args) if self._is_new(args) else None
         try:
