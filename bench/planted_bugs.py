@@ -81,6 +81,7 @@ def campaign(arguments: argparse.Namespace, names: Sequence[str], seed: int) -> 
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(arguments.keep or scratch, f"{'+'.join(names)}-{seed}")
         words = [f"{key}={value}" for key, value in options.items()]
+        words += ["--gradients=0", "--calls=0"]  # no planted bug needs a `main`
         done = subprocess.run(
             [arguments.binary, "fuzz", *words, "--plain-inputs", "--out", out],
             env=environment,

@@ -77,6 +77,7 @@ class Release010(unittest.TestCase):
         self.viewsmith("fuzz", *OPTIONS, *limits, "--out", "shard-0", "--resume", exits=1)
         summary = self.summary("shard-0")
         self.assertEqual(summary["programs"] + summary["skipped"], 400)
+        self.assertEqual((summary["gradients"], summary["calls"]), (0, 0))
         for finding, count in before.items():
             self.assertGreaterEqual(self.counts("shard-0")[finding], count)
 

@@ -23,7 +23,7 @@ PLAIN = "whole_loop/mechanisms:0"
 def load_programs(setup: Setup) -> list[dict[str, Any]]:
     """The first programs of loop_bench. None has a `cond`, which would time PyTorch's compiler."""
     with tempfile.TemporaryDirectory() as folder:
-        options = f"--seed 1 --count {SAMPLE} --mechanisms 0".split()
+        options = f"--seed 1 --count {SAMPLE} --mechanisms 0 --gradients 0 --calls 0".split()
         output_of(setup.built("viewsmith"), "generate", *options, "--out", folder)
         return [runpy.run_path(str(path)) for path in sorted(Path(folder).glob("*.py"))]
 

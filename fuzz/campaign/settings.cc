@@ -54,13 +54,23 @@ std::vector<std::string> setting_flags(const Summary& summary) {
   flags.insert(flags.end(),
                {"--ops", text("{}", summary.ops), "--mechanisms", text("{}", summary.mechanisms),
                 "--candidates", text("{}", summary.candidates)});
-  flags.insert(flags.end(), {"--gradients", text("{}", summary.gradients), "--calls",
-                             text("{}", summary.calls)});
   if (summary.max_elements > kUsualMaxElements) {
     flags.insert(flags.end(), {"--max-elements", text("{}", summary.max_elements)});
   }
   flags.insert(flags.end(), summary.scope_flags.begin(), summary.scope_flags.end());
   return flags;
+}
+
+std::string settings_text(const Summary& summary, const std::vector<std::string>& further = {}) {
+  std::vector<std::string> words = setting_flags(summary);
+  if (summary.requires_gradients) {
+    words.insert(words.end(), {"--gradients", text("{}", summary.gradients)});
+  }
+  if (summary.requires_calls) {
+    words.insert(words.end(), {"--calls", text("{}", summary.calls)});
+  }
+  words.insert(words.end(), further.begin(), further.end());
+  return printable(shell_command(words));
 }
 
 // One campaign may run on several machines.
@@ -181,11 +191,14 @@ const std::string& generator_fingerprint(const Summary& summary) {
   return with_callers;
 }
 
+// The shares of callers count only if they were asked for, since releases differ in their defaults.
 void require_same_settings(const Summary& a, const Summary& b) {
-  if (!have_same_settings(a, b)) {
+  const bool gradients_differ =
+      (a.requires_gradients || b.requires_gradients) && a.gradients != b.gradients;
+  const bool calls_differ = (a.requires_calls || b.requires_calls) && a.calls != b.calls;
+  if (!have_same_settings(a, b) || gradients_differ || calls_differ) {
     fail<InputError>("these campaigns differ in more than seed and shard:\n  {}: {}\n  {}: {}",
-                     printable(a.folder), printable(shell_command(setting_flags(a))),
-                     printable(b.folder), printable(shell_command(setting_flags(b))));
+                     printable(a.folder), settings_text(a), printable(b.folder), settings_text(b));
   }
 }
 
@@ -197,16 +210,16 @@ void require_same_programs(const Summary& earlier, const Summary& now) {
                      printable(earlier.folder));
   }
   if (have_same_settings(earlier, now) && earlier.seed == now.seed && earlier.shard == now.shard &&
-      earlier.shards == now.shards) {
+      earlier.shards == now.shards && earlier.gradients == now.gradients &&
+      earlier.calls == now.calls) {
     return;
   }
-  std::vector<std::string> words = setting_flags(earlier);
-  words.insert(words.end(),
-               {"--seed", text("{}", earlier.seed), "--shard",
-                text("{}/{}", earlier.shard, earlier.shards), "--out", earlier.folder});
+  const std::vector<std::string> part{"--seed",  text("{}", earlier.seed),
+                                      "--shard", text("{}/{}", earlier.shard, earlier.shards),
+                                      "--out",   earlier.folder};
   fail<InputError>(
       "{} holds a campaign with other options. To go on with it:\n  viewsmith fuzz {} --resume",
-      printable(earlier.folder), printable(shell_command(words)));
+      printable(earlier.folder), settings_text(earlier, part));
 }
 
 }  // namespace viewsmith::campaign

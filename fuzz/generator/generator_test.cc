@@ -122,12 +122,16 @@ TEST(Generator, RefusesALengthOutOfRange) {
 
 TEST(Generator, ReachesEveryOverloadAndEveryCountedTrait) {
   ProgramStatistics statistics;
-  for (uint64_t index = 0; index < 60'000; ++index) {
-    const int callers = index < 1000 ? 20 : 0;  // they cost more, and have few traits of their own
-    const auto [program, expected] =
-        generate(4, index, {.records = true, .gradients = callers, .calls = callers});
+  const auto count = [&](const Generated& generated) {
+    const auto& [program, expected] = generated;
     statistics.add(program,
                    find_traits(program, expected, traits_tagged(TraitTag::Counted)).traits);
+  };
+  for (uint64_t index = 0; index < 500; ++index) {
+    count(generate(4, index, {.ops = 6, .records = true, .gradients = 70, .calls = 50}));
+  }
+  for (uint64_t index = 0; index < 60'000; ++index) {
+    count(generate(4, index, {.records = true}));
     if (index % 1000 == 999 && statistics.missing().empty()) {
       break;
     }

@@ -25,6 +25,7 @@ class AgreementTest(live_bugs.LiveBugsTest):
         count = 5000
         folder = self.folder / "generated"
         options = ["--seed", SEED, "--count", count, "--ops", 8, "--mechanisms", 100]
+        options += ["--gradients", 0, "--calls", 0]
         self.command(BINARY, "generate", *options, "--out", folder, exits=0)
         branches_with_effects = 0
         for i, file in enumerate(sorted(folder.iterdir())):

@@ -102,6 +102,7 @@ class EagerTest(ProgramsTest):
     def test_generated_programs_and_their_functionalized_forms_agree_with_pytorch(self):
         folder = self.folder / "generated"
         options = ["--seed", 1, "--count", 30, "--ops", 8, "--mechanisms", 100]
+        options += ["--gradients", 0, "--calls", 0]
         self.command(BINARY, "generate", *options, "--out", folder, exits=0)
         for i, file in enumerate(sorted(folder.iterdir())):
             remove = "mutations_and_views" if i % 2 else "mutations"

@@ -70,7 +70,8 @@ class InEager(CommandTest):
             return watch.observe(module.forward(*watch.arguments))
 
     def test_generated_programs_keep_their_meaning(self):
-        self.command(BINARY, "generate", "--count=200", "--mechanisms=0", "--out=.", exits=0)
+        plain = ["--mechanisms=0", "--gradients=0", "--calls=0"]
+        self.command(BINARY, "generate", "--count=200", *plain, "--out=.", exits=0)
         calls = []
         for file in sorted(self.folder.glob("*.py")):
             printed = PrintedProgram(file.read_text())

@@ -65,6 +65,8 @@ class CommandTest(unittest.TestCase):
         return ["+".join(line["kinds"]) or line["verdict"] for line in map(json.loads, lines)]
 
     def fuzz(self, target: str, *words: object, exits: int, out: str = "out") -> Any:
-        """The campaign's summary."""
-        self.viewsmith("fuzz", target, "--seed", 1, "--out", out, *words, exits=exits)
+        """The campaign's summary. Its programs have a `main` only if the words ask for one."""
+        given = {str(word).partition("=")[0] for word in words}
+        plain = [f"{flag}=0" for flag in ("--gradients", "--calls") if flag not in given]
+        self.viewsmith("fuzz", target, "--seed", 1, "--out", out, *plain, *words, exits=exits)
         return json.loads((self.folder / out / "summary.json").read_text())
