@@ -39,7 +39,7 @@ class FuzzCommand : public Command {
     options.integer("--ops", "K", "Statements in forward (default: 16; 8 on external targets)",
                     campaign_.ops, 1, 100'000);
     options.add("--mechanisms", "PERCENT",
-                "Programs with regions, custom operators, cond or prints (default: 20; 0 on "
+                "Programs with regions, callees, loops or prints (default: 20; 0 on "
                 "external targets)",
                 [this](const std::string& value) {
                   campaign_.mechanisms = static_cast<int>(parse_integer(value, 0, 100));

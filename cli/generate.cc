@@ -46,7 +46,7 @@ class GenerateCommand : public Command {
     options.integer("--ops", "K", text("Statements in forward (default: about {})", generator_.ops),
                     generator_.ops, 1, kMaxGeneratedOps);
     options.integer("--mechanisms", "PERCENT",
-                    text("Programs with regions, custom operators, cond or prints (default: {})",
+                    text("Programs with regions, callees, loops or prints (default: {})",
                          generator_.mechanisms),
                     generator_.mechanisms, 0, 100);
     declare_callers(options, gradients_, calls_);

@@ -36,7 +36,8 @@ auto into_names(std::vector<std::string>& names) {
 }
 
 OperatorSet generated_set() {
-  OperatorSet generated = OperatorSet::named({"custom", "cond", "_print"});
+  OperatorSet generated =
+      OperatorSet::named({"custom", "cond", "while_loop", "autograd_function", "_print"});
   for (const Operator& op : generated_operators()) {
     generated.add(op);
   }

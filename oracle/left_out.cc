@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/ops/autograd_function.h"
+#include "core/ops/higher_order.h"
+
 namespace viewsmith {
 
 std::vector<LeftOut> difference(const Scope& wide, const Scope& narrow, LeftOut::By by) {
@@ -10,7 +13,8 @@ std::vector<LeftOut> difference(const Scope& wide, const Scope& narrow, LeftOut:
   std::vector<std::string> overloads;
   for (const Operator* op : (wide.operators - narrow.operators).members()) {
     if (op->has(Tag::Generated) || op == &literal_operator() || op->family == Family::Custom ||
-        op->family == Family::Effect || op->full_name == "cond") {
+        op->family == Family::Effect || op == &cond_operator() || op == &while_operator() ||
+        op == &apply_operator()) {
       overloads.push_back(member_name(*op));
     }
   }

@@ -89,8 +89,8 @@ TEST(Calls, GradientsPassThroughFunctionsAndLoops) {
     EXPECT_EQ(print_program(lean), print_program(program));
     drop_dead_code(lean);
     const Observation seen = run_recorded(program);
-    if (each.status == "error") {
-      EXPECT_EQ(seen.status, Status::Error);
+    if (each.status == "error" || each.status == "undefined") {
+      EXPECT_EQ(status_name(seen.status), each.status);
       EXPECT_THAT(seen.message, HasSubstr(each.expected));
       continue;
     }

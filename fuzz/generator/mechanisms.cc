@@ -135,6 +135,10 @@ void use_mechanism(Builder& b, Variable* tensor) {
       return call_custom_operator(b, tensor);
     case Mechanism::Cond:
       return branch_on(b, tensor);
+    case Mechanism::Loop:
+      return loop_on(b, tensor);
+    case Mechanism::Function:
+      return apply_function(b, tensor);
   }
 }
 

@@ -2,13 +2,19 @@
 
 #include "fuzz/generator/builder.h"
 
-// Regions, prints, branches and custom operators.
+// Regions, prints, branches, loops, custom operators and Functions.
 namespace viewsmith::generator {
 
 // Uses one of the policy's mechanisms on the tensor.
 void use_mechanism(Builder& b, Variable* tensor);
 
-// mechanisms.cc and custom_operators.cc share these.
+// The files that write each mechanism share these.
+
+// Calls `while_loop` on the tensor, with new functions.
+void loop_on(Builder& b, Variable* tensor);
+
+// Defines an `autograd.Function`, and applies it: to a tensor that requires grad, if there is one.
+void apply_function(Builder& b, Variable* tensor);
 
 // Defines an operator with a random body, and calls it once or twice.
 void call_custom_operator(Builder& b, Variable* tensor);

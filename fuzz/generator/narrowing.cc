@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "core/ops/autograd_function.h"
 #include "core/ops/higher_order.h"
 #include "fuzz/generator/catalog.h"
 
@@ -87,6 +88,11 @@ void narrow_mechanisms(const Scope& scope, Policy& policy) {
         return scope.operators.has_custom() && policy.allows(Trait::Custom);
       case Mechanism::Cond:
         return scope.operators.has(cond_operator()) && policy.allows(Trait::Cond);
+      case Mechanism::Loop:
+        return scope.operators.has(while_operator()) && policy.allows(Trait::WhileLoop);
+      case Mechanism::Function:
+        return scope.operators.has(apply_operator()) && policy.allows(Trait::AutogradFunction) &&
+               policy.allows(Trait::SaveForBackward);
     }
     return false;
   };

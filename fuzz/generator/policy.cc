@@ -181,6 +181,10 @@ Policy draw_policy(Dice& dice, bool with_mechanisms, int64_t most_elements) {
                                                     {Mechanism::Inference, 3},
                                                     {Mechanism::CustomOperator, 9},
                                                     {Mechanism::Cond, 4}});
+    // Few programs have these, so that their rarer bugs hide no others.
+    if (const int64_t turn = dice.below(16); turn >= 13) {
+      policy.mechanisms.push_back({turn == 15 ? Mechanism::Function : Mechanism::Loop, 24});
+    }
   }
   return policy;
 }
@@ -194,6 +198,9 @@ void add_caller(Dice& dice, CallerKind caller, Policy& policy) {
   policy.dtype = is_float(policy.dtype) ? policy.dtype : DType::Float32;
   policy.overwrites_saved = caller.differentiates && dice.chance(12);
   policy.strains_autograd = dice.chance(10);
+  if (!policy.mechanisms.empty() && dice.chance(20)) {
+    policy.mechanisms.push_back({Mechanism::Function, 24});
+  }
   if (policy.strains_autograd) {
     return;
   }
@@ -204,7 +211,7 @@ void add_caller(Dice& dice, CallerKind caller, Policy& policy) {
   policy.habits = draw_habits(dice, policy, policy.temper);
   for (Weighted<Mechanism>& entry : policy.mechanisms) {
     const bool strains = entry.item == Mechanism::Inference || entry.item == Mechanism::Cond ||
-                         entry.item == Mechanism::CustomOperator;
+                         entry.item == Mechanism::Loop || entry.item == Mechanism::CustomOperator;
     entry.weight = strains ? 0 : entry.weight;
   }
 }

@@ -27,7 +27,7 @@ enum class Habit : uint8_t {
 };
 
 // See mechanisms.cc.
-enum class Mechanism : uint8_t { Print, NoGrad, Inference, CustomOperator, Cond };
+enum class Mechanism : uint8_t { Print, NoGrad, Inference, CustomOperator, Cond, Loop, Function };
 
 template <class T>
 struct Weighted {

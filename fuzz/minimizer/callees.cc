@@ -4,9 +4,11 @@
 #include <optional>
 #include <utility>
 
+#include "core/ops/autograd_function.h"
 #include "core/ops/higher_order.h"
 #include "core/program/interpreter.h"
 #include "fuzz/minimizer/input_plan.h"
+#include "fuzz/minimizer/unrolling.h"
 
 namespace viewsmith::minimizer {
 namespace {
@@ -171,11 +173,26 @@ Function* find_callee(Program& program, std::string_view name) {
   return found == callees.end() ? nullptr : &*found;
 }
 
+bool replace_by_function(Program& program, ValueId id, Function function) {
+  Function& forward = program.forward();
+  const Statement* statement = find_statement(forward, id);
+  if (statement == nullptr || statement->operands.size() != function.parameters.size()) {
+    return false;
+  }
+  PlainCall plain{std::move(function), {statement->operands.begin(), statement->operands.end()}};
+  const auto position = static_cast<size_t>(statement - forward.body.data());
+  return spell_out(forward, id, splice(forward, position, std::move(plain)));
+}
+
 bool inline_call(Program& program, ValueId id) {
   Function& forward = program.forward();
   const Statement* statement = find_statement(forward, id);
   if (statement == nullptr || statement->call() == nullptr) {
     return false;
+  }
+  if (const Operator* op = statement->call()->op;
+      op == &while_operator() || op == &apply_operator()) {
+    return op == &while_operator() ? unroll_fully(program, id) : inline_method(program, id);
   }
   const auto position = static_cast<size_t>(statement - forward.body.data());
   std::optional<PlainCall> plain = statement->call()->op == &cond_operator()

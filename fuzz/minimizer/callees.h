@@ -15,8 +15,12 @@ namespace viewsmith::minimizer {
 // Names outlast changes, and positions do not. Null if it is gone.
 Function* find_callee(Program& program, std::string_view name);
 
-// Puts the body, or the branch that is taken, in the place of a statement of `forward`.
+// Puts the body, the branch that is taken, the rounds of a loop or the `forward` of a class in the
+// place of a statement of `forward`.
 bool inline_call(Program& program, ValueId id);
+
+// The same for any function of the statement's operands, where that gives a list.
+bool replace_by_function(Program& program, ValueId id, Function function);
 
 // A custom operator together with one call of it.
 struct Definition {

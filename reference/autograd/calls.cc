@@ -108,7 +108,10 @@ Differentiator::Results Differentiator::run_opaque(const Call& call, Tensors ten
     }
   }
   const Nesting nested(open_branches_);
+  const size_t printed_before = printed.size();
   Results results = Runner::execute(call, tensors);
+  // Eager's backward pass runs a branch or a round again, and prints its lines again.
+  inexact |= wants_clean_backward && records && printed.size() > printed_before;
   for (const Slot slot : written_slots(call)) {
     VersionCounter& counter = *tensors[slot]->variable->counter;
     ++counter.version;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "core/overlap.h"
 #include "reference/autograd/differentiator.h"
@@ -16,6 +18,22 @@ bool reads_saved_tensors(const Function& backward) {
   return std::ranges::any_of(backward.body, [](const Statement& statement) {
     return statement.call() != nullptr && statement.call()->op == &saved_tensors_operator();
   });
+}
+
+// Among the arguments whose earlier versions are given. A mark covers all aliases of its tensor.
+std::optional<size_t> find_unmarked_write(std::span<const TensorPtr> arguments,
+                                          const std::vector<int64_t>& versions,
+                                          const Handles<TensorPtr>& dirty) {
+  for (size_t i = 0; i < versions.size(); ++i) {
+    const auto& counter = arguments[i]->variable->counter;
+    const auto covers_it = [&](const TensorPtr& each) {
+      return each->variable->counter == counter;
+    };
+    if (counter->version != versions[i] && std::ranges::none_of(dirty, covers_it)) {
+      return i;
+    }
+  }
+  return std::nullopt;
 }
 
 // One for each argument, and null for None. Eager lets Nones follow.
@@ -60,18 +78,29 @@ Differentiator::Results Differentiator::run_apply(const Call& call, Tensors tens
   const size_t event = log_ != nullptr ? log_->events.size() : 0;
   GraphNode node{.place = text("{}.apply", state.program->at(forward).name)};
   Applied applied{.backward = call.get<FunctionRef>("backward")};
+  std::vector<int64_t> versions;
   for (const TensorPtr& tensor : records ? tensors : Tensors()) {
     check_use(*tensor->variable);
     node.depend_on(*tensor->variable);
+    tensor->variable->is_stale &= !tensor->variable->requires_grad();
     applied.arguments.push_back(places_of(*tensor));
+    versions.push_back(tensor->variable->counter->version);
   }
   Context context;
   Results outputs = run_method(forward, tensors, context);
+  if (const std::optional<size_t> unmarked =
+          find_unmarked_write(tensors, versions, context.dirty)) {
+    stop(Status::Undefined, *call.op,
+         text("`forward` writes argument {}, but does not give it to `ctx.mark_dirty`", *unmarked));
+  }
   if (records) {
     node.obstruct(check_outputs(tensors, outputs, context));
-    // Eager takes a dirty view for the first argument, and so loses gradients if it is another.
+    // Eager loses gradients at a dirty view, unless that is the first argument and gets one.
+    const bool first_gets_none =
+        std::ranges::count(state.program->at(applied.backward).nones, 0) > 0;
     const auto misleads = [&](const TensorPtr& each) {
-      return each != tensors.front() && each->variable->kind != Variable::Kind::Base;
+      return each->variable->kind != Variable::Kind::Base &&
+             (each != tensors.front() || first_gets_none);
     };
     inexact |=
         wants_clean_backward && (node.obstacle || std::ranges::any_of(context.dirty, misleads));
@@ -81,6 +110,11 @@ Differentiator::Results Differentiator::run_apply(const Call& call, Tensors tens
     inexact |= keeps_saved_tensors && tensor->variable->counter->is_saved;
   }
   if (records) {
+    for (const TensorPtr& tensor : context.saved) {
+      if (std::ranges::count(tensors, tensor) > 0 || std::ranges::count(outputs, tensor) == 0) {
+        check_use(*tensor->variable);  // a new output is about to get a history of its own
+      }
+    }
     save_for_backward(context, applied, node);
   }
   if (inexact && wants_clean_backward) {
@@ -142,7 +176,8 @@ Obstacle Differentiator::check_outputs(Tensors tensors, const Results& outputs,
       stop(Status::Undefined, apply_operator(),
            "an output is an inference tensor, which cannot require grad");
     }
-    if (overlaps_itself(output->layout)) {
+    if (overlaps_itself(output->layout) ||
+        (context.is_dirty(output) && variable.history->is_expanded)) {
       obstacle = {Status::Undefined, "a gradient passes through an output whose elements overlap"};
     } else if (is_argument && std::ranges::count(outputs, output) > 1 && context.is_dirty(output)) {
       obstacle = {Status::Undefined,

@@ -59,7 +59,7 @@ class CallsAgainstPyTorch(unittest.TestCase):
         self.assertGreater(len(cases), 15)
         for heading, source in cases.items():
             title, state, expected = heading.split(" | ")
-            if state == "eager is wrong":
+            if state in ("eager is wrong", "undefined"):
                 continue
             with self.subTest(title):
                 torch.compiler.reset()

@@ -1,4 +1,4 @@
-// Passes on regions, prints, branches and custom operators.
+// Passes on regions, prints, branches, loops, custom operators and Functions.
 
 #include <algorithm>
 #include <string>
@@ -6,6 +6,7 @@
 #include "core/ops/higher_order.h"
 #include "fuzz/minimizer/callees.h"
 #include "fuzz/minimizer/passes/passes.h"
+#include "fuzz/minimizer/unrolling.h"
 
 namespace viewsmith::minimizer {
 namespace {
@@ -106,6 +107,16 @@ void propose_for_cond(Proposals& proposals, const Statement& statement) {
   });
   if (std::holds_alternative<TensorSlots>(statement.call()->arguments.back())) {
     propose_operands(proposals, statement);
+  }
+}
+
+void propose_for_loop(Proposals& proposals, const Statement& loop) {
+  const ValueId id = id_of(loop);
+  proposals.add(Proposals::key("one round", id),
+                [id](Program& program) { return unroll(program, id, 1); });
+  for (size_t i = 0, count = loop.operands.size(); i < count; ++i) {
+    proposals.add(Proposals::key("carried", id, i, count),
+                  [=](Program& program) { return drop_carried(program, id, i); });
   }
 }
 
@@ -270,6 +281,8 @@ void simplify_calls(Proposals& proposals) {
     } else if (is_cond(statement) || call->op->family == Family::Custom) {
       is_call[index_of(id)] = true;
       (is_cond(statement) ? propose_for_cond : propose_for_operator)(proposals, statement);
+    } else if (call->op == &while_operator()) {
+      propose_for_loop(proposals, statement);
     } else if (call->op == &print_operator()) {
       proposals.add_for(id, Proposals::key("short text"), [](Statement& print, Program&) {
         replace_call(print, Bound(print_operator(), std::string("a")));

@@ -108,6 +108,10 @@ _EAGER = LayerProfile(
     pack=1,
     timeout=30,
 )
+_BEYOND_FUNCTIONALIZE = {
+    "resizes a view": "it resizes a view, which functionalize's documentation excludes",
+    "autograd.Function": "it applies an autograd.Function, for which functionalize has no rule",
+}
 _FUNCTIONALIZE_COPY = replace(
     _EAGER,
     title="torch.func.functionalize",
@@ -115,7 +119,7 @@ _FUNCTIONALIZE_COPY = replace(
     callers=False,  # a caller would see the aliasing and the layouts that are excused
     supported=[CALLEE_PRINT],
     unsupported={
-        "resizes a view": "it resizes a view, which functionalize's documentation excludes",
+        **_BEYOND_FUNCTIONALIZE,
         **SEES_INPUT_MEMORY,
     },
     excuses=["output-layouts", "output-aliasing", "raising-on-expanded-input"],
@@ -130,7 +134,7 @@ _FUNCTIONALIZE_COPY = replace(
 _FUNCTIONALIZE = replace(
     _FUNCTIONALIZE_COPY,
     component="functionalization",
-    unsupported={"resizes a view": _FUNCTIONALIZE_COPY.unsupported["resizes a view"]},
+    unsupported=_BEYOND_FUNCTIONALIZE,
     excuses=[
         *("output-layouts", "aliasing-of-written-inputs"),
         *("aliasing-by-unsafe-view", "raising-on-expanded-input"),
