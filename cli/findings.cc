@@ -69,6 +69,9 @@ void go_on_with(Finding& finding, const nlohmann::json& failure, const Subject& 
     Finding native = finding_of(std::move(*reduction), program, diagnoses ? &subject : nullptr);
     native.users_code = std::move(finding.users_code);
     native.users_code.foreign.reset();
+    if (!native.minimized) {
+      native.users_code.notes.emplace_back("the time ran out, and this is the best program so far");
+    }
     finding = std::move(native);
   }
 }

@@ -25,6 +25,8 @@ from viewsmith.worker.layers import Layer
 from viewsmith.worker.loading import load_target
 from viewsmith.worker.settings import Settings
 
+_MOST_LINES_SHOWN = 40  # of a program that is not minimized
+
 
 @dataclass(frozen=True)
 class Case:
@@ -59,7 +61,8 @@ class Result:
 
     def __str__(self) -> str:
         lines = self.program[max(self.program.find("\ndef "), 0) :].strip().splitlines()
-        shown = [f"    {line:.200}".rstrip() for line in lines] if self.minimized else []
+        is_short = self.minimized or len(lines) <= _MOST_LINES_SHOWN
+        shown = [f"    {line:.200}".rstrip() for line in lines] if is_short else []
         files = [f"files:  {self.folder}"] if self.folder else []
         return "\n".join([f"== {self.id}", "", *shown, "", self.explanation.rstrip(), *files])
 

@@ -7,9 +7,10 @@ import re
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Protocol
 
 import torch
@@ -17,7 +18,9 @@ import torch
 from viewsmith.command import ToolError
 from viewsmith.foreign.forks import Died, Hung, in_fork
 from viewsmith.foreign.program import Program
-from viewsmith.in_process.graph_check import check_callable
+from viewsmith.in_process.compare import Difference
+from viewsmith.in_process.graph_check import check_callable, output_name, storages_of
+from viewsmith.state.tensors import storage_key
 from viewsmith.worker.dynamo import NothingCompiledError
 from viewsmith.worker.errors import describe_error, describe_plugin_error
 from viewsmith.worker.layers import Layer, pytorch_layer
@@ -134,12 +137,14 @@ class TargetJudge:
                 return Outcome("error", message=f"eager raises {error!r:.300}")
             except BaseException as error:  # a compiler's sys.exit()
                 raised.append(error)
+            else:
+                excused = self._excused_views(layer, module, judgement.differences)
         if error_raised := (raised[0] if raised else judgement.error):
             return self._for_error(layer, error_raised)
         mismatches = tuple(
             Mismatch(each.kind, each.text, each.name)
             for each in judgement.differences
-            if self._counts(layer, each.kind)
+            if self._counts(layer, each.kind) and each not in excused
         )
         omissions = tuple(judgement.omissions)
         if mismatches:
@@ -148,6 +153,22 @@ class TargetJudge:
             why = "the backend handed the graph back unchanged"
             return Outcome("unsupported", message=why, handed_back=True)
         return Outcome("pass", omissions=omissions)
+
+    def _excused_views(
+        self, layer: Layer, module: ModuleType, differences: Sequence[Difference]
+    ) -> list[Difference]:
+        """A target may give other strides to a view of memory that the caller did not pass."""
+        layouts = [each for each in differences if each.kind == "layout"]
+        if not layouts or self.strict or "strides-of-new-views" not in layer.profile.excuses:
+            return []
+        arguments = module.inputs()
+        passed = storages_of(arguments)
+        views = {
+            output_name(position)
+            for position, each in enumerate(module.forward(*arguments))
+            if each._base is not None and storage_key(each) not in passed
+        }
+        return [each for each in layouts if each.name in views]
 
     def _counts(self, layer: Layer, kind: str) -> bool:
         profile = layer.profile

@@ -31,7 +31,7 @@ def intercepted(around: Around) -> Iterator[None]:
 
     def handled(original: Any) -> Any:
         def apply(self: Any, *match: Any) -> None:
-            around(getattr(self.handler, "__name__", ""), lambda: original(self, *match))
+            around(_handler_name(self.handler), lambda: original(self, *match))
 
         return apply
 
@@ -48,6 +48,12 @@ def intercepted(around: Around) -> Iterator[None]:
             if hasattr(module := importlib.import_module(home), name):
                 held.enter_context(replaced(module, name, functools.partial(called, name)))
         yield
+
+
+def _handler_name(handler: Any) -> str:
+    """One that is called `_` goes by the function that defines it."""
+    name: str = getattr(handler, "__name__", "")
+    return handler.__qualname__.partition(".")[0] if name == "_" else name
 
 
 def _name(observer: Any, run: Any) -> str:
