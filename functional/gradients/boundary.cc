@@ -34,15 +34,20 @@ class GradientEpilogue {
     const WrappedInputs plain_inputs = plan_write_backs();
     const std::vector<Tensor> plain_results = run_epilogue(plain_inputs, plain_outputs);
 
-    // Views come before the writes, after which autograd would refuse some of them.
+    // Most views come before the writes, after which autograd would refuse some of them.
     std::vector<Tensor> results;
     auto next_plain = plain_results.begin();
     for (const Tensor& output : outputs) {
-      results.push_back(has_gradient(output) ? rebuild(output) : *next_plain++);
-      Lineage lineage = lineages_[output];
-      lineages_[results.back()] = std::move(lineage);
+      results.push_back(!has_gradient(output)       ? *next_plain++
+                        : follows_its_write(output) ? Tensor()
+                                                    : rebuild(output));
     }
     write_back();
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      results[i] = results[i] ? results[i] : rebuild(outputs[i]);
+      Lineage lineage = lineages_[outputs[i]];
+      lineages_[results[i]] = std::move(lineage);
+    }
     return results;
   }
 
@@ -61,6 +66,17 @@ class GradientEpilogue {
   };
 
   bool has_gradient(const Tensor& wrapper) { return lineages_[wrapper].memory().has_gradient; }
+
+  // A write-back may make its tensor require grad, and a caller could not write an older view.
+  bool follows_its_write(const Tensor& output) {
+    const int32_t argument = lineages_[output].argument;
+    if (argument == Lineage::kNoArgument) {
+      root_of(output);  // which plans that write-back
+      return argument_on(output) != nullptr;
+    }
+    return separation_.is_written_through(argument) &&
+           inputs_.wrappers[argument].layout() == inputs_.arguments[argument].layout();
+  }
 
   // The ordinary epilogue gives all tensors on a storage one history, which shows if the caller
   // later writes a gradient into one.
