@@ -19,6 +19,12 @@ std::optional<int64_t> position_at(const Layout& layout, int64_t offset) {
 // Nothing for an operator's temporary.
 std::optional<PathElement> element_of(const RunRecord& record, const GradientStep& step) {
   const std::vector<Event>& events = record.events;
+  if (step.event < events.size() && events[step.event].kind == Event::Kind::Bind) {
+    const Event& output = events[step.event];  // of an `autograd.Function`
+    if (const std::optional<int64_t> position = position_at(output.tensor.layout, step.offset)) {
+      return PathElement{&output, *position, step.gradient, step.readers > 1};
+    }
+  }
   for (size_t i = step.event; i < events.size() && events[i].kind != Event::Kind::Bind; ++i) {
     if (events[i].kind != Event::Kind::Write) {
       continue;

@@ -75,7 +75,7 @@ int64_t broadcast_position(const Layout& contiguous, const Dims& at) {
 Differentiator::Results Differentiator::run_apply(const Call& call, Tensors tensors) {
   const bool records = should_record(call, tensors);
   const auto forward = call.get<FunctionRef>("forward");
-  const size_t event = log_ != nullptr ? log_->events.size() : 0;
+
   GraphNode node{.place = text("{}.apply", state.program->at(forward).name)};
   Applied applied{.backward = call.get<FunctionRef>("backward")};
   std::vector<int64_t> versions;
@@ -121,25 +121,30 @@ Differentiator::Results Differentiator::run_apply(const Call& call, Tensors tens
     return outputs;  // a generator takes the call back
   }
 
-  const NodeId id = records ? graph_.add(std::move(node)) : kNoNode;
-  applied.first_place = tape_.end();
   for (TensorPtr& output : outputs) {
-    const bool is_differentiable = records && is_float(output->layout.dtype);
-    const bool is_argument = std::ranges::count(tensors, output) > 0;
-    const bool is_dirty = is_argument && context.is_dirty(output);
-    if (is_argument && !is_differentiable && output->variable->requires_grad()) {
+    if (std::ranges::count(tensors, output) == 0) {
+      continue;
+    }
+    if (!records && output->variable->requires_grad()) {
       output = without_gradients({&aten<"detach.default">(), {TensorSlot{0}}}, output);
-    } else if (is_argument && !is_dirty) {
+    } else if (!context.is_dirty(output)) {
       output = without_gradients(call_to_view_as_is(output->layout.size), output);
     }
-    if (records) {
-      applied.outputs.push_back(is_differentiable ? start_history(*output, is_dirty, id, event)
-                                                  : places_of(*output));
-    }
   }
-  if (records) {
-    applied_.emplace(id, std::move(applied));
+  if (!records) {
+    return outputs;
   }
+  const NodeId id = graph_.add(std::move(node));
+  applied.first_place = tape_.end();
+  size_t event = log_ != nullptr ? log_->events.size() : 0;  // the next ones bind the outputs
+  for (const TensorPtr& output : outputs) {
+    const bool is_dirty = std::ranges::count(tensors, output) > 0;
+    applied.outputs.push_back(is_float(output->layout.dtype)
+                                  ? start_history(*output, is_dirty, id, event)
+                                  : places_of(*output));
+    ++event;
+  }
+  applied_.emplace(id, std::move(applied));
   return outputs;
 }
 
