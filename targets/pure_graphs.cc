@@ -21,9 +21,14 @@ Observation differentiated(const Program& program) {
   return seen;
 }
 
-bool calls_after_backward(const Program& program) {
-  const std::span<const Statement> body = program.inputs().body;
-  return std::ranges::any_of(body.first(forward_calls(program).back()), takes_gradients);
+// The pass must then see past the backward pass.
+bool writes_after_backward(const Program& program) {
+  const std::vector<Statement>& body = program.inputs().body;
+  return std::any_of(std::ranges::find_if(body, takes_gradients), body.end(),
+                     [](const Statement& each) {
+                       return calls_forward(each) ||
+                              (each.call() != nullptr && each.call()->op->form != Form::Pure);
+                     });
 }
 
 void copy_needs(const std::vector<ObservedTensor>& from, std::vector<ObservedTensor>& to) {
@@ -42,7 +47,7 @@ PureGraphs::PureGraphs(const Program& program, functional::Remove remove,
     return;
   }
   functional::CallGraphs traced = functional::functionalize_calls(
-      calls_after_backward(program)
+      writes_after_backward(program)
           ? with_gradients_given(program, differentiated(program).gradients)
           : program,
       remove, report);

@@ -34,20 +34,28 @@ class GradientEpilogue {
     const WrappedInputs plain_inputs = plan_write_backs();
     const std::vector<Tensor> plain_results = run_epilogue(plain_inputs, plain_outputs);
 
-    // Most views come before the writes, after which autograd would refuse some of them.
+    // After the writes, autograd would refuse to view a piece. Before them, it would take a view of
+    // what is still plain for a leaf.
+    for (const Tensor& output : outputs) {
+      const Lineage& lineage = lineages_[output];
+      if (has_gradient(output) && lineage.argument == Lineage::kNoArgument) {
+        root_of(output);
+      } else if (has_gradient(output) &&
+                 lineages_[inputs_.arguments[lineage.argument]].piece_since) {
+        rebuild(output);
+      }
+    }
+    write_back();
     std::vector<Tensor> results;
     auto next_plain = plain_results.begin();
     for (const Tensor& output : outputs) {
-      results.push_back(!has_gradient(output)       ? *next_plain++
-                        : follows_its_write(output) ? Tensor()
-                                                    : rebuild(output));
+      results.push_back(has_gradient(output) ? rebuild(output) : *next_plain++);
+      if (std::ranges::count(inputs_.arguments, results.back()) == 0) {
+        Lineage lineage = lineages_[output];
+        lineages_[results.back()] = std::move(lineage);
+      }
     }
-    write_back();
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      results[i] = results[i] ? results[i] : rebuild(outputs[i]);
-      Lineage lineage = lineages_[outputs[i]];
-      lineages_[results[i]] = std::move(lineage);
-    }
+    update_layouts();
     return results;
   }
 
@@ -66,17 +74,6 @@ class GradientEpilogue {
   };
 
   bool has_gradient(const Tensor& wrapper) { return lineages_[wrapper].memory().has_gradient; }
-
-  // A write-back may make its tensor require grad, and a caller could not write an older view.
-  bool follows_its_write(const Tensor& output) {
-    const int32_t argument = lineages_[output].argument;
-    if (argument == Lineage::kNoArgument) {
-      root_of(output);  // which plans that write-back
-      return argument_on(output) != nullptr;
-    }
-    return separation_.is_written_through(argument) &&
-           inputs_.wrappers[argument].layout() == inputs_.arguments[argument].layout();
-  }
 
   // The ordinary epilogue gives all tensors on a storage one history, which shows if the caller
   // later writes a gradient into one.
@@ -229,12 +226,22 @@ class GradientEpilogue {
   void write_back() {
     for (const auto& [argument, layout, value, mode] : write_backs_) {
       const dispatch::GradModeScope writing(mode);
-      invoke<"copy_.default">(
-          same_placement(argument.layout(), layout) ? argument : reach(argument, layout), value);
+      const bool is_itself =
+          !argument.impl().origin.is_view && same_placement(argument.layout(), layout);
+      invoke<"copy_.default">(is_itself ? argument : reach(argument, layout), value);
     }
+  }
+
+  void update_layouts() {
     for (size_t i = 0; i < inputs_.arguments.size(); ++i) {
+      const Tensor& argument = inputs_.arguments[i];
+      Lineage& lineage = lineages_[argument];
+      lineage.may_lag =
+          lineage.may_lag || (argument.impl().origin.is_view && lineage.history->has_gradient &&
+                              !separation_.came_with_gradient(i));
       const Layout& layout = inputs_.wrappers[i].layout();
-      if (layout != inputs_.arguments[i].layout()) {
+      if (layout != argument.layout()) {
+        check_writable(lineage);
         invoke<"as_strided_.default">(inputs_.arguments[i], layout.size, layout.stride,
                                       layout.offset);
       }

@@ -54,6 +54,12 @@ void fail_to_keep_gradients(std::string_view oddity) {
   fail<LimitError>("the pass cannot keep gradients in memory that also meets {}", oddity);
 }
 
+void check_writable(const Lineage& lineage) {
+  if (lineage.may_lag) {
+    fail_to_keep_gradients("a write to an argument whose base has only just gained one");
+  }
+}
+
 void Lineages::note_leaf(const Tensor& leaf) { give_gradient(leaf); }
 
 void Lineages::note_oddity(const Tensor& tensor, std::string_view oddity) {
@@ -99,6 +105,7 @@ void Lineages::before(const Call& call, TensorSpan tensors, GradMode mode, bool 
   for (const Slot slot : written_slots(call)) {
     ++(*this)[tensors[slot]].memory().writes;
     if (passes) {
+      check_writable((*this)[tensors[slot]]);
       give_gradient(tensors[slot]);
     }
   }
@@ -125,6 +132,7 @@ void Lineages::after(const Call& call, TensorSpan tensors, const Tensors& result
     if (call.op->stem == "detach") {
       lineage = {std::make_shared<History>(lineage.history->memory)};
     } else {
+      lineage.may_lag = false;
       lineage.is_severed = lineage.is_severed || mode != GradMode::Enabled;
       if (lineage.piece_since || call.op->schema.returns_many()) {
         lineage.piece_since = lineage.memory().writes;

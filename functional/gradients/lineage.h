@@ -37,6 +37,10 @@ struct Lineage {
   // For a piece of a split: the writes that its memory had then. After another, autograd refuses
   // it.
   std::optional<uint64_t> piece_since;
+
+  // An argument whose base has gained a gradient. Eager takes such a view for a leaf until it is
+  // next read, and a graph does not read it when `forward` did.
+  bool may_lag = false;
 };
 
 // Each method that meets a gradient and an oddity in one memory throws LimitError.
@@ -74,6 +78,8 @@ class Lineages {
 
   std::unordered_map<uint64_t, Lineage> by_serial_;
 };
+
+void check_writable(const Lineage& lineage);
 
 [[noreturn]] void fail_to_keep_gradients(std::string_view oddity);
 

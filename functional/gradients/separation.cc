@@ -31,6 +31,7 @@ Separation::Separation(Lineages& lineages, const WrappedInputs& inputs)
   for (size_t i = 0; i < inputs.arguments.size(); ++i) {
     Lineage lineage = lineages[inputs.arguments[i]];
     lineage.argument = static_cast<int32_t>(i);
+    lineage.may_lag = false;  // the write-back goes through a new view
     if (lineage.piece_since.value_or(lineage.memory().writes) != lineage.memory().writes &&
         lineage.history->has_gradient) {
       fail_to_keep_gradients("an argument that is a piece of a base which has been written since");
@@ -135,14 +136,15 @@ Tensors Separation::compute(const Call& call, TensorSpan tensors, GradMode mode)
   return results;
 }
 
-// A comparison in place, or a write to no element, stores nothing that has a history. Its tensor
+// A comparison in place, or a write of no element, stores nothing that has a history. Its tensor
 // must still require grad if an operand does, so it gets a link to each.
 Tensors Separation::links_for(const Call& call, TensorSpan tensors, const Tensors& operands,
                               GradMode mode) {
   const Operator& op = *call.op;
+  const auto is_empty = [](const Tensor& each) { return each.layout().numel() == 0; };
   if (op.form != Form::InPlace || !is_float(tensors.front().dtype()) ||
       !lineages_.passes_gradient(call, tensors, mode) ||
-      (tensors.front().layout().numel() > 0 && !(op.element && is_comparison(*op.element)))) {
+      (std::ranges::none_of(tensors, is_empty) && !(op.element && is_comparison(*op.element)))) {
     return {};
   }
   const dispatch::DisableModes on_values({Key::Functionalize});

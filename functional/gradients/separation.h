@@ -27,6 +27,8 @@ class Separation final : public dispatch::Mode {
   // Following a history looks like a write to the pass, and no_grad does not reach it.
   void correct(Report& report) const;
 
+  bool came_with_gradient(size_t argument) const { return arrivals_[argument] != nullptr; }
+
   // Whether a write that autograd sees went through this argument, or a view of it.
   bool is_written_through(size_t argument) const { return written_through_[argument]; }
 
