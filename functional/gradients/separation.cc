@@ -6,6 +6,7 @@
 #include "dispatch/context.h"
 #include "functional/flat_buffer.h"
 #include "functional/handlers.h"
+#include "functional/plan_summary.h"
 
 namespace viewsmith::functional {
 namespace {
@@ -141,13 +142,16 @@ Tensors Separation::compute(const Call& call, TensorSpan tensors, GradMode mode)
 Tensors Separation::links_for(const Call& call, TensorSpan tensors, const Tensors& operands,
                               GradMode mode) {
   const Operator& op = *call.op;
-  const auto is_empty = [](const Tensor& each) { return each.layout().numel() == 0; };
   if (op.form != Form::InPlace || !is_float(tensors.front().dtype()) ||
-      !lineages_.passes_gradient(call, tensors, mode) ||
-      (std::ranges::none_of(tensors, is_empty) && !(op.element && is_comparison(*op.element)))) {
+      !lineages_.passes_gradient(call, tensors, mode)) {
     return {};
   }
   const dispatch::DisableModes on_values({Key::Functionalize});
+  const bool compares = op.element && is_comparison(*op.element);
+  if (!compares && tensors.front().layout().numel() > 0 &&
+      PlanSummary(dispatch::plan_for(call, tensors), tensors).is_written(0)) {
+    return {};
+  }
   Tensors links;
   for (size_t i = 0; i < (op.stem.starts_with("logical_") ? 1 : tensors.size()); ++i) {
     if (lineages_[tensors[i]].history->has_gradient) {
