@@ -8,7 +8,7 @@ from live_bugs import ENTRIES
 from public_spellings import SPELLINGS
 from support import ROOT
 
-SILENT = ("value", "input", "storage", "alias", "shape")
+SILENT = ("value", "input", "storage", "alias", "shape", "gradient")
 
 
 def releases_cell(entry):
@@ -64,7 +64,9 @@ class ListTest(unittest.TestCase):
     def test_each_silent_entry_has_a_public_spelling_or_a_reason(self):
         self.assertEqual(set(SPELLINGS), {each["id"] for each in ENTRIES if each["kind"] in SILENT})
         for spelling in SPELLINGS.values():
-            self.assertIn(set(spelling) - {"setup"}, [{"inputs", "program"}, {"not_counted"}])
+            self.assertIn(
+                set(spelling) - {"setup", "again"}, [{"inputs", "program"}, {"not_counted"}]
+            )
             if "program" in spelling:
                 source = "\n".join(spelling.values())
                 self.assertNotRegex(source, r"\bops\b|aten|\._|unsafe|import|getattr")

@@ -18,23 +18,31 @@ Wrap = Callable[[Any], Any]
 
 
 def observe(spelling: dict[str, Any], wrap: Wrap) -> object:
-    """The values of the results and of the caller's tensors, and which of them share memory."""
+    """Of the last call's results and its caller's tensors: values, sharing and gradients."""
     import torch
 
-    tensors: dict[str, Any] = {}
-    exec(spelling["inputs"], {"torch": torch}, tensors)
-    arguments = {name: tensor for name, tensor in tensors.items() if name != "pool"}
-    body = textwrap.indent(spelling["program"], "    ")
-    names: dict[str, Any] = {"torch": torch}
-    exec(spelling.get("setup", ""), names)
-    exec(f"def forward({', '.join(arguments)}):\n{body}", names)
-    results = wrap(names["forward"])(*arguments.values())
+    function = None
+    for inputs in filter(None, [spelling["inputs"], spelling.get("again")]):
+        tensors: dict[str, Any] = {}
+        exec(inputs, {"torch": torch}, tensors)
+        arguments = {name: each for name, each in tensors.items() if name not in ("pool", "leaf")}
+        if function is None:
+            body = textwrap.indent(spelling["program"], "    ")
+            names: dict[str, Any] = {"torch": torch}
+            exec(spelling.get("setup", ""), names)
+            exec(f"def forward({', '.join(arguments)}):\n{body}", names)
+            function = wrap(names["forward"])
+        leaves = [each for each in tensors.values() if each.requires_grad and each.is_leaf]
+        results = function(*arguments.values())
     if not isinstance(results, tuple):
         results = () if results is None else (results,)
     seen = [*results, *tensors.values()]
     storages = [tensor.untyped_storage().data_ptr() for tensor in seen]
+    terms = [i * tensor.sum() for i, tensor in enumerate(seen, 1) if tensor.requires_grad]
+    gradients = torch.autograd.grad(sum(terms), leaves) if leaves else ()
     # As text, so that NaN equals itself.
-    return [repr(tensor.tolist()) for tensor in seen], [storages.index(each) for each in storages]
+    values = [(repr(tensor.tolist()), tensor.requires_grad) for tensor in (*seen, *gradients)]
+    return values, [storages.index(each) for each in storages]
 
 
 def compare(target: str, spelling: dict[str, Any]) -> str:

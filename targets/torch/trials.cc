@@ -194,11 +194,11 @@ std::optional<std::string> Trials::find_culprit(size_t index, const Parts& parts
   return is_sole_culprit(index, parts, parts[right]) ? std::optional(parts[right]) : std::nullopt;
 }
 
-// A repair may let a compiler get as far as refusing the program, which is no failure.
+// A repair may let a compiler get as far as refusing the program, or raising where eager does.
 bool Trials::is_refused(const Session::SwitchedRun& run) const {
   return run.outcome.kind == Outcome::Kind::Raised &&
-         judge(layer_.contract(), program_, expected_, run.outcome, /*strict=*/false).kind ==
-             Verdict::Kind::Refused;
+         judge(layer_.contract(), program_, expected_, run.outcome, /*strict=*/false).kind !=
+             Verdict::Kind::Mismatch;
 }
 
 bool Trials::is_flawless(const Session::SwitchedRun& run) {

@@ -240,7 +240,7 @@ PROFILES = {
         locators=[
             *_DYNAMO.locators,
             *_repairs("overlap", "output_aliases", "functionalization"),
-            *_repairs("partitioner", "training", "merged_inputs", "guards"),
+            *_repairs("partitioner", "training", "merged_inputs", "guards", "detaching"),
         ],
     ),
     "torch-inductor": replace(

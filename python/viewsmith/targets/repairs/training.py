@@ -16,6 +16,7 @@ from torch._functorch._aot_autograd.schemas import MutationType, OutputType
 from viewsmith.targets.patching import replaced
 from viewsmith.targets.repairs import for_callers, repair
 from viewsmith.targets.repairs.layouts import plain_layout
+from viewsmith.targets.repairs.watching import Call, Repair, repairing
 
 aten = torch.ops.aten
 Function = Callable[..., Any]
@@ -119,7 +120,26 @@ def rebuilding_from_layouts() -> Iterator[list[str]]:
         yield changes
 
 
+class _CountingForeachWrites(Repair):
+    """Eager's kernels count them, and functionalization calls none of those."""
+
+    def call(self, call: Call) -> Call:
+        if call.name.startswith("_foreach_") and call.name.endswith("_"):
+            for tensor in call.arguments[0]:
+                if not tensor.is_inference():
+                    self.changes.append("version")
+                    torch.autograd.graph.increment_version(tensor)
+        return call
+
+
 switches = for_callers(
+    repair(
+        "version_counter",
+        "misses a foreach write",
+        "traced an in-place foreach call without counting its write, so the backward graph takes "
+        "the new values for the ones that were saved",
+        lambda: repairing(_CountingForeachWrites),
+    ),
     repair(
         "functionalized_fn",
         "misplaces a returned input",
