@@ -21,6 +21,8 @@ OLDER = ("2.4.1", "2.7.1")
 _CALLS_THAT_EAGER_FAILS = {
     "alpha-out-in-branch": r"\.Scalar_out\(",
     "parted-inputs-in-branch": r"\.set_\.",
+    "scatter-keeps-replaced-gradient": r"\.as_strided_scatter\.",
+    "foreach-over-aliases-scales-gradient-once": r"\._foreach_\w+_\.",
 }
 
 
