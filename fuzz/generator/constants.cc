@@ -177,6 +177,7 @@ Variable* weights_for(Builder& b, const Dims& size, DType dtype) {
   const int64_t step = b.dice.between(1, period - 1);
   const int64_t start = b.dice.below(period);
   std::vector<Scalar> values;
+  values.reserve(numel(size));
   for (int64_t i = 0; i < numel(size); ++i) {
     values.emplace_back((start + i * step) % period + 1);
   }

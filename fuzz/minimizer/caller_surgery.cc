@@ -149,6 +149,7 @@ std::vector<ObservedTensor> observe_operands(Program program, ptrdiff_t position
 
 ValueId insert_weight(Function& main, ValueId user, const Layout& like) {
   std::vector<Scalar> values;
+  values.reserve(like.numel());
   for (int64_t i = 0; i < like.numel(); ++i) {
     values.emplace_back(counting_value(like.dtype, i).real());
   }

@@ -61,6 +61,7 @@ bool drop_ignored_results(Program& program) {
     }
   }
   std::vector<ValueId> returns;
+  returns.reserve(taken.size());
   for (const int64_t index : taken) {
     returns.push_back(program.forward().returns[index]);
   }
