@@ -62,8 +62,9 @@ class GenerateCommand : public Command {
       fail<InputError>("--from-bytes prints one program, so it takes neither --count nor --out");
     }
     generator_.scope = scope_.scope();
-    generator_.gradients = gradients_.value_or(kUsualCallers.gradients);
-    generator_.calls = calls_.value_or(kUsualCallers.calls);
+    // Scripts that read these files call `inputs()`, so a `main` comes only on request.
+    generator_.gradients = gradients_.value_or(0);
+    generator_.calls = calls_.value_or(0);
     if (gradients_ > 0 && !admits_gradients(generator_.scope)) {
       fail<InputError>("--gradients: only a float tensor has a gradient, and --dtypes allows none");
     }

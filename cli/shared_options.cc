@@ -114,14 +114,16 @@ void declare_callers(Options& options, std::optional<int>& gradients, std::optio
       percent = static_cast<int>(parse_integer(value, 0, 100));
     };
   };
-  options.add("--gradients", "PERCENT",
-              text("Programs with a backward pass (default: {}; {} on external targets)",
-                   kUsualCallers.gradients, kExternalCallers.gradients),
-              into(gradients));
-  options.add("--calls", "PERCENT",
-              text("Programs that call forward twice (default: {}; {} on external targets)",
-                   kUsualCallers.calls, kExternalCallers.calls),
-              into(calls));
+  options.add(
+      "--gradients", "PERCENT",
+      text("Programs with a backward pass (fuzz: {}, or {} on external targets; generate: 0)",
+           kUsualCallers.gradients, kExternalCallers.gradients),
+      into(gradients));
+  options.add(
+      "--calls", "PERCENT",
+      text("Programs that call forward twice (fuzz: {}, or {} on external targets; generate: 0)",
+           kUsualCallers.calls, kExternalCallers.calls),
+      into(calls));
 }
 
 void declare_max_elements(Options& options, int64_t& max_elements) {
