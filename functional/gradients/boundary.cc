@@ -29,6 +29,7 @@ class GradientEpilogue {
       } else {
         plain_outputs.push_back(output);
         mark_if_odd(output);
+        keep_off_arguments(output);
       }
     }
     const WrappedInputs plain_inputs = plan_write_backs();
@@ -85,6 +86,19 @@ class GradientEpilogue {
         argument_on(output) != nullptr && std::ranges::count(inputs_.wrappers, output) == 0;
     if (lineage.is_severed || first != lineage.history.get() || is_new_view) {
       lineages_.note_oddity(output, "a view that was returned before it had any");
+    }
+  }
+
+  // The ordinary epilogue is not told of memory with gradients, and so might take it for a home.
+  void keep_off_arguments(const Tensor& output) {
+    if (argument_on(output) != nullptr) {
+      return;
+    }
+    const Tensor value = as_wrapper(output).shared().whole().tensor;
+    const auto holds_it = [&](const Tensor& each) { return &each.storage() == &value.storage(); };
+    if (std::ranges::any_of(inputs_.arguments, holds_it)) {
+      const Tensor whole = whole_of(output);
+      commit(whole, without_history(sync(whole)));
     }
   }
 
