@@ -6,6 +6,9 @@ from typing import Any
 import repairs
 from repairs import GAP, GAPPED, MATRIX
 
+MERGED = (
+    "x = torch.tensor([1.0, 2.0]); y = aten.view(x, [2]); z = torch.tensor(1.0); return (x, y, z)"
+)
 IN_THE_GAP = [
     (MATRIX, "aten.unsqueeze_(x, 0)"),
     (MATRIX, "aten.t_(x); aten.tril_(x)"),
@@ -22,6 +25,11 @@ class GapTest(repairs.RepairsTest):
         others = [
             (MATRIX, "aten.set_.default(x)"),
             (MATRIX, "v = aten.alias(x); aten.resize_(v, [1]); aten.set_(v, x, 0, [1])"),
+            # The written input is merged with another, and has to cross the break as itself.
+            (
+                MERGED,
+                "f = aten.fill(x, 0); w = aten.add_(y, 1); aten.resize_as_(w, z); return (f,)",
+            ),
         ]
         self.assert_in_the_gap("torch-aot-eager", IN_THE_GAP + others)
 
