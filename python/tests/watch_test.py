@@ -56,7 +56,7 @@ class Command(CommandTest):
         self.assertEqual((self.summary()["passed"], self.summary()["findings"]), (1, []))
 
     def test_a_terminated_script_leaves_a_minimal_finding_without_its_data(self):
-        self.watch(SCRIPT, "loses_writes", "terminated", exits=1)
+        self.watch("--time", "1h", SCRIPT, "loses_writes", "terminated", exits=1)
         (found,) = self.summary()["findings"]
         folder = self.folder / "viewsmith-out/findings" / found["id"]
         self.assertEqual((found["kind"], found["statements"]), ("input", 1))
@@ -71,7 +71,7 @@ class Command(CommandTest):
 
     def test_minimize_capture_prints_the_program_alone(self):
         target = "torch-compile:watched:loses_writes"
-        done = self.viewsmith("minimize", target, "--capture", SCRIPT, exits=0)
+        done = self.viewsmith("minimize", target, "--capture", "--time", "1h", SCRIPT, exits=0)
         self.assertIn("watched.py:", done.stderr)
         self.assertEqual(done.stdout.partition("def forward")[2].count("aten."), 1)
         self.assertTrue(viewsmith.check(done.stdout))
@@ -86,6 +86,15 @@ class InPython(CommandTest):
             watched.step(*watched.inputs())
         with self.assertRaisesRegex(viewsmith.InputError, "max_checks"):
             viewsmith.watch(max_checks=0).__enter__()
+
+    def test_what_is_unchecked_is_a_warning_and_a_file(self):
+        with (
+            self.assertWarnsRegex(viewsmith.UncheckedWarning, "graph 2 .*--max-bytes"),
+            viewsmith.watch(self.folder / "out", max_bytes=100),
+        ):
+            torch.compile(watched.step, backend=watched.right)(*watched.inputs())
+            torch.compile(torch.neg, backend=watched.right)(torch.ones(26))
+        self.assertRegex((self.folder / "out/unchecked.txt").read_text(), "^graph 2 .*104 bytes")
 
     def test_a_block_with_one_fails_and_keeps_it_when_time_is_out(self):
         def loses_writes(graph, examples):
@@ -106,7 +115,7 @@ class InPython(CommandTest):
 
         cache, x = watched.inputs()
         with mock.patch.dict(os.environ, self.environment):
-            program = viewsmith.minimize(watched.step, (cache, x), backend=loses_writes)
+            program = viewsmith.minimize(watched.step, (cache, x), backend=loses_writes, time=3600)
         self.assertEqual(program.partition("def forward")[2].count("aten."), 1)
         self.assertTrue(torch.equal(cache, watched.inputs()[0]))
         with self.assertRaisesRegex(viewsmith.InputError, "nothing to minimize"):

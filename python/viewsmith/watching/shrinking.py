@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from pathlib import Path
 
 import torch
 
@@ -30,6 +31,9 @@ def shrink(report: Report, out: PathLike | None, seconds: float) -> tuple[Result
             unchecked=report.graphs - len(report.compared),
             backend=report.backend,
         )
+    if out is not None and report.unchecked:
+        lines = "".join(f"{each}\n" for each in report.unchecked)
+        Path(out, "unchecked.txt").write_text(lines, encoding="utf-8", errors="backslashreplace")
     return tuple({each.id: each for each in results}.values())
 
 
@@ -49,3 +53,5 @@ def _case(failure: Failure) -> Case:
             return dataclasses.replace(case, program=record_graph(failure.graph, failure.arguments))
     except CaptureError as error:
         return dataclasses.replace(case, why_no_program=str(error))
+    finally:
+        failure.arguments.clear()  # the program has its own copies
