@@ -251,8 +251,12 @@ PROFILES = {
         costly=True,
         screen="torch-aot-eager",
         below="torch-aot-eager",
-        # Its decompositions make the partitioner choose otherwise.
-        locators=[*_DYNAMO.locators, *_repairs("partitioner"), "viewsmith.targets.inductor"],
+        # Its decompositions make the partitioner choose otherwise than for aot_eager.
+        locators=[
+            *_DYNAMO.locators,
+            *_repairs("partitioner", "result_objects"),
+            "viewsmith.targets.inductor",
+        ],
     ),
     "torch-export-trace": _EXPORT_TRACE,
     "torch-export": replace(
