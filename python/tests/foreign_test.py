@@ -6,6 +6,7 @@ import sys
 import tempfile
 import unittest
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -16,7 +17,9 @@ from viewsmith.foreign import Case, minimize_cases, record_graph
 from viewsmith.foreign.reader import NotSupported, read_program
 from viewsmith.foreign.search import shrink
 from viewsmith.foreign.tracing import shows_unset_memory
-from viewsmith.foreign.trials import Mismatch, Outcome
+from viewsmith.foreign.trials import Mismatch, Outcome, TargetJudge
+from viewsmith.targets.promises import PROFILES
+from viewsmith.worker.layers import Layer
 
 sys.path.insert(0, str(TESTDATA))
 import model_backends  # noqa: E402
@@ -107,6 +110,20 @@ class Reading(unittest.TestCase):
         self.assertEqual(again.text(), program.text())
         with self.assertRaisesRegex(InputError, "cannot read the tensors"):
             read(text)
+
+
+class Judging(unittest.TestCase):
+    def test_only_a_view_of_new_memory_may_have_other_strides(self):
+        def packs(function, example_inputs):
+            return lambda x: [each.contiguous() for each in function(x)]
+
+        layer = Layer(packs, replace(PROFILES["torch-inductor"], uses_dynamo=False))
+        every_other = "z = aten.slice.Tensor(y, 0, 0, 3, 2)"
+        new = read(program_of("y = aten.gelu.default(x)", every_other, "return z"))
+        passed = read(program_of("y = aten.gelu_.default(x)", every_other, "return z"))
+        self.assertEqual(TargetJudge(layer)(new).verdict, "pass")
+        self.assertEqual(TargetJudge(layer, strict=True)(new).verdict, "mismatch")
+        self.assertIn("layout", [each.kind for each in TargetJudge(layer)(passed).mismatches])
 
 
 class Searching(unittest.TestCase):
