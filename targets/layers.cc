@@ -41,6 +41,37 @@ std::vector<Mismatch> not_due_to(const Located& located, const Mismatch& own,
   return all;
 }
 
+struct Traced {
+  Symptom symptom;
+  std::vector<Mismatch> rest;  // those that the bug which `symptom` names is not shown to cause
+};
+
+Traced trace_worst(Target& target, const Program& program, const Observation& expected,
+                   const std::vector<Mismatch>& mismatches, const Search& search) {
+  Mismatch worst = mismatches.front();
+  std::vector<Mismatch> own = mismatches;
+  int depth = 0;
+  for (Target* lower = target.lower_layer(); lower != nullptr; lower = lower->lower_layer()) {
+    const std::vector<Mismatch> below = all_departures(expected, lower->run(program));
+    std::vector<Mismatch> added = added_by_layer(own, below);
+    if (added.empty() && depth == 0 && gave_a_result(worst.kind)) {
+      own = with_the_unlisted(std::move(own), target, program, expected);
+      added = added_by_layer(own, below);
+    }
+    if (!added.empty()) {
+      worst = std::move(added.front());
+      break;
+    }
+    ++depth;
+  }
+  Symptom symptom = symptom_of(worst);
+  symptom.depth = depth;
+  Located located = find_cause(layer_at(target, depth), program, worst, search);
+  std::vector<Mismatch> rest = not_due_to(located, worst, mismatches);
+  symptom.cause = std::move(located.cause);
+  return {std::move(symptom), std::move(rest)};
+}
+
 }  // namespace
 
 Located find_cause(Target& layer, const Program& program, const Mismatch& mismatch,
@@ -75,43 +106,21 @@ Examined examine(Target& target, const Program& program, const Observation& expe
   if (verdict.kind != Verdict::Kind::Mismatch) {
     return {std::move(verdict), {}};
   }
-  Mismatch worst = verdict.mismatches.front();
-  std::vector<Mismatch> own = verdict.mismatches;
-  int depth = 0;
-  for (Target* lower = target.lower_layer(); lower != nullptr; lower = lower->lower_layer()) {
-    const std::vector<Mismatch> below = all_departures(expected, lower->run(program));
-    std::vector<Mismatch> added = added_by_layer(own, below);
-    if (added.empty() && depth == 0 && gave_a_result(worst.kind)) {
-      own = with_the_unlisted(std::move(own), target, program, expected);
-      added = added_by_layer(own, below);
-    }
-    if (!added.empty()) {
-      worst = std::move(added.front());
-      break;
-    }
-    ++depth;
+  auto [first, rest] = trace_worst(target, program, expected, verdict.mismatches, search);
+  if (!search.is_known || rest.empty() || !search.is_known(first)) {
+    return {std::move(verdict), std::move(first)};
   }
-  Symptom symptom = symptom_of(worst);
-  symptom.depth = depth;
-  Located located = find_cause(layer_at(target, depth), program, worst, search);
-  std::vector<Mismatch> rest = not_due_to(located, worst, verdict.mismatches);
-  symptom.cause = std::move(located.cause);
-  return {std::move(verdict), std::move(symptom), std::move(rest)};
-}
-
-Examined look_past_known(Target& target, const Program& program, const Observation& expected,
-                         Examined seen, const IsKnown& is_known) {
-  for (Examined next = seen; is_known && !next.rest.empty() && is_known(next.symptom);) {
-    const size_t before = next.rest.size();
-    next.verdict.mismatches = std::move(next.rest);
-    next = examine(target, program, expected, std::move(next.verdict));
-    if (!is_known(next.symptom)) {
-      return next;
+  while (!rest.empty()) {
+    Traced next = trace_worst(target, program, expected, rest, {});
+    if (!search.is_known(next.symptom)) {
+      verdict.mismatches = std::move(rest);
+      return {std::move(verdict), std::move(next.symptom)};
     }
     // The located mismatch may be one that no verdict lists.
-    next.rest.resize(std::min(next.rest.size(), before - 1));
+    next.rest.resize(std::min(next.rest.size(), rest.size() - 1));
+    rest = std::move(next.rest);
   }
-  return seen;
+  return {std::move(verdict), std::move(first)};
 }
 
 Examined examine(Target& target, const Program& program, bool strict, const Search& search) {

@@ -14,17 +14,22 @@ namespace viewsmith {
 struct Examined {
   Verdict verdict;
   Symptom symptom;
-  std::vector<Mismatch> rest;  // those that the bug which `symptom` names is not shown to cause
 };
 
 // What a layer's mismatches add to those of the layer below. An exception is the same only if it
 // comes from the same place.
 std::vector<Mismatch> added_by_layer(std::vector<Mismatch> own, std::span<const Mismatch> below);
 
+using IsKnown = std::function<bool(const Symptom&)>;
+
 // How far to look for the guilty pass.
 struct Search {
   bool for_pass = true;
   const Cause* expected = nullptr;  // as for Target::locate()
+
+  // A known bug must not hide another in the same program. If this is set, the first failure that
+  // is not known is examined, if there is one.
+  IsKnown is_known;
 };
 
 // Follows a mismatch down the target's layers. The symptom is that of the highest layer which adds
@@ -34,12 +39,6 @@ Examined examine(Target& target, const Program& program, const Observation& expe
 
 // The same for check()'s verdict.
 Examined examine(Target& target, const Program& program, bool strict, const Search& search = {});
-
-// A known bug must not hide another in the same program. Gives the first failure among `seen` and
-// its rest that is not known, or else `seen`.
-using IsKnown = std::function<bool(const Symptom&)>;
-Examined look_past_known(Target& target, const Program& program, const Observation& expected,
-                         Examined seen, const IsKnown& is_known);
 
 // The cause of a mismatch that this layer adds, with its layer and frame filled in.
 Located find_cause(Target& layer, const Program& program, const Mismatch& mismatch,

@@ -129,12 +129,12 @@ class Supervisor {
   // The failures that were not sorted yet are checked again. False if that is interrupted.
   bool take_over(const Summary& earlier) {
     std::vector<LeftOver> unsorted = left_over_from(earlier, options_, target_, output_);
-    std::vector<CheckResult> tried = answer_each<CheckResult>(unsorted.size(), [&](size_t i) {
+    auto answers = answer_each<std::vector<CheckResult>>(unsorted.size(), [&](size_t i) {
       return CheckTask{.programs = {unsorted[i].program},
                        .alone = 1,
                        .known_bugs = triage_.causes().known_bugs()};
     });
-    if (tried.size() != unsorted.size()) {
+    if (answers.size() != unsorted.size()) {
       return false;
     }
     started_ = monotonic_seconds() - earlier.seconds;
@@ -157,12 +157,13 @@ class Supervisor {
     summary_.lost += std::ssize(earlier.bookmark.unsorted) - std::ssize(unsorted);
     for (size_t i = 0; i < unsorted.size(); ++i) {
       LeftOver& each = unsorted[i];
-      tried[i].packing = each.is_pack ? CheckResult::Packing::Breaks : tried[i].packing;
-      if (tried[i].seen.verdict.kind == Verdict::Kind::Mismatch) {
-        count_failure(each.index, std::move(tried[i]), std::move(each.program), each.is_on_disk);
+      CheckResult& tried = answers[i].front();
+      tried.packing = each.is_pack ? CheckResult::Packing::Breaks : tried.packing;
+      if (tried.seen.verdict.kind == Verdict::Kind::Mismatch) {
+        count_failure(each.index, std::move(tried), std::move(each.program), each.is_on_disk);
       } else {
         if (!is_probe(each.index)) {
-          count(each.index, std::move(tried[i]), &each.program);
+          count(each.index, std::move(tried), &each.program);
         }
         no_longer_failing_.push_back(each.index);
       }
@@ -200,7 +201,7 @@ class Supervisor {
         auto news = each.first->poll();
         Result* result = std::get_if<Result>(&news);
         if (result != nullptr) {
-          answers[each.second] = std::move(std::get<std::vector<Answer>>(*result).front());
+          answers[each.second] = std::move(std::get<Answer>(*result));
         }
         return result != nullptr;
       });
@@ -332,7 +333,7 @@ class Supervisor {
     }
   }
 
-  static void take(const Assignment& /*done*/, const std::vector<EntryStatus>& /*statuses*/) {
+  static void take(const Assignment& /*done*/, const EntryStatus& /*status*/) {
     fail<InternalError>("known entries are rechecked before any work is handed out");
   }
 

@@ -171,7 +171,7 @@ class Job::Child {
       for_skipping = for_skipping | signature.essentials;
     }
     const TraitSet for_counting = for_skipping | traits_tagged(TraitTag::Counted);
-    const IsKnown is_known = is_one_of(task.known_bugs);
+    const Search search{.is_known = is_one_of(task.known_bugs)};
     GeneratorOptions generator = options_.generator();
     for (uint64_t index = task.first; index < task.end; index += task.step) {
       progress_.index = index;
@@ -210,9 +210,7 @@ class Job::Child {
         result.indices.push_back(index);
         const Program& program = refuted ? *refuted : generated.program;
         const Observation& expected = refuted ? reference::run(*refuted) : generated.expected;
-        result.seen.push_back(
-            look_past_known(*isolated_, program, expected,
-                            examine(*isolated_, program, expected, std::move(verdict)), is_known));
+        result.seen.push_back(examine(*isolated_, program, expected, std::move(verdict), search));
       }
     }
     if (statistics) {
@@ -227,35 +225,28 @@ class Job::Child {
     for (const Program& program : task.programs) {
       candidates.push_back({program, isolated_->contract().expect(program)});
     }
+    const Search search{.is_known = is_one_of(task.known_bugs)};
     std::vector<CheckResult> all;
     for (const auto& [program, expected] : std::span(candidates).first(task.alone)) {
       all.push_back({examine(*isolated_, program, expected,
-                             check(*isolated_, program, expected, options_.strict))});
+                             check(*isolated_, program, expected, options_.strict), search)});
     }
     std::ranges::move(try_packed(*isolated_, std::span(candidates).subspan(task.alone), task.audits,
-                                 options_.strict),
+                                 options_.strict, search),
                       std::back_inserter(all));
-    const IsKnown is_known = is_one_of(task.known_bugs);
-    for (size_t i = 0; i < all.size(); ++i) {
-      const Program& program = all[i].pack ? *all[i].pack : candidates[i].program;
-      if (!all[i].seen.rest.empty() && all[i].packing != CheckResult::Packing::BreaksAlike) {
-        all[i].seen = look_past_known(*isolated_, program, isolated_->contract().expect(program),
-                                      std::move(all[i].seen), is_known);
-      }
-    }
     for (size_t i = 0; options_.prove && i < all.size(); ++i) {
       Examined& seen = all[i].seen;
       if (const std::optional<Program> refuted =
               try_other_values(*isolated_, candidates[i].program, candidates[i].expected,
                                options_.strict, seen.verdict)) {
-        seen = examine(*isolated_, *refuted, reference::run(*refuted), seen.verdict);
+        seen = examine(*isolated_, *refuted, reference::run(*refuted), seen.verdict, search);
       }
     }
     return all;
   }
 
-  std::vector<EntryStatus> perform(const RecheckTask& task) {
-    return {try_entry(options_.known[task.entry], *isolated_, options_.strict)};
+  EntryStatus perform(const RecheckTask& task) {
+    return try_entry(options_.known[task.entry], *isolated_, options_.strict);
   }
 
   std::optional<Reduction> perform(const MinimizeTask& task) {

@@ -25,7 +25,7 @@ struct ScanTask {
   uint64_t end = 0;
   uint64_t step = 1;
   std::vector<Signature> avoided;
-  std::vector<Symptom> known_bugs;  // see look_past_known()
+  std::vector<Symptom> known_bugs;  // for Search::is_known
 };
 
 struct ScanResult {
@@ -44,7 +44,7 @@ struct CheckTask {
   std::vector<Program> programs;
   size_t alone = 0;                 // so many, from the first, are kept out of the pack
   size_t audits = 0;                // see try_packed()
-  std::vector<Symptom> known_bugs;  // see look_past_known()
+  std::vector<Symptom> known_bugs;  // for Search::is_known
 };
 
 // Gives an EntryStatus for this position in CampaignOptions::known.
@@ -70,7 +70,7 @@ struct DiagnoseTask {
 };
 
 using Task = std::variant<ScanTask, CheckTask, RecheckTask, MinimizeTask, DiagnoseTask, LearnTask>;
-using Result = std::variant<ScanResult, std::vector<CheckResult>, std::vector<EntryStatus>,
+using Result = std::variant<ScanResult, std::vector<CheckResult>, EntryStatus,
                             std::optional<Reduction>, Diagnosis, LearnResult>;
 
 // A scan that did not come back, and the program that it was on.

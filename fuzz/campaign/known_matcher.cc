@@ -41,11 +41,10 @@ const KnownEntry* KnownMatcher::match(const Program& failing, const Observation&
   subject_.is_known = [this](const Symptom& each) {
     return each.cause.names_a_bug() && match_cause(each) != nullptr;
   };
-  Suspect suspect{failing,
-                  look_past_known(*target_, failing, expected,
-                                  examine(*target_, failing, expected, verdict), subject_.is_known)
-                      .symptom,
-                  find_traits(failing, expected, traits_tagged(TraitTag::Essential)).traits};
+  Suspect suspect{
+      failing,
+      examine(*target_, failing, expected, verdict, {.is_known = subject_.is_known}).symptom,
+      find_traits(failing, expected, traits_tagged(TraitTag::Essential)).traits};
   const std::string source = print_program(failing);
   for (Entry& entry : entries_) {
     if (is_its_program(entry, source, suspect.symptom)) {

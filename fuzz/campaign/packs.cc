@@ -16,10 +16,11 @@ bool fails(const Verdict& verdict) {
 
 class Batch {
  public:
-  Batch(Target& target, std::span<const Candidate> candidates, bool strict)
+  Batch(Target& target, std::span<const Candidate> candidates, bool strict, const Search& search)
       : target_(target),
         candidates_(candidates),
         strict_(strict),
+        search_(search),
         packed_(check_all(target, candidates, strict)),
         tried_(candidates.size()) {}
 
@@ -49,7 +50,7 @@ class Batch {
   const Verdict& take(size_t member, Verdict verdict) {
     const Candidate& candidate = candidates_[member];
     tried_[member].seen =
-        examine(target_, candidate.program, candidate.expected, std::move(verdict));
+        examine(target_, candidate.program, candidate.expected, std::move(verdict), search_);
     return tried_[member].seen.verdict;
   }
 
@@ -74,7 +75,7 @@ class Batch {
       }
       joined = join_programs(programs);
       target_.refresh();
-      seen = examine(target_, *joined, strict_);
+      seen = examine(target_, *joined, strict_, search_);
     }
     for (const size_t member : members) {
       CheckResult& tried = tried_[member];
@@ -118,6 +119,7 @@ class Batch {
   Target& target_;
   std::span<const Candidate> candidates_;
   bool strict_;
+  const Search& search_;
   std::vector<Packed> packed_;
   std::vector<CheckResult> tried_;  // each starts as a pass
 };
@@ -125,8 +127,8 @@ class Batch {
 }  // namespace
 
 std::vector<CheckResult> try_packed(Target& target, std::span<const Candidate> candidates,
-                                    size_t audits, bool strict) {
-  return Batch(target, candidates, strict).settle(audits);
+                                    size_t audits, bool strict, const Search& search) {
+  return Batch(target, candidates, strict, search).settle(audits);
 }
 
 }  // namespace viewsmith::campaign

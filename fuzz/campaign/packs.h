@@ -29,6 +29,6 @@ struct CheckResult {
 // Runs the programs as a batch. All that do not pass there are run again alone, and so are `audits`
 // of those that do. If one of these fails, the other passes are run alone too.
 std::vector<CheckResult> try_packed(Target& target, std::span<const Candidate> candidates,
-                                    size_t audits, bool strict);
+                                    size_t audits, bool strict, const Search& search = {});
 
 }  // namespace viewsmith::campaign

@@ -33,6 +33,11 @@ bool is_waiting(const Failure& failure, Failure::State state) {
   return failure.state == state && !failure.in_flight && !failure.is_out_of_time;
 }
 
+// They will be one finding, for all that can be told before either is minimized.
+bool are_twins(const Symptom& one, const Symptom& other) {
+  return one.has_same_cause(other) || (!one.message.empty() && one == other);
+}
+
 // On an external target a crash costs a restart, a hang a timeout, and an exception cannot be
 // packed.
 int64_t max_tests_for(MismatchKind kind) {
@@ -119,10 +124,9 @@ std::optional<Assignment> Scheduler::next_on_external(const TimeLeft& time_left)
   Failure* best = nullptr;
   for (Failure& failure : triage_.failures()) {
     const auto is_its_twin = [&](const Failure& other) {
-      return other.in_flight &&
-             (other.symptom.has_same_cause(failure.symptom) ||
-              (other.symptom == failure.symptom &&
-               (!other.symptom.message.empty() || (other.from_pack && failure.from_pack))));
+      const bool in_packs = other.from_pack && failure.from_pack;
+      return other.in_flight && (are_twins(other.symptom, failure.symptom) ||
+                                 (in_packs && other.symptom == failure.symptom));
     };
     if (is_waiting(failure, Failure::State::Unexplained) &&
         (minor_has_time || !is_minor(failure.symptom.kind) || failure.known_cause) &&
@@ -359,8 +363,7 @@ double Scheduler::count_open_cases() const {
   std::vector<const Symptom*> open;
   for (const Failure& failure : triage_.failures()) {
     const auto is_its_twin = [&](const Symptom* other) {
-      return other->has_same_cause(failure.symptom) ||
-             (!other->message.empty() && *other == failure.symptom);
+      return are_twins(*other, failure.symptom);
     };
     if (failure.state == Failure::State::Unexplained && !failure.is_audited &&
         std::ranges::none_of(open, is_its_twin)) {

@@ -54,12 +54,9 @@ struct Quarry {
            (!is_wrong_gradient || find_wrong_gradient(seen.verdict) != nullptr);
   }
 
-  Examined examine_in(Target& target, const Program& program, const Search& search = {}) const {
-    const Observation expected = target.contract().expect(program);
-    return look_past_known(
-        target, program, expected,
-        examine(target, program, expected, check(target, program, expected, strict), search),
-        is_known);
+  Examined examine_in(Target& target, const Program& program, Search search = {}) const {
+    search.is_known = is_known;
+    return examine(target, program, strict, search);
   }
 
   bool is_kept_in(const Examined& seen) const {

@@ -25,7 +25,7 @@ struct Subject {
   double timeout_seconds = 0;
   bool strict = false;
   size_t pack = 0;   // candidates in one function; 0 takes the target's own number
-  IsKnown is_known;  // see look_past_known(); may be empty
+  IsKnown is_known;  // as in Search; may be empty
 };
 
 struct Reduction {

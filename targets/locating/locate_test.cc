@@ -70,9 +70,8 @@ TEST(Locate, EitherOfTwoBugsInAProgramIsFoundBehindTheOther) {
       on_two_matrices("t = aten.transpose(x, 0, 1); aten.add_(t, 1); return aten.clone(y)"));
   for (const auto& [known, other] : {std::pair{"inverse", "rewrite"}, {"rewrite", "inverse"}}) {
     const std::string pass = known;
-    const Examined seen =
-        look_past_known(*target, program, reference::run(program), examine(*target, program, false),
-                        [&](const Symptom& each) { return each.cause.pass == pass; });
+    const IsKnown is_known = [&](const Symptom& each) { return each.cause.pass == pass; };
+    const Examined seen = examine(*target, program, false, {.is_known = is_known});
     EXPECT_EQ(seen.symptom.cause.pass, other);
   }
 }
