@@ -79,7 +79,12 @@ class FunctionalizeCommand : public Command {
     const auto remove = remove_ == "mutations" ? functional::Remove::Mutations
                                                : functional::Remove::MutationsAndViews;
     functional::Report report;
-    const Program pure = PureGraphs(file.program, remove, &report).as_printed();
+    Program pure;
+    try {
+      pure = PureGraphs(file.program, remove, &report).as_printed();
+    } catch (const LimitError& error) {
+      fail<InputError>("{}: {}", printable(path_), error.what());
+    }
     print(source_lines_ ? print_with_source_lines(pure) : print_program(pure));
     if (report_) {
       print(report_comments(report, pure));

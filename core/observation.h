@@ -27,6 +27,12 @@ enum class Status : uint8_t {
 
 std::string_view status_name(Status status);
 
+// What an element of a gradient leaves open.
+struct Latitude {
+  double slack = 0;  // if the run is inexact: how far rounding in terms that cancel may move it
+  bool is_convention = false;
+};
+
 struct ObservedTensor {
   Layout layout;
   int32_t storage = 0;  // equal for tensors that share memory
@@ -36,7 +42,7 @@ struct ObservedTensor {
   // Set by the reference if it is a gradient or was computed from one. Its layout and its aliasing
   // then promise nothing.
   bool is_gradient = false;
-  double slack = 0;  // if inexact: how far rounding in terms that cancel may move its elements
+  std::vector<Latitude> latitudes;  // then by row-major position
 
   // The element at a row-major position, as the Python number that it equals.
   Scalar value(int64_t position) const;

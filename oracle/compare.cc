@@ -144,11 +144,7 @@ class Comparison {
   }
 
   void compare_tensor(Place place, const ObservedTensor& want, const ObservedTensor& got) {
-    const bool shows_gradients = actual_.shown.gradients;
-    if (want.is_gradient && !shows_gradients) {
-      return;
-    }
-    if (shows_gradients && want.requires_grad != got.requires_grad) {
+    if (actual_.shown.gradients && want.requires_grad != got.requires_grad) {
       report(MismatchKind::Gradient, place, need_text(want), need_text(got));
     }
     if (!same_shape(want, got)) {
@@ -163,7 +159,8 @@ class Comparison {
       const int64_t width = item_size(want.layout.dtype);
       for (int64_t at = 0; at < std::ssize(want.elements); at += width) {
         if (fills_mismatch(kind, place, at / width, want.layout.dtype, &want.elements[at],
-                           &got.elements[at], want.slack)) {
+                           &got.elements[at],
+                           want.is_gradient ? want.latitudes[at / width].slack : 0)) {
           break;
         }
       }

@@ -18,6 +18,17 @@ void put_bytes(const Number& number, std::byte* bytes) {
   std::memcpy(bytes, &number.bits, static_cast<size_t>(item_size(number.dtype)));
 }
 
+std::vector<Latitude> latitudes_of(const Layout& layout, const VersionCounter& memory) {
+  std::vector<Latitude> latitudes;
+  if (memory.is_gradient) {
+    for_each_position(layout.size, [&](const Dims& position) {
+      latitudes.push_back(memory.latitudes.empty() ? memory.widest
+                                                   : memory.latitudes[offset_of(layout, position)]);
+    });
+  }
+  return latitudes;
+}
+
 // Numbers storages in order of first appearance.
 class Numbering {
  public:
@@ -74,7 +85,7 @@ class Recorder {
       if (const Variable* variable = tensor->variable.get()) {
         observed.back().requires_grad = variable->requires_grad();
         observed.back().is_gradient = variable->counter->is_gradient;
-        observed.back().slack = variable->counter->slack;
+        observed.back().latitudes = latitudes_of(tensor->layout, *variable->counter);
       }
     }
   }

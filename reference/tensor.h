@@ -115,6 +115,9 @@ class Storage {
   // The first uninitialised byte before `end`.
   std::optional<int64_t> find_uninitialised(int64_t end) const;
 
+  // Eager may give the very memory of a weight or of another gradient as a gradient.
+  bool may_be_shared = false;
+
   StorageId id = kUnnamedStorage;
   std::optional<StatementRef> origin;  // what made it, or last made it longer
 

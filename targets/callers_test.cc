@@ -103,6 +103,8 @@ TEST(JudgingCallers, WhereEagerFindsASavedTensorOverwrittenOnlyThatErrorOrTheTru
 TEST(JudgingCallers, AnotherConventionIsNeitherAPassNorAFinding) {
   const Program program = training("    return aten.relu(x)", "[1.0, 0.0]");
   EXPECT_EQ(judge_spoiled(program, spoil_gradient).kind, Verdict::Kind::Refused);
+  const Program kink_elsewhere = training("    return aten.relu(x)", "[0.0, 1.0]");
+  EXPECT_EQ(judge_spoiled(kink_elsewhere, spoil_gradient).kind, Verdict::Kind::Mismatch);
   EXPECT_EQ(
       judge_spoiled(program, [](Observation& seen) { seen.outputs[0].elements[3] = {}; }).kind,
       Verdict::Kind::Mismatch);
@@ -120,6 +122,12 @@ TEST(JudgingCallers, TermsThatCancelLeaveRoomForTheirRounding) {
   };
   EXPECT_EQ(off_by(0.0005).kind, Verdict::Kind::Pass);
   EXPECT_EQ(off_by(0.1).kind, Verdict::Kind::Mismatch);
+}
+
+TEST(JudgingCallers, OneElementsLargeTermsExcuseNoOther) {
+  const Program program =
+      training("    huge = torch.tensor([123456789.1, 0.1])\n    return aten.mul(x, huge)");
+  EXPECT_EQ(judge_spoiled(program, spoil_gradient).kind, Verdict::Kind::Mismatch);
 }
 
 TEST(JudgingCallers, OnlyThePassShowsGradients) {

@@ -35,8 +35,24 @@ bool raises_as_eager(const Observation& expected, const Outcome& outcome) {
           says("another view of its base has been modified"));  // as it does for a saved piece
 }
 
-bool is_wrong_gradient(const Mismatch& mismatch) {
-  return mismatch.kind == MismatchKind::Gradient && mismatch.position.has_value();
+// Whether each wrong element of a gradient is only eager's convention.
+bool differs_by_convention(const Observation& expected, const Observation& actual) {
+  const auto is_convention = [&](const Mismatch& mismatch) {
+    if (mismatch.kind != MismatchKind::Gradient || !mismatch.position) {
+      return false;
+    }
+    const auto& side =
+        mismatch.place.part == Place::Part::Input ? expected.inputs : expected.outputs;
+    const std::vector<Latitude>& latitudes = side[mismatch.place.index].latitudes;
+    return latitudes[*mismatch.position].is_convention &&
+           std::ranges::all_of(mismatch.further, [&](const WrongElement& element) {
+             return latitudes[element.position].is_convention;
+           });
+  };
+  const std::vector<Mismatch> all = compare(expected, actual, std::numeric_limits<size_t>::max());
+  return std::ranges::all_of(all, [&](const Mismatch& each) {
+    return each.kind != MismatchKind::Gradient || is_convention(each);
+  });
 }
 
 std::vector<Mismatch> departures(const Observation& expected, const Outcome& outcome,
@@ -143,7 +159,9 @@ Verdict judge(const Contract& contract, const Program& program, const Observatio
     return without_comparison(Verdict::Kind::Refused, outcome.message);
   }
   if (!strict && !expected.convention.empty() && !mismatches.empty() &&
-      std::ranges::all_of(mismatches, is_wrong_gradient)) {
+      std::ranges::count(mismatches, MismatchKind::Gradient, &Mismatch::kind) ==
+          std::ssize(mismatches) &&
+      differs_by_convention(expected, outcome.observation)) {
     return without_comparison(
         Verdict::Kind::Refused,
         "the gradient differs, but is only a convention: " + expected.convention);

@@ -81,6 +81,13 @@ TEST(Callers, MisuseGetsAPlaceAndACause) {
   }
 }
 
+TEST(Callers, DroppedResultsAreNotTakenForALaterList) {
+  EXPECT_EQ(caller_error("def forward(x):\n    aten.neg_(x)\n"
+                         "def main(forward):\n    x = torch.tensor([1.0])\n    forward(x)\n"
+                         "    pieces = aten.split(x, 1)\n    return pieces[0]\n"),
+            "no error");
+}
+
 TEST(Callers, BesideInputsABranchMayStillBeNamedMain) {
   EXPECT_EQ(caller_error("def main(x):\n    return aten.neg(x)\n"
                          "def inputs():\n    return torch.tensor([1.0])\n"

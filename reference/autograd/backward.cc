@@ -58,7 +58,14 @@ Differentiator::Results Differentiator::differentiate(const Call& call, Tensors 
   if (roots.empty() || leaves.empty()) {
     fail("it needs at least one output and one input");
   }
+  if (weights.empty() && !std::holds_alternative<None>(call.at("grad_outputs"))) {
+    fail("`grad_outputs` is empty; give a weight for each output, or leave it out");
+  }
   check_weights(span_of(roots), span_of(weights));
+  if (std::ranges::any_of(weights,
+                          [](const TensorPtr& each) { return each->variable->requires_grad(); })) {
+    stop(Status::Undefined, *call.op, "a weight requires grad, and so may a gradient; detach it");
+  }
   const Graph::Passage passage = pass_graph(span_of(roots), span_of(leaves));
   taping_.begin_call(0, 0);
   Sweep sweep(tape_);
@@ -82,6 +89,14 @@ Differentiator::Results Differentiator::differentiate(const Call& call, Tensors 
   if (inexact && wants_clean_backward) {
     return gradients;  // a generator takes the call back
   }
+  // Neither a call's formula nor a user's backward says which elements it concerns.
+  if (passage.obstacle || (is_convention && !applied_.empty())) {
+    for (const TensorPtr& gradient : gradients) {
+      VersionCounter& memory = *gradient->variable->counter;
+      memory.widest.is_convention = true;
+      std::ranges::for_each(memory.latitudes, [](Latitude& each) { each.is_convention = true; });
+    }
+  }
   if (is_convention && convention_.empty()) {
     convention_ = passage.obstacle ? passage.obstacle.reason : describe(sweep.convention);
   }
@@ -93,7 +108,7 @@ Differentiator::Results Differentiator::differentiate(const Call& call, Tensors 
     graph_.free(passage);
   }
   for (const TensorPtr& weight : weights) {
-    weight->variable->counter->may_be_shared = true;
+    weight->storage->may_be_shared = true;
   }
   for (const TensorPtr& gradient : gradients) {
     gradients_.push_back(observe_tensor(*gradient));
@@ -147,16 +162,19 @@ void Differentiator::seed(Sweep& sweep, const Tensor& root, const Tensor* weight
 
 TensorPtr Differentiator::make_gradient(const Sweep& sweep, const Places& tensor) {
   std::vector<Scalar> values;
-  double slack = 0;
+  VersionCounter memory{.is_gradient = true};
   for (const TapePlace place : tensor.of) {
     const Adjoint adjoint = place == kConstant ? Adjoint() : sweep[place];
     values.emplace_back(adjoint.value);
-    slack = std::max(slack, std::ldexp(adjoint.magnitude, kSlackBits - adjoint.digits));
+    memory.latitudes.push_back(
+        {std::ldexp(adjoint.magnitude, kSlackBits - adjoint.digits), adjoint.is_convention});
+    widen(memory.widest, memory.latitudes.back());
   }
   const Call literal{&literal_operator(),
                      {std::move(values), tensor.layout.size, tensor.layout.dtype}};
   TensorPtr gradient = Runner::execute(literal, {}).front();
-  *gradient->variable->counter = {.may_be_shared = true, .is_gradient = true, .slack = slack};
+  *gradient->variable->counter = std::move(memory);
+  gradient->storage->may_be_shared = true;
   return gradient;
 }
 

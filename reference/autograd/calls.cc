@@ -68,7 +68,7 @@ Differentiator::Results Differentiator::execute(const Call& call, Tensors tensor
   }
   const auto is_unsure = [](const TensorPtr& each) {
     const VersionCounter& counter = *each->variable->counter;
-    return counter.is_gradient && (counter.may_be_shared || each->layout.rank() > 1);
+    return counter.is_gradient && (each->storage->may_be_shared || each->layout.rank() > 1);
   };
   if (calls_forward(op) && std::ranges::any_of(tensors, is_unsure)) {
     stop(Status::Undefined, op,

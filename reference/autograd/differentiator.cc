@@ -87,7 +87,7 @@ void Differentiator::check_gradient_use(const Call& call, Tensors tensors) {
   Ambiguity& ambiguity = frame_.ambiguity;
   for (const Slot slot : written_slots(call)) {
     const VersionCounter& counter = *tensors[slot]->variable->counter;
-    if (counter.may_be_shared) {
+    if (tensors[slot]->storage->may_be_shared) {
       ambiguity.undefine("writes a gradient or a weight, which may share memory; write a clone");
     }
     ambiguity.inexact |= keeps_saved_tensors && bumps_ && counter.is_saved;
@@ -191,6 +191,11 @@ void Differentiator::plan_saving(const Call& call, Tensors tensors, std::optiona
     if (name == "result" || name == "positions") {
       pending.saved_results.push_back(name == "result" ? 0 : 1);
     }
+    // A number in the place of a tensor is saved as one.
+    if (const std::optional<size_t> position = call.op->schema.find(name)) {
+      pending.node.holds_memory |= call.parameter(*position).type == ParameterType::Tensor &&
+                                   std::holds_alternative<Scalar>(call.arguments[*position]);
+    }
     for_each_slot_of(call, member, [&](Slot slot, const Parameter& parameter) {
       if (parameter.name != name) {
         return;
@@ -284,7 +289,7 @@ void Differentiator::give_variable(const Call& call, Slot result) {
     const VersionCounter& operand = *frame_[slot].tensor->variable->counter;
     if (!frame_.is_argument(root) || slot == root) {
       variable.counter->is_gradient |= operand.is_gradient;
-      variable.counter->slack = std::max(variable.counter->slack, operand.slack);
+      widen(variable.counter->widest, operand.widest);
     }
   }
   if (variable.kind == Variable::Kind::Base) {

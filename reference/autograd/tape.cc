@@ -59,10 +59,17 @@ void Sweep::run_down_to(TapePlace first) {
 
 void Sweep::pass_back(TapePlace place) {
   Adjoint& own = adjoints_[static_cast<size_t>(place)];
+  const TapeNode& node = tape_[place];
+  // Another convention may pass something back where eager's passes nothing.
+  const bool is_open = node.convention != Convention::None && own.magnitude != 0;
+  for (const TapeNode::Edge& edge : node.edges) {
+    if (edge.from != kConstant && (is_open || own.is_convention)) {
+      adjoints_[static_cast<size_t>(edge.from)].is_convention = true;
+    }
+  }
   if (own.magnitude == 0) {
     return;
   }
-  const TapeNode& node = tape_[place];
   own.digits = std::min(own.digits, float_format(node.dtype).digits);
   inexact = inexact || !is_exact_in(node.dtype, own);
   convention = std::max(convention, node.convention);

@@ -50,6 +50,8 @@ struct Adjoint {
   TapePlace heaviest = kConstant;
   double heaviest_magnitude = 0;
   int32_t readers = 0;
+
+  bool is_convention = false;
 };
 
 class Tape {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -41,11 +42,17 @@ struct VersionCounter {
   int64_t version = 0;
   bool is_saved = false;
 
-  // Eager may give the very memory of a weight or of another gradient as a gradient.
-  bool may_be_shared = false;
   bool is_gradient = false;  // or computed from one
-  double slack = 0;
+
+  // By offset for a gradient itself. What is computed from one has the widest for all its elements.
+  std::vector<Latitude> latitudes;
+  Latitude widest;
 };
+
+inline void widen(Latitude& latitude, const Latitude& other) {
+  latitude.slack = std::max(latitude.slack, other.slack);
+  latitude.is_convention = latitude.is_convention || other.is_convention;
+}
 
 // What autograd knows of one tensor object.
 struct Variable {

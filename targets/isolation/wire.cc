@@ -59,7 +59,7 @@ void transfer(Wire& wire, Mismatch& mismatch) {
 
 void transfer(Wire& wire, ObservedTensor& tensor) {
   wire(tensor.layout, tensor.storage, tensor.elements, tensor.requires_grad, tensor.is_gradient,
-       tensor.slack);
+       tensor.latitudes);
 }
 
 void transfer(Wire& wire, Observation& observation) {

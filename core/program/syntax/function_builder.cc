@@ -169,6 +169,7 @@ void FunctionBuilder::add_statement(Location location, std::span<const Expressio
     source_.fail(value.offset, "this statement does nothing; expected a call or an assignment");
   }
   if (std::optional<ValueId>& unused = function_.body.back().result; unused) {
+    forward_results_.erase(*unused);  // its id is given out again
     unused.reset();
     function_.value_names.pop_back();
   }
