@@ -121,7 +121,9 @@ void Lineages::after(const Call& call, TensorSpan tensors, const Tensors& result
     const auto source = std::ranges::find_if(tensors, shares);
     if (source == tensors.end()) {
       if (passes) {
-        if (result.layout().numel() == 0 && call.op->has(Tag::AddressesStorage)) {
+        const Operator& op = *call.op;
+        if (result.layout().numel() == 0 && (op.has(Tag::AddressesStorage) || op.has(Tag::Copies) ||
+                                             op.family == Family::ViewScatter)) {
           note_oddity(result, "an empty copy of part of a storage");
         }
         give_gradient(result);
