@@ -59,6 +59,17 @@ class CallersTest(CommandTest):
         verdicts = self.verdicts("torch-compile:callers:backend", *programs, exits=1)
         self.assertEqual(verdicts, [verdict for *_, verdict in cases])
 
+    def test_a_repair_names_a_wrong_gradient_only_if_it_cures_all(self):
+        self.environment["PYTHONPATH"] = str(TESTDATA / "aot_faults")  # which spoils `sub_`
+        main = [*BACKWARD[:3], "v = r[0]", "y = aten.add.Tensor(v, x)", *BACKWARD[4:]]
+        programs = [self.program(main), self.program(main)]
+        for program, write in zip(programs, ["add_", "sub_"], strict=True):
+            body = f"y = aten.detach.default(x)\n    aten.{write}.Tensor(y, x, alpha=3)"
+            program.write_text(program.read_text().replace("y = aten.mul.Tensor(x, 2)", body))
+        done = self.viewsmith("check", "torch-aot-eager", "--cause", "--json", *programs, exits=1)
+        passes = [json.loads(line)["cause"]["pass"] for line in done.stdout.splitlines()]
+        self.assertEqual(passes, ["output_aliases", "unknown"])
+
     def test_a_plugin_gets_copies_as_examples_and_may_not_hand_back(self):
         programs = [self.program(BACKWARD), self.program(BACKWARD, gain=3)]
         verdicts = self.verdicts("python:callers:plugin", *programs, exits=0)

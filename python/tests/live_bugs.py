@@ -22,6 +22,7 @@ _CALLS_THAT_EAGER_FAILS = {
     "alpha-out-in-branch": r"\.Scalar_out\(",
     "parted-inputs-in-branch": r"\.set_\.",
     "scatter-keeps-replaced-gradient": r"\.as_strided_scatter\.",
+    "scatter-gradient-lacks-offset": r"\.as_strided_scatter\.",
     "foreach-over-aliases-scales-gradient-once": r"\._foreach_\w+_\.",
 }
 

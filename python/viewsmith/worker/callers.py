@@ -31,12 +31,15 @@ def call_main(
         nonlocal calls
         calls += 1
         watch.add(arguments)
-        with spy if may_hand_back and calls > 1 else contextlib.nullcontext():
+        with contextlib.ExitStack() as spying:
+            if may_hand_back and calls > 1:
+                spying.enter_context(spy)
             results = compiled(*arguments)
         watch.require_plain(results if isinstance(results, list | tuple) else [results])
         return results
 
-    with printed_lines() if prints else contextlib.nullcontext([]) as lines:
+    with contextlib.ExitStack() as listening:
+        lines = listening.enter_context(printed_lines()) if prints else []
         outputs = module.main(forward)
     observation = watch.observe([_in_memory(each) for each in outputs]) | {"effects": lines}
     if may_hand_back and calls == 1:

@@ -38,7 +38,8 @@ def hiding_detached_writes() -> Iterator[list[str]]:
         def is_hidden(tensor: torch.Tensor) -> bool:
             if original(tensor):
                 return True
-            if is_kept := any(x is tensor and tensor.grad_fn is old for x, old in histories):
+            now = tensor.grad_fn
+            if is_kept := any(x is tensor and now is old for x, old in histories):
                 changes.append("write")
             return is_kept
 
