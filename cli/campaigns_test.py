@@ -164,8 +164,10 @@ class Shards(CampaignTest):
 class Known(CampaignTest):
     def test_check_accepts_what_the_campaign_did_and_no_other_bug(self):
         fault, known = ["--fault", "cat-ignores-offset"], ["--known", "first/known.toml"]
-        self.fuzz(1, "first", *fault, "--runs", 300)
-        self.expect(0, "generate", "--count", 300, "--out", "programs")
+        # A wrong kernel inside a callee is not located, so `check` cannot tell that it is known.
+        alike = ["--mechanisms", 0, "--gradients", 0, "--calls", 0]
+        self.fuzz(1, "first", *fault, *alike, "--runs", 300)
+        self.expect(0, "generate", *alike, "--count", 300, "--out", "programs")
         self.assertIn("known finding", self.expect(0, "check", *fault, *known, "programs"))
         self.expect(1, "check", *fault, *UNFOLD, *known, "programs")
 

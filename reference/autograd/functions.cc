@@ -111,8 +111,15 @@ Differentiator::Results Differentiator::run_apply(const Call& call, Tensors tens
   }
   if (records) {
     for (const TensorPtr& tensor : context.saved) {
-      if (std::ranges::count(tensors, tensor) > 0 || std::ranges::count(outputs, tensor) == 0) {
-        check_use(*tensor->variable);  // a new output is about to get a history of its own
+      // A new output is about to get a history of its own.
+      const bool is_new =
+          std::ranges::count(tensors, tensor) == 0 && std::ranges::count(outputs, tensor) > 0;
+      const Variable& variable = *tensor->variable;
+      if (!is_new && variable.kind > Variable::Kind::View && variable.requires_grad() &&
+          variable.counter->version != variable.first_version) {
+        stop(Status::Undefined, *call.op,
+             "it saves a view whose base has been written since, which eager only sometimes "
+             "refuses");
       }
     }
     save_for_backward(context, applied, node);
