@@ -24,11 +24,13 @@ Guards& current_guards() {
 }
 
 // Such a graph holds only for masks of the same count, which no guard can tell.
-bool may_read_by_mask(const Program& program) {
+bool may_count_a_mask(const Program& program) {
   return std::ranges::any_of(program.functions, [&](const Function& function) {
     return &function != &program.inputs() &&
            std::ranges::any_of(function.body, [](const Statement& statement) {
-             return statement.call() != nullptr && statement.call()->op->has(Tag::ReadsByMask);
+             const Call* call = statement.call();
+             return call != nullptr &&
+                    (call->op->has(Tag::ReadsByMask) || call->op->has(Tag::WritesByMask));
            });
   });
 }
@@ -109,7 +111,7 @@ class CallTracer {
     std::vector<std::string> guards = current_guards()(arguments);
     guards.push_back(lineages_.describe(arguments));
     const auto first =
-        may_read_by_mask(program_) ? guards_.end() : std::ranges::find(guards_, guards);
+        may_count_a_mask(program_) ? guards_.end() : std::ranges::find(guards_, guards);
     traced_.first_alike.push_back(static_cast<size_t>(first - guards_.begin()));
     guards_.push_back(std::move(guards));
   }

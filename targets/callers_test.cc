@@ -148,6 +148,22 @@ TEST(PureCallers, ThePrintedProgramHasEagersGradients) {
   }
 }
 
+TEST(PureCallers, AGraphForAnEmptyMaskIsNotShared) {
+  const Program program = parse_program(R"(import torch
+aten = torch.ops.aten
+def forward(x, mask):
+    one = torch.tensor(1)
+    aten.index_put_(x, [mask], one, True)
+def main(forward):
+    x = torch.tensor([1, 2])
+    none = torch.tensor([False, False])
+    first = torch.tensor([True, False])
+    forward(x, none)
+    forward(x, first)
+)");
+  EXPECT_EQ(check(*make_target({.name = "functional"}), program).kind, Verdict::Kind::Pass);
+}
+
 TEST(PureCallers, CallsThatNeedTwoGraphsRunButCannotBePrinted) {
   const Program program = parse_program(R"(import torch
 aten = torch.ops.aten

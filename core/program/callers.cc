@@ -60,6 +60,7 @@ class CallWriter {
       ensure(!gradients.empty(), "a backward pass has no gradients to stand for it");
       const Layout& layout = gradients.front().layout;
       std::vector<Scalar> values;
+      values.reserve(static_cast<size_t>(layout.numel()));
       for (int64_t position = 0; position < layout.numel(); ++position) {
         values.push_back(gradients.front().value(position));
       }

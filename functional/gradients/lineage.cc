@@ -42,6 +42,13 @@ std::string_view oddity_of(const Call& call, TensorSpan tensors, GradMode mode) 
   if (op.family == Family::Metadata && op.has(Tag::AddressesStorage)) {
     return "`as_strided_`";
   }
+  if (op.form == Form::Out && op.stem.find("empty") != std::string::npos) {
+    return "a write of uninitialised bytes";
+  }
+  const auto is_expanded = [&](Slot slot) { return has_broadcast_dim(tensors[slot].layout()); };
+  if (op.has(Tag::Copies) && std::ranges::any_of(written_slots(call), is_expanded)) {
+    return "a copy of an expanded tensor onto itself";
+  }
   if (op.stem == "_unsafe_view" || op.stem == "unsafe_split") {
     return "a view that its schema does not declare";
   }
