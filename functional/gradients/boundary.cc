@@ -28,8 +28,8 @@ class GradientEpilogue {
         settle(output);
       } else {
         plain_outputs.push_back(output);
+        copy_plain_result(output);
         mark_if_odd(output);
-        keep_off_arguments(output);
       }
     }
     const WrappedInputs plain_inputs = plan_write_backs();
@@ -89,14 +89,10 @@ class GradientEpilogue {
     }
   }
 
-  // The ordinary epilogue is not told of memory with gradients, and so might take it for a home.
-  void keep_off_arguments(const Tensor& output) {
-    if (argument_on(output) != nullptr) {
-      return;
-    }
-    const Tensor value = as_wrapper(output).shared().whole().tensor;
-    const auto holds_it = [&](const Tensor& each) { return &each.storage() == &value.storage(); };
-    if (std::ranges::any_of(inputs_.arguments, holds_it)) {
+  // The ordinary epilogue would make a home of the value itself. That may be an argument with
+  // gradients, of which it is not told, or a tensor that backward needs.
+  void copy_plain_result(const Tensor& output) {
+    if (argument_on(output) == nullptr && !plain_histories_.contains(&output.storage())) {
       const Tensor whole = whole_of(output);
       commit(whole, without_history(sync(whole)));
     }
