@@ -139,3 +139,37 @@ class Cluster(unittest.TestCase):
         done = self.expect(2, *COMMAND, "--workers", "1", "--fault", "nope", "--out", "out")
         self.assertIn("unknown fault `nope`", done.stderr)
         self.assertEqual(list((self.folder / "out").iterdir()), [])
+
+    def start_dask(self, *words, has_package):
+        environment = {k: v for k, v in os.environ.items() if has_package or k != "PYTHONPATH"}
+        local = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+        process = subprocess.Popen(
+            [sys.executable, "-m", "dask", *words, *local, "--scheduler-file=scheduler.json"],
+            cwd=self.folder,
+            env=environment,
+            stderr=subprocess.DEVNULL,
+        )
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+
+    def run_on_dask_commands(self, code, on_scheduler, on_worker):
+        """A cluster as the manual starts it. The two say who has the package."""
+        self.start_dask("scheduler", "--port=0", has_package=on_scheduler)
+        self.start_dask("worker", "--nthreads=1", "--no-nanny", has_package=on_worker)
+        with Client(scheduler_file=str(self.folder / "scheduler.json"), timeout=300) as client:
+            client.wait_for_workers(1, timeout=300)
+            address = client.scheduler.address
+        return self.expect(code, *COMMAND, "--scheduler", address, "--runs=200", "--out=out")
+
+    def test_runs_on_a_scheduler_and_a_worker_that_were_started_apart(self):
+        self.run_on_dask_commands(0, on_scheduler=True, on_worker=True)
+        self.assertEqual(self.outcome("out")[:2], ("finished", 200))
+
+    def test_names_a_scheduler_that_lacks_the_package(self):
+        said = self.run_on_dask_commands(3, on_scheduler=False, on_worker=True).stderr
+        self.assertRegex(said, r"the scheduler \S+ cannot load viewsmith \(No module named")
+        self.assertNotIn("worker", said)
+
+    def test_names_a_worker_that_lacks_the_package(self):
+        said = self.run_on_dask_commands(3, on_scheduler=True, on_worker=False).stderr
+        self.assertRegex(said, r"the worker \S+ cannot load viewsmith \(No module named")

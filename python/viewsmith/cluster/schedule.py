@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import pkgutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,6 +28,7 @@ def connect(scheduler: str | None, workers: int | None) -> Iterator[Client]:
                 f"cannot reach the scheduler {scheduler}: {error}", FAILURE
             ) from None
         with client:
+            require_package(client, scheduler)
             yield client
         return
     cluster = LocalCluster(
@@ -40,6 +42,22 @@ def connect(scheduler: str | None, workers: int | None) -> Iterator[Client]:
     )
     with cluster, Client(cluster) as client:
         yield client
+
+
+def require_package(client: Client, scheduler: str) -> None:
+    """The scheduler unpickles each task too, and Dask reports its failure as the task's."""
+    # The probe is a function of the standard library, since they could not load one of ours.
+    probe = (pkgutil.resolve_name, f"{run_shard.__module__}:{run_shard.__name__}")
+    advice = "install viewsmith there, and start it again"
+    try:
+        client.run_on_scheduler(*probe)
+    except Exception as error:
+        cause = f"the scheduler {scheduler} cannot load viewsmith ({error}); {advice}"
+        raise ClusterError(cause, FAILURE) from None
+    for worker, answer in client.run(*probe, on_error="return").items():
+        if isinstance(answer, ImportError):
+            cause = f"the worker {worker} cannot load viewsmith ({answer}); {advice}"
+            raise ClusterError(cause, FAILURE)
 
 
 def count_threads(client: Client) -> int:
