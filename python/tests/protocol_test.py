@@ -40,6 +40,19 @@ class StartTest(CommandTest):
     def test_shows_the_stderr_of_a_command_that_fails(self):
         self.assert_cannot_start("exec:echo no licence >&2; exit 7", "status 7", "no licence")
 
+    def test_a_worker_inherits_no_descriptor_of_ours(self):
+        target = "exec:ls /proc/self/fd/ >open; exit 7"
+        words = [BINARY, "check", "--target", target, PROGRAM]
+        self.command("bash", "-c", 'exec "$@" 8</dev/null 200</dev/null', "-", *words, exits=3)
+        # 4 is the folder that ls reads.
+        self.assertEqual((self.folder / "open").read_text().split(), ["0", "1", "2", "3", "4"])
+
+    def test_a_worker_gets_its_channel_if_our_standard_streams_are_closed(self):
+        words = [BINARY, "check", "--target", NUMPY, PROGRAM]
+        for closed in ("<&-", "<&- 2>&-"):
+            done = self.command("sh", "-c", f'exec "$@" {closed}', "-", *words, exits=0)
+            self.assertIn("pass", done.stdout)
+
     def test_gives_up_on_a_command_that_never_greets(self):
         self.assert_cannot_start("exec:sleep 1000", "no greeting")
 

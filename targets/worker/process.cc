@@ -8,11 +8,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 #include "core/errors.h"
 #include "targets/target.h"
@@ -56,18 +58,50 @@ std::pair<Descriptor, Descriptor> make_output_pipe() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
+// All that this process has open. Without /proc, each number below the limit is tried.
+std::vector<int> open_descriptors() {
+  std::vector<int> numbers;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", error)) {
+    numbers.push_back(std::stoi(entry.path().filename()));
+  }
+  for (int number = 0; error && number < getdtablesize(); ++number) {
+    if (fcntl(number, F_GETFD) >= 0) {
+      numbers.push_back(number);
+    }
+  }
+  return numbers;
+}
+
+// A copy that is none of those a child gets, so that setting up one cannot overwrite it. Before
+// 2.29, glibc would also leave close-on-exec set on one that is in its place already.
+Descriptor copy_out_of_the_way(int number) {
+  Descriptor copy(fcntl(number, F_DUPFD_CLOEXEC, kChannelDescriptor + 1));
+  if (number >= 0 && copy.number() < 0) {
+    fail<TargetError>("cannot copy a descriptor for the worker: {}", std::strerror(errno));
+  }
+  return copy;
+}
+
 // Starts the leader of a new group. `descriptors` become its 0, 1, 2 and 3; -1 is /dev/null.
 pid_t spawn(std::vector<std::string> command, const std::array<int, 4>& descriptors) {
+  std::array<Descriptor, 4> copies;
+  std::ranges::transform(descriptors, copies.begin(), copy_out_of_the_way);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (int number = 0; number <= kChannelDescriptor; ++number) {
     if (descriptors[number] < 0) {
       posix_spawn_file_actions_addopen(&actions, number, "/dev/null", O_RDWR, 0);
     } else {
-      posix_spawn_file_actions_adddup2(&actions, descriptors[number], number);
+      posix_spawn_file_actions_adddup2(&actions, copies[number].number(), number);
     }
   }
-  posix_spawn_file_actions_addclosefrom_np(&actions, kChannelDescriptor + 1);
+  // One by one, as addclosefrom_np needs glibc 2.34. One that is closed by then does no harm.
+  for (const int number : open_descriptors()) {
+    if (number > kChannelDescriptor) {
+      posix_spawn_file_actions_addclose(&actions, number);
+    }
+  }
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
