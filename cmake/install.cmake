@@ -6,6 +6,11 @@ include(CMakePackageConfigHelpers)
 if(SKBUILD)
   install(DIRECTORY known DESTINATION viewsmith COMPONENT command)
   install(TARGETS viewsmith DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT command)
+  # The licences of the libraries that are compiled in, for a wheel that others will get.
+  if(VIEWSMITH_NOTICES)
+    install(DIRECTORY "${VIEWSMITH_NOTICES}/" DESTINATION "${SKBUILD_METADATA_DIR}/licenses"
+            COMPONENT command)
+  endif()
   return()
 endif()
 install(TARGETS viewsmith COMPONENT command)

@@ -40,6 +40,14 @@ class Installed(unittest.TestCase):
         campaign = viewsmith.fuzz(faulty, runs=500, jobs=1)
         self.assertIn(campaign.new_findings[0].id, campaign.report.read_text(encoding="utf-8"))
 
-    def test_pytest_finds_the_plugin(self) -> None:
-        printed = output(SCRIPTS / "pytest", "--viewsmith-target=functional", "write_row.py")
-        self.assertIn("1 passed", printed)
+    def test_pytest_runs_other_tests_beside_the_plugin(self) -> None:
+        Path("test_plain.py").write_text("def test_plain(): ...\n")
+        printed = output(SCRIPTS / "pytest", "test_plain.py")
+        self.assertRegex(printed, r"(?s)plugins: viewsmith.*1 passed")
+
+    def test_pytest_checks_a_program_or_says_that_it_is_too_old(self) -> None:
+        words = [SCRIPTS / "pytest", "--viewsmith-target=functional", "write_row.py"]
+        done = subprocess.run(words, capture_output=True, text=True, check=False)
+        is_old = metadata.version("pytest").startswith("6.")
+        self.assertIn("needs pytest 7" if is_old else "1 passed", done.stdout + done.stderr)
+        self.assertEqual(done.returncode, 4 if is_old else 0)
