@@ -26,3 +26,13 @@ jobs:
           name: findings-${{ matrix.job }}
           path: viewsmith-out
           if-no-files-found: ignore
+
+  action:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./
+        with:
+          target: functional
+          baseline: cpu
