@@ -28,8 +28,20 @@ size_t Causes::resolve(size_t cause) const {
   return cause;
 }
 
+Finding& Causes::operator[](size_t cause) {
+  cause_index_.add_everywhere(resolve(cause));  // the caller may change its symptom
+  return findings_[resolve(cause)];
+}
+
 size_t Causes::add(Finding finding) {
   finding.id = free_id(finding.id);
+  holders_[finding.id] = findings_.size();
+  const Symptom& symptom = finding.signature().symptom;
+  if (!finding.minimized && (finding.diagnosis.flaky || !symptom.identifies_cause())) {
+    cause_index_.add_everywhere(findings_.size());  // it may stand together with any of its kind
+  } else {
+    cause_index_.add(findings_.size(), symptom);
+  }
   findings_.push_back(std::move(finding));
   return joined_into_.emplace_back(joined_into_.size());
 }
@@ -41,15 +53,18 @@ void Causes::add_form(size_t cause, Signature signature) {
       !signature.symptom.has_same_cause(findings_[resolve(cause)].signature().symptom)) {
     return;
   }
-  const bool is_covered = std::ranges::any_of(forms_, [&](const Form& form) {
-    return resolve(form.cause) == resolve(cause) &&
-           (signature.symptom.cause.frame.empty() ||
-            form.signature.symptom.cause.frame == signature.symptom.cause.frame) &&
-           may_explain(form.signature, signature.symptom) &&
-           (signature.symptom.message.empty() || form.signature.symptom == signature.symptom) &&
-           signature.essentials.has_all(form.signature.essentials);
-  });
+  const bool is_covered =
+      std::ranges::any_of(form_index_.near(signature.symptom), [&](size_t number) {
+        const Form& form = forms_[number];
+        return resolve(form.cause) == resolve(cause) &&
+               (signature.symptom.cause.frame.empty() ||
+                form.signature.symptom.cause.frame == signature.symptom.cause.frame) &&
+               may_explain(form.signature, signature.symptom) &&
+               (signature.symptom.message.empty() || form.signature.symptom == signature.symptom) &&
+               signature.essentials.has_all(form.signature.essentials);
+      });
   if (!is_covered) {
+    form_index_.add(forms_.size(), signature.symptom);
     forms_.push_back({std::move(signature), cause});
   }
 }
@@ -57,7 +72,8 @@ void Causes::add_form(size_t cause, Signature signature) {
 std::optional<size_t> Causes::find(const Signature& signature,
                                    const std::vector<MismatchKind>& inner_kinds) const {
   const Form* closest = nullptr;
-  for (const Form& form : forms_) {
+  for (const size_t number : form_index_.near(signature.symptom)) {
+    const Form& form = forms_[number];
     if (is_same_cause(form.signature, signature.symptom)) {
       return resolve(form.cause);
     }
@@ -72,7 +88,7 @@ std::optional<size_t> Causes::find(const Signature& signature,
 
 std::vector<size_t> Causes::special_cases_of(const Signature& signature) const {
   std::vector<size_t> found;
-  for (size_t cause = 0; cause < findings_.size(); ++cause) {
+  for (const size_t cause : cause_index_.near(signature.symptom)) {
     const Finding& finding = findings_[cause];
     if (joined_into_[cause] == cause && finding.minimized && !finding.known &&
         is_case_of(finding.signature(), finding.inner_kinds, signature)) {
@@ -117,7 +133,7 @@ void Causes::join(size_t from, size_t into) {
 }
 
 std::optional<size_t> Causes::find_pack_failure(const Symptom& symptom) const {
-  for (size_t cause = 0; cause < findings_.size(); ++cause) {
+  for (const size_t cause : cause_index_.near(symptom)) {
     const Finding& finding = findings_[cause];
     const Symptom& own = finding.signature().symptom;
     if (finding.from_pack && finding.minimized && !finding.known && own.may_share_place(symptom) &&
@@ -130,9 +146,13 @@ std::optional<size_t> Causes::find_pack_failure(const Symptom& symptom) const {
 
 // The same known entry; or, where one was never minimized, the same cause or else the same symptom.
 std::optional<size_t> Causes::find_twin(const Finding& finding) const {
-  for (size_t cause = 0; cause < findings_.size(); ++cause) {
+  const Symptom& symptom = finding.signature().symptom;
+  std::set<size_t> candidates = cause_index_.near(symptom);
+  if (const auto holder = holders_.find(finding.id); holder != holders_.end()) {
+    candidates.insert(holder->second);
+  }
+  for (const size_t cause : candidates) {
     const Finding& other = findings_[cause];
-    const Symptom& symptom = finding.signature().symptom;
     const bool are_alike = other.signature().symptom == symptom;
     if (other.known ? other.id == finding.id && (are_alike || finding.known)
                     : !finding.known && stand_together(other, finding)) {
@@ -186,9 +206,11 @@ size_t Causes::adopt(Finding finding, bool keeps_known) {
     add_form(cause, std::move(signature));
   }
   // It may have lost its name only to a cause that has now joined it.
-  const auto holder = std::ranges::find(findings_, id, &Finding::id);
-  if (holder != findings_.end() && resolve(holder - findings_.begin()) == cause) {
-    std::swap(holder->id, findings_[cause].id);
+  const auto holder = holders_.find(id);
+  if (holder != holders_.end() && resolve(holder->second) == cause) {
+    std::swap(findings_[holder->second].id, findings_[cause].id);
+    holders_[findings_[holder->second].id] = holder->second;
+    holders_[findings_[cause].id] = cause;
   }
   return resolve(cause);
 }
@@ -238,33 +260,34 @@ std::vector<Symptom> Causes::known_bugs() const {
 std::string Causes::free_id(const std::string& wanted) const {
   const std::string start = slug(wanted).empty() ? "known" : slug(wanted);
   std::string id = start;
-  for (int number = 2; std::ranges::count(findings_, id, &Finding::id) > 0; ++number) {
+  for (int number = 2; holders_.contains(id); ++number) {
     id = text("{}-{}", start, number);
   }
   return id;
 }
 
 std::vector<Finding> Causes::findings() const {
+  std::vector<std::vector<const Signature*>> forms_of(findings_.size());
+  for (const Form& form : forms_) {
+    forms_of[resolve(form.cause)].push_back(&form.signature);
+  }
   std::vector<Finding> seen;
   for (size_t cause = 0; cause < findings_.size(); ++cause) {
     if (joined_into_[cause] != cause || findings_[cause].count == 0) {
       continue;
     }
     Finding& finding = seen.emplace_back(findings_[cause]);
-    for (const Form& form : forms_) {
-      if (resolve(form.cause) != cause) {
-        continue;
-      }
-      if (form.signature.symptom == finding.signature().symptom &&
-          form.signature.essentials == finding.signature().essentials) {
-        finding.signatures.front() = form.signature;
+    for (const Signature* form : forms_of[cause]) {
+      if (form->symptom == finding.signature().symptom &&
+          form->essentials == finding.signature().essentials) {
+        finding.signatures.front() = *form;
       } else {
-        finding.signatures.push_back(form.signature);
+        finding.signatures.push_back(*form);
       }
     }
   }
   std::ranges::sort(seen, {}, [](const Finding& finding) {
-    return std::tuple(finding.known, finding.signature().symptom.kind, finding.id);
+    return std::tie(finding.known, finding.signature().symptom.kind, finding.id);
   });
   return seen;
 }

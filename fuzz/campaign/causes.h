@@ -2,11 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "fuzz/campaign/forms.h"
+#include "fuzz/campaign/place_index.h"
 
 namespace viewsmith::campaign {
 
@@ -33,7 +35,7 @@ class Causes {
 
   // Follows joins. A finding with a count of 0 is only known so far, and has not been seen.
   size_t resolve(size_t cause) const;
-  Finding& operator[](size_t cause) { return findings_[resolve(cause)]; }
+  Finding& operator[](size_t cause);
 
   // A cause that has no form yet.
   size_t add(Finding finding);
@@ -77,6 +79,11 @@ class Causes {
   std::vector<Form> forms_;
   std::vector<Finding> findings_;
   std::vector<size_t> joined_into_;  // by cause; itself if it stands alone
+
+  // With these, merging thousands of findings takes linear time.
+  PlaceIndex form_index_;
+  PlaceIndex cause_index_;
+  std::map<std::string, size_t> holders_;  // the cause that each id was given to
 };
 
 }  // namespace viewsmith::campaign
