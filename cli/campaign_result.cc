@@ -1,13 +1,19 @@
 #include "cli/campaign_result.h"
 
 #include "cli/console.h"
-#include "reports/campaign_report.h"
 #include "reports/wording.h"
 
 namespace viewsmith::cli {
 
-Exit conclude_campaign(const Summary& summary) {
-  print(render_summary(summary, output_palette()));
+void declare_detail(Options& options, Detail& detail) {
+  options.add(
+      "-v,--verbose", "",
+      "Print each new finding in full, with its replay command and its entry for a known file",
+      [&detail](const std::string& /*value*/) { detail = Detail::Full; });
+}
+
+Exit conclude_campaign(const Summary& summary, Detail detail) {
+  print(render_summary(summary, output_palette(), detail));
   if (summary.new_findings() > 0) {
     return Exit::Finding;
   }

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -5,6 +7,8 @@
 #include <span>
 
 #include "cli/command.h"
+#include "cli/console.h"
+#include "cli/help.h"
 #include "core/errors.h"
 #include "core/spelling.h"
 
@@ -13,7 +17,7 @@ namespace {
 
 void add_option(CLI::App& app, const Option& option) {
   if (option.value_name.empty()) {
-    app.add_flag_callback(option.names, [take = option.take] { take(""); }, option.help);
+    app.add_flag_callback(option.names, [take = option.take] { take(""); });
     return;
   }
   const auto take_all = [option](const CLI::results_t& values) {
@@ -26,10 +30,9 @@ void add_option(CLI::App& app, const Option& option) {
     }
     return true;
   };
-  CLI::Option* added = app.add_option(option.names, CLI::callback_t(take_all), option.help);
+  CLI::Option* added = app.add_option(option.names, CLI::callback_t(take_all));
   added->required(option.required);
   const bool positional = added->get_positional();
-  added->option_text(positional && option.value_name == option.names ? " " : option.value_name);
   if (option.repeatable) {
     // `--fault A FILE` must leave FILE alone, so only a positional argument takes several values.
     added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
@@ -40,13 +43,7 @@ void add_option(CLI::App& app, const Option& option) {
 }
 
 void add_command(CLI::App& app, Command& command) {
-  const CommandHelp help = command.help();
-  CLI::App* added = app.add_subcommand(help.name, help.summary)->group("Commands");
-  std::string examples = help.examples.size() == 1 ? "Example:" : "Examples:";
-  for (const std::string& example : help.examples) {
-    examples += "\n  " + example;
-  }
-  added->footer(examples);
+  CLI::App* added = app.add_subcommand(command.help().name);
   Options options;
   command.declare(options);
   for (const Option& option : options.all()) {
@@ -117,12 +114,9 @@ std::vector<std::string> reversed_words(int argc, const char* const* argv) {
 
 Command* choose_command(const std::vector<std::unique_ptr<Command>>& commands, int argc,
                         const char* const* argv) {
-  CLI::App app("Finds, explains and shrinks bugs in how tensor systems handle views and mutation.",
-               "viewsmith");
+  CLI::App app("", "viewsmith");
   app.set_version_flag("--version", std::string("viewsmith ") + VIEWSMITH_VERSION);
   app.require_subcommand(0, 1);
-  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
-  app.footer("`viewsmith COMMAND --help` shows a command's options and an example.");
   for (const std::unique_ptr<Command>& command : commands) {
     add_command(app, *command);
   }
@@ -130,10 +124,14 @@ Command* choose_command(const std::vector<std::unique_ptr<Command>>& commands, i
   Command* chosen = find_command(commands, first);
   if (chosen == nullptr && !first.starts_with('-')) {
     fail<InputError>("{}\n\n{}", first.empty() ? "no command given" : unknown_command(app, first),
-                     app.help());
+                     overview_help(commands, columns(STDERR_FILENO)));
   }
   try {
     app.parse(reversed_words(chosen ? give_away_the_rest(*chosen, argc, argv) : argc, argv));
+  } catch (const CLI::CallForHelp&) {
+    const size_t width = columns(STDOUT_FILENO);
+    print(chosen ? command_help(*chosen, width) : overview_help(commands, width));
+    return nullptr;
   } catch (const CLI::Success& request) {
     app.exit(request);
     return nullptr;

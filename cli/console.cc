@@ -1,8 +1,10 @@
 #include "cli/console.h"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
@@ -38,5 +40,15 @@ Palette output_palette() { return palette_for(STDOUT_FILENO); }
 Palette error_palette() { return palette_for(STDERR_FILENO); }
 
 bool is_terminal(int descriptor) { return isatty(descriptor) == 1 && variable("TERM") != "dumb"; }
+
+size_t columns(int descriptor) {
+  const std::string_view given = variable("COLUMNS");
+  size_t count = 0;
+  std::from_chars(given.data(), given.data() + given.size(), count);
+  if (winsize size{}; count < 2 && ioctl(descriptor, TIOCGWINSZ, &size) == 0) {
+    count = size.ws_col;
+  }
+  return count < 2 ? 80 : count;
+}
 
 }  // namespace viewsmith::cli

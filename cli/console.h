@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string_view>
 
 #include "reports/palette.h"
@@ -19,5 +20,8 @@ Palette error_palette();
 
 // Whether it is a terminal that takes escape sequences.
 bool is_terminal(int descriptor);
+
+// The width of the terminal there. $COLUMNS overrules it, and anything else has 80.
+size_t columns(int descriptor);
 
 }  // namespace viewsmith::cli

@@ -67,6 +67,7 @@ class FuzzCommand : public Command {
     options.flag("--move-aside",
                  "Move a campaign in that folder to DIR.1 first (the default without --out)",
                  moves_aside_);
+    declare_detail(options, detail_);
     options.flag("--stats", "Count the traits and operators of the programs", wants_statistics_);
     options.flag("--prove", "Also prove the target's graph of each program that passes",
                  campaign_.prove);
@@ -81,7 +82,7 @@ class FuzzCommand : public Command {
     campaign_.statistics = wants_statistics_ ? &statistics : nullptr;
     const Summary summary = run_with_progress();
     print(wants_statistics_ ? statistics.render() + "\n" : "");
-    return conclude_campaign(summary);
+    return conclude_campaign(summary, detail_);
   }
 
  private:
@@ -157,6 +158,7 @@ class FuzzCommand : public Command {
   bool resumes_ = false;
   bool moves_aside_ = false;
   bool wants_statistics_ = false;
+  Detail detail_ = Detail::Brief;
 };
 
 }  // namespace

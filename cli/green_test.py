@@ -66,7 +66,9 @@ class Callers(GreenTest):
     def test_a_wrong_gradient_is_reported_in_every_form(self):
         fault = ("--fault", "write-back-without-grad")
         output = self.fuzz(1, "out", *fault, "--gradients", 100, "--ops", 3, "--runs", 20)
-        self.assertIn("def main(forward):", output)
+        self.assertIn("called by `main`", output)
+        self.assertIn("def main(forward):", self.expect(0, "report", "out", "--verbose"))
+        self.assertIn("a backward pass</td>", (self.folder / "out/report.html").read_text())
         for name in ("summary.md", "report.html", "junit.xml"):
             self.assertIn("autograd.grad", (self.folder / "out" / name).read_text())
         (program,) = (self.folder / "out/findings").glob("*/program.py")

@@ -5,7 +5,9 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/terminal.h"
 #include "core/errors.h"
+#include "targets/worker/temporary_folder.h"
 
 namespace viewsmith::cli {
 namespace {
@@ -31,6 +33,7 @@ std::vector<std::unique_ptr<Command>> make_commands() {
 }
 
 Exit give_up(Exit exit, std::string_view cause) {
+  die_if_pipe_is_closed();
   print_error(text("viewsmith: {}\n", cause));
   return exit;
 }
@@ -39,7 +42,11 @@ Exit run_command_line(int argc, const char* const* argv) {
   try {
     const std::vector<std::unique_ptr<Command>> commands = make_commands();
     Command* command = choose_command(commands, argc, argv);
-    return command == nullptr ? Exit::Clean : command->run();
+    if (command == nullptr) {
+      return Exit::Clean;
+    }
+    clear_abandoned_folders();
+    return command->run();
   } catch (const InputError& error) {
     return give_up(Exit::BadInput, error.what());
   } catch (const LimitError& error) {
@@ -57,5 +64,7 @@ Exit run_command_line(int argc, const char* const* argv) {
 }  // namespace viewsmith::cli
 
 int main(int argc, char** argv) {
-  return static_cast<int>(viewsmith::cli::run_command_line(argc, argv));
+  const viewsmith::cli::Exit exit = viewsmith::cli::run_command_line(argc, argv);
+  viewsmith::cli::die_if_pipe_is_closed();
+  return static_cast<int>(exit);
 }

@@ -22,14 +22,18 @@ class MergeCommand : public Command {
     options.flag("--require-all", "Exit 2 if a shard is missing or has not finished",
                  options_.requires_all);
     declare_min_passed(options, options_.min_passed);
+    declare_detail(options, detail_);
   }
 
-  Exit run() override { return conclude_campaign(merge_campaigns(folders_, out_, options_)); }
+  Exit run() override {
+    return conclude_campaign(merge_campaigns(folders_, out_, options_), detail_);
+  }
 
  private:
   std::vector<std::string> folders_;
   std::string out_;
   MergeOptions options_;
+  Detail detail_ = Detail::Brief;
 };
 
 }  // namespace

@@ -58,8 +58,10 @@ class MinimizeCommand : public Command {
                     seconds_);
     options.string("--out", "DIR",
                    "Also diagnose it, and write a campaign's folder with the finding", out_);
-    options.flag("--handover", "For the Python package: FILE lists the failures that it has shrunk",
-                 is_handover_);
+    options
+        .flag("--handover", "For the Python package: FILE lists the failures that it has shrunk",
+              is_handover_)
+        .is_hidden = true;
     declare_imports(options, imports_);
     declare_target(options, target_);
     declare_baseline(options, target_);

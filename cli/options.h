@@ -18,6 +18,7 @@ struct Option {
   std::string help;
   bool required = false;
   bool repeatable = false;
+  bool is_hidden = false;       // from help, since only viewsmith's own package gives it
   bool takes_the_rest = false;  // the first word that is no option, or -m, and all after it
 
   // Called with each value, and once with "" for a flag. Throws InputError for a bad one.

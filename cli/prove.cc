@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <thread>
 #include <utility>
 
 #include "cli/commands.h"
@@ -14,6 +13,7 @@
 #include "oracle/prover/prover.h"
 #include "reports/json.h"
 #include "reports/proof_text.h"
+#include "targets/isolation/processors.h"
 
 namespace viewsmith::cli {
 namespace {
@@ -184,8 +184,7 @@ class ProveCommand : public Command {
   std::vector<MismatchKind> ignored_;
   ProofOptions proof_;
   TargetOptions target_;
-  exhaustive::Options exhaustive_{
-      .statements = 0, .jobs = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()))};
+  exhaustive::Options exhaustive_{.statements = 0, .jobs = count_processors()};
 };
 
 }  // namespace

@@ -1,9 +1,12 @@
 #include "cli/python_child.h"
 
-#include <spawn.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
@@ -13,7 +16,7 @@
 #include "core/spelling.h"
 #include "targets/target.h"
 #include "targets/torch/package.h"
-#include "targets/worker/process.h"
+#include "targets/worker/temporary_folder.h"
 
 namespace viewsmith::cli {
 namespace {
@@ -53,23 +56,7 @@ class HeldSignals {
   sigset_t before_{};
 };
 
-class ChildsFolder {
- public:
-  ChildsFolder() : path_(make_scratch_folder()) {}
-  ~ChildsFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-  ChildsFolder(const ChildsFolder&) = delete;
-  ChildsFolder& operator=(const ChildsFolder&) = delete;
-
-  // The child may change its working directory.
-  std::string path() const { return std::filesystem::absolute(path_).string(); }
-
- private:
-  std::string path_;
-};
-
+// The child dies with us, even by SIGKILL, which posix_spawn cannot arrange.
 pid_t spawn_in_foreground(std::vector<std::string> command, const sigset_t& mask) {
   std::vector<char*> argv;
   argv.reserve(command.size() + 1);
@@ -77,13 +64,27 @@ pid_t spawn_in_foreground(std::vector<std::string> command, const sigset_t& mask
     argv.push_back(word.data());
   }
   argv.push_back(nullptr);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  posix_spawnattr_setsigmask(&attributes, &mask);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, argv[0], nullptr, &attributes, argv.data(), environ);
-  posix_spawnattr_destroy(&attributes);
+  std::array<int, 2> report{};  // of why the child could not be run
+  if (pipe2(report.data(), O_CLOEXEC) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot open a pipe");
+  }
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  int error = child < 0 ? errno : 0;
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigprocmask(SIG_SETMASK, &mask, nullptr);
+    if (getppid() == parent) {
+      execvp(argv[0], argv.data());
+    }
+    error = errno;
+    _exit(write(report[1], &error, sizeof(error)) > 0 ? 127 : 126);
+  }
+  close(report[1]);
+  if (child > 0 && read(report[0], &error, sizeof(error)) > 0) {
+    waitpid(child, nullptr, 0);
+  }
+  close(report[0]);
   if (error != 0) {
     fail<TargetError>("cannot run {}: {}; name an interpreter that has PyTorch with --python",
                       quote(command[0]), std::strerror(error));
@@ -97,7 +98,7 @@ int run_python(const std::string& python, std::string_view module,
                const std::vector<std::string>& words,
                const std::function<void(const std::string& folder)>& afterwards) {
   const HeldSignals signals;
-  const ChildsFolder scratch;
+  const TemporaryFolder scratch;
   const std::string folder = pytorch::unpack_package(scratch.path(), module);
   setenv("VIEWSMITH_BINARY", std::filesystem::read_symlink("/proc/self/exe").c_str(), 1);
   std::vector<std::string> command{python, folder};

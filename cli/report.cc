@@ -1,3 +1,4 @@
+#include "cli/campaign_result.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "core/spelling.h"
@@ -23,17 +24,18 @@ class ReportCommand : public Command {
         .required = true;
     options.choice("--format", {"text", "html", "junit", "markdown"},
                    "Print this form, and leave the folder as it is", format_);
+    declare_detail(options, detail_);
   }
 
   Exit run() override {
     const Summary summary = load_campaign(folder_);
-    if (format_.empty()) {
-      write_reports(summary, pure_form);
+    if (format_.empty() && detail_ == Detail::Brief) {
+      write_reports(summary, make_pure_former());
       print(text("Wrote report.html, junit.xml and summary.md in {}\n", printable(summary.folder)));
-    } else if (format_ == "text") {
-      print(render_summary(summary, output_palette()));
+    } else if (format_.empty() || format_ == "text") {
+      print(render_summary(summary, output_palette(), detail_));
     } else if (format_ == "html") {
-      print(render_html(summary, pure_form));
+      print(render_html(summary, make_pure_former()));
     } else {
       print(format_ == "junit" ? render_junit(summary) : render_markdown(summary));
     }
@@ -43,6 +45,7 @@ class ReportCommand : public Command {
  private:
   std::string folder_;
   std::string format_;
+  Detail detail_ = Detail::Brief;
 };
 
 }  // namespace

@@ -5,9 +5,14 @@
 // What the commands that run for long have in common.
 namespace viewsmith::cli {
 
-// From now on Ctrl-C, SIGTERM and SIGHUP only set the flag, so that the command can end cleanly.
+// From now on Ctrl-C, SIGTERM, SIGHUP and a closed pipe only set the flag, so that the command can
+// end cleanly.
 void catch_interrupts();
 bool is_interrupted();
+
+// Once all is saved and cleared, ends the process as the closed pipe would have. An exit code of
+// our own could pass a campaign that was cut short.
+void die_if_pipe_is_closed();
 
 // Progress on standard error: one line that is redrawn on a terminal, and elsewhere a plain line
 // now and then.

@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <limits>
-#include <nlohmann/json.hpp>
+#include <map>
 #include <set>
-#include <span>
 #include <utility>
 
 #include "core/program/parser.h"
@@ -15,12 +13,13 @@
 #include "reports/campaign_report.h"
 #include "reports/cause_keys.h"
 #include "reports/files.h"
+#include "reports/json_mapper.h"
 #include "reports/known_file.h"
 
 namespace viewsmith {
-namespace {
-
-using Document = nlohmann::ordered_json;
+namespace mapping {
+// It is inline so that the Mapper finds each map_keys() by its argument.
+inline namespace {
 
 constexpr std::array<std::string_view, 4> kEndingNames{"running", "finished", "interrupted",
                                                        "failed"};
@@ -29,153 +28,34 @@ constexpr std::array<std::string_view, 3> kSourceNames{"flag", "profile", "learn
 constexpr std::array<std::string_view, 6> kLeftOutNames{"operators", "dtypes", "pairs",
                                                         "inputs",    "setup",  "traits"};
 
-// One list of keys serves both directions: a Mapper either fills a JSON value or reads one.
-class Mapper {
- public:
-  Mapper(Document& node, bool reads, std::string place)
-      : node_(node), reads_(reads), place_(std::move(place)) {}
+void map_keys(Mapper& key, Summary::Ending& ending) { key.named(ending, kEndingNames); }
+void map_keys(Mapper& key, Place::Part& part) { key.named(part, kPartNames); }
+void map_keys(Mapper& key, LeftOut::By& by) { key.named(by, kSourceNames); }
+void map_keys(Mapper& key, LeftOut::Kind& kind) { key.named(kind, kLeftOutNames); }
 
-  bool reads() const { return reads_; }
+void map_keys(Mapper& key, MismatchKind& kind) {
+  std::string name(kind_name(kind));
+  key.map(name);
+  key.require(find_kind(name).has_value(), "is no kind of mismatch");
+  kind = find_kind(name).value_or(kind);
+}
 
-  template <class T>
-  void operator()(const char* key, T& value) {
-    require(!reads_ || node_.is_object(), "must be an object");
-    Mapper inner(node_[key], reads_, text("{}.{}", place_, key));
-    inner.map(value);
+void map_keys(Mapper& key, TraitSet& traits) {
+  std::vector<std::string> names = traits.names();
+  key.map(names);
+  for (const std::string& name : names) {
+    key.require(find_trait(name).has_value(), text("holds {}, which is no trait", quote(name)));
   }
+  traits = traits_named(names);
+}
 
-  // A key that earlier releases did not write. Where it is missing, the value stays as it is.
-  template <class T>
-  void added(const char* key, T& value) {
-    if (!reads_ || node_.contains(key)) {
-      (*this)(key, value);
-    }
+void map_keys(Mapper& key, Program& program) {
+  std::string source = key.reads() ? "" : print_program(program);
+  key.map(source);
+  if (key.reads()) {
+    program = parse_program(source, key.place());
   }
-
-  // A key that is left out where it does not apply.
-  template <class T>
-  void if_given(const char* key, T& value) {
-    if (reads_ || value != T{}) {
-      added(key, value);
-    }
-  }
-
-  // A key that is only for other readers.
-  void note(const char* key, Document value) {
-    if (!reads_) {
-      node_[key] = std::move(value);
-    }
-  }
-
-  void require(bool holds, std::string_view cause) const {
-    if (!holds && reads_) {
-      fail<InputError>("{} {}", place_, node_.is_null() ? "is missing" : cause);
-    }
-  }
-
- private:
-  template <class T>
-  void plain(T& value, bool fits, std::string_view cause) {
-    require(fits, cause);
-    if (reads_) {
-      value = node_.get<T>();
-    } else {
-      node_ = value;
-    }
-  }
-
-  template <class Enum>
-  void named(Enum& value, std::span<const std::string_view> names) {
-    std::string name(names[static_cast<size_t>(value)]);
-    map(name);
-    const auto found = std::ranges::find(names, name);
-    require(found != names.end(), "has an unknown value");
-    value = static_cast<Enum>(found - names.begin());
-  }
-
-  // Counts stay far enough below the limit for any number of them to be added.
-  template <std::integral T>
-  void map(T& value) {
-    constexpr uint64_t kMost =
-        std::is_same_v<T, int64_t> ? uint64_t{1} << 52 : uint64_t{std::numeric_limits<T>::max()};
-    plain(value, node_.is_number_unsigned() && node_.get<uint64_t>() <= kMost,
-          "must be a whole number, in range and not negative");
-  }
-  void map(bool& value) { plain(value, node_.is_boolean(), "must be true or false"); }
-  void map(double& value) {
-    plain(value, node_.is_number() && node_.get<double>() >= 0, "must be a number from 0 up");
-  }
-  void map(std::string& value) { plain(value, node_.is_string(), "must be text"); }
-  void map(Summary::Ending& ending) { named(ending, kEndingNames); }
-  void map(Place::Part& part) { named(part, kPartNames); }
-  void map(LeftOut::By& by) { named(by, kSourceNames); }
-  void map(LeftOut::Kind& kind) { named(kind, kLeftOutNames); }
-
-  void map(MismatchKind& kind) {
-    std::string name(kind_name(kind));
-    map(name);
-    require(find_kind(name).has_value(), "is no kind of mismatch");
-    kind = find_kind(name).value_or(kind);
-  }
-
-  void map(TraitSet& traits) {
-    std::vector<std::string> names = traits.names();
-    map(names);
-    for (const std::string& name : names) {
-      require(find_trait(name).has_value(), text("holds {}, which is no trait", quote(name)));
-    }
-    traits = traits_named(names);
-  }
-
-  void map(Program& program) {
-    std::string source = reads_ ? "" : print_program(program);
-    map(source);
-    if (reads_) {
-      program = parse_program(source, place_);
-    }
-  }
-
-  void map(std::map<std::string, int64_t>& counts) {
-    if (!reads_) {
-      node_ = counts;
-      return;
-    }
-    require(node_.is_object(), "must be an object");
-    for (const auto& item : node_.items()) {
-      Mapper(item.value(), true, text("{}.{}", place_, quote(item.key()))).map(counts[item.key()]);
-    }
-  }
-
-  template <class T>
-  void map(std::optional<T>& value) {
-    if (reads_ ? !node_.is_null() : value.has_value()) {
-      map(value ? *value : value.emplace());
-    }
-  }
-
-  template <class T>
-  void map(std::vector<T>& items) {
-    if (reads_) {
-      require(node_.is_array(), "must be a list");
-      items.resize(node_.size());
-    } else {
-      node_ = Document::array();
-    }
-    for (size_t i = 0; i < items.size(); ++i) {
-      Mapper(node_[i], reads_, text("{}[{}]", place_, i)).map(items[i]);
-    }
-  }
-
-  template <class T>
-    requires std::is_class_v<T>
-  void map(T& record) {
-    map_keys(*this, record);
-  }
-
-  Document& node_;
-  bool reads_;
-  std::string place_;  // in the manner of jq, after the file's name
-};
+}
 
 void map_keys(Mapper& key, Place& place) {
   key("part", place.part);
@@ -420,6 +300,7 @@ void map_summary_file(Mapper& key, Summary& summary) {
   key.added("with_calls", summary.callers.calls);
   key("effort", summary.effort);
   key("reasons", summary.reasons);
+  key.added("reason_examples", summary.reason_examples);
   key("findings", summary.findings);
   key("known_entries", summary.known);
   key("stale_known", summary.stale);
@@ -439,17 +320,34 @@ std::string as_file(const Document& document) {
   return document.dump(2, ' ', true, Document::error_handler_t::replace) + "\n";
 }
 
+// The parser's own callback could tell, but it takes quadratic time on a long list.
+bool nests_deeper_than(int most, std::string_view json) {
+  int depth = 0;
+  bool is_in_string = false;
+  for (size_t at = 0; at < json.size() && depth <= most; ++at) {
+    const char letter = json[at];
+    if (letter == '"') {
+      is_in_string = !is_in_string;
+    } else if (is_in_string) {
+      at += letter == '\\' ? 1 : 0;
+    } else if (letter == '[' || letter == '{') {
+      ++depth;
+    } else if (letter == ']' || letter == '}') {
+      --depth;
+    }
+  }
+  return depth > most;
+}
+
 Document read_document(const std::string& path) {
   constexpr int kMaxDepth = 16;
-  const auto limit_depth = [&](int depth, Document::parse_event_t /*event*/, Document& /*node*/) {
-    if (depth > kMaxDepth) {
-      fail<InputError>("{}: it nests deeper than {} levels", printable(path), kMaxDepth);
-    }
-    return true;
-  };
+  const std::string source = read_whole_file(path);
+  if (nests_deeper_than(kMaxDepth, source)) {
+    fail<InputError>("{}: it nests deeper than {} levels", printable(path), kMaxDepth);
+  }
   Document document;
   try {
-    document = Document::parse(read_whole_file(path), limit_depth);
+    document = Document::parse(source);
   } catch (const Document::exception& error) {
     const std::string_view cause = error.what();
     fail<InputError>("{}: {}", printable(path), printable(cause.substr(cause.find("] ") + 2, 200)));
@@ -505,13 +403,18 @@ void load_findings(Summary& summary) {
 }
 
 void load_known_entries(Summary& summary) {
+  if (summary.known.empty()) {
+    return;
+  }
   const std::string path = summary.folder + "/known.toml";
-  const std::vector<KnownEntry> whole = parse_known_file(read_if_there(path), path);
+  std::map<std::string, KnownEntry> whole;
+  for (KnownEntry& entry : parse_known_file(read_if_there(path), path)) {
+    whole.try_emplace(std::string(entry.id), std::move(entry));
+  }
   for (KnownEntry& entry : summary.known) {
-    if (const auto found = std::ranges::find(whole, entry.id, &KnownEntry::id);
-        found != whole.end()) {
+    if (const auto found = whole.find(entry.id); found != whole.end()) {
       std::string place = std::move(entry.place);
-      entry = *found;
+      entry = found->second;
       entry.place = std::move(place);
     }
   }
@@ -521,15 +424,16 @@ void load_known_entries(Summary& summary) {
 }
 
 }  // namespace
+}  // namespace mapping
 
 // A Mapper that writes changes nothing, but its keys are bound to what it could change: hence the
 // copies.
 std::string summary_json(const Summary& summary) {
   Summary copy = summary;
-  Document file;
-  Mapper key(file, false, "");
-  map_summary_file(key, copy);
-  return as_file(file);
+  mapping::Document file;
+  mapping::Mapper key(file, false, "");
+  mapping::map_summary_file(key, copy);
+  return mapping::as_file(file);
 }
 
 std::string finding_json(const Summary& summary, const Finding& finding) {
@@ -541,13 +445,13 @@ std::string finding_json(const Summary& summary, const Finding& finding) {
                  .calls = summary.calls,
                  .max_elements = summary.max_elements};
   Finding copy = finding;
-  Document file;
-  Mapper key(file, false, "");
-  map_origin(key, origin);
-  map_finding_file(key, copy);
+  mapping::Document file;
+  mapping::Mapper key(file, false, "");
+  mapping::map_origin(key, origin);
+  mapping::map_finding_file(key, copy);
   key.note("explanation", explain_finding(finding));
   key.note("replay", replay_command(summary, finding));
-  return as_file(file);
+  return mapping::as_file(file);
 }
 
 Summary load_campaign(const std::string& folder) {
@@ -557,11 +461,11 @@ Summary load_campaign(const std::string& folder) {
   if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
     fail<InputError>("{} is not a campaign's folder: it has no summary.json", printable(folder));
   }
-  Document document = read_document(path);
-  Mapper key(document, true, printable(path) + ": ");
-  map_summary_file(key, summary);
-  load_findings(summary);
-  load_known_entries(summary);
+  mapping::Document document = mapping::read_document(path);
+  mapping::Mapper key(document, true, printable(path) + ": ");
+  mapping::map_summary_file(key, summary);
+  mapping::load_findings(summary);
+  mapping::load_known_entries(summary);
   return summary;
 }
 

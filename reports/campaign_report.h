@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -30,7 +31,13 @@ std::string finding_headline(const Finding& finding);
 // One line without its newline: programs, rate, findings and what is left.
 std::string render_progress(const Summary& summary, std::optional<double> seconds_left);
 
-// Each new finding in full, with its entry for a known file, and then the totals.
-std::string render_summary(const Summary& summary, Palette palette = {});
+enum class Detail : uint8_t {
+  Brief,  // its name, count, cause, minimal `forward` and folder
+  Full,   // its whole program, explanation, replay command and entry for a known file
+};
+
+// Each new finding, and then the totals.
+std::string render_summary(const Summary& summary, Palette palette = {},
+                           Detail detail = Detail::Full);
 
 }  // namespace viewsmith

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "core/printable_lines.h"
 #include "core/program/printer.h"
@@ -15,6 +16,11 @@ namespace viewsmith {
 namespace {
 
 constexpr size_t kReasonsShown = 5;
+constexpr size_t kLongestBriefLine = 240;
+constexpr size_t kMostBriefLines = 12;  // of a program
+constexpr std::string_view kReferenceIsWrong =
+    "The framework's own eager mode disagrees with our reference here, so this is a bug "
+    "in viewsmith. Please report it.\n";
 
 std::string indent_lines(std::string_view lines) {
   std::string shifted;
@@ -25,6 +31,49 @@ std::string indent_lines(std::string_view lines) {
     shifted += letter;
   }
   return shifted;
+}
+
+// What the guilty pass did, or else what was seen.
+std::string brief_cause(const Finding& finding) {
+  const Cause& cause = finding.cause();
+  const Mismatch& worst = finding.verdict.mismatches.front();
+  std::string seen(symptom_text(finding));
+  if (!gave_a_result(worst.kind) && !worst.actual.empty()) {
+    seen =
+        worst.kind == MismatchKind::Exception ? worst.actual : text("{}: {}", seen, worst.actual);
+  }
+  const std::string& why = cause.rewrite.empty() ? cause.defect : cause.rewrite;
+  if (why.empty()) {
+    return first_line(seen, kLongestBriefLine);
+  }
+  return text("{} [{}]", first_line(why, kLongestBriefLine), kind_name(worst.kind));
+}
+
+std::string brief_forward(const Finding& finding) {
+  const Program& program = finding.program;
+  Excerpt excerpt = finding.users_code.foreign
+                        ? finding_excerpt(finding)
+                        : excerpt_of_text(print_function(program.forward(), program.functions));
+  if (!finding.users_code.foreign && program.has_main()) {
+    excerpt.lines.front() += "  # called by `main`";
+  }
+  if (excerpt.lines.size() > kMostBriefLines) {
+    excerpt.lines_left_out += excerpt.lines.size() - kMostBriefLines;
+    excerpt.lines.resize(kMostBriefLines);
+  }
+  return indent_lines(printable_lines(excerpt.joined())) + "\n";
+}
+
+std::string render_finding_briefly(const Summary& summary, const Finding& finding,
+                                   Palette palette) {
+  std::string block =
+      text("{}\n  cause: {}\n", palette(Tone::Bad, "== " + finding_headline(finding)),
+           printable(brief_cause(finding)));
+  if (finding.diagnosis.reference_wrong) {
+    block += text("  {}", kReferenceIsWrong);
+  }
+  block += finding.minimized ? brief_forward(finding) : "";
+  return block + text("  files: {}\n", printable(finding_folder(summary, finding)));
 }
 
 std::string render_finding(const Summary& summary, const Finding& finding, Palette palette) {
@@ -44,9 +93,7 @@ std::string render_finding(const Summary& summary, const Finding& finding, Palet
   block += explain_finding(finding, palette);
   const Diagnosis& diagnosis = finding.diagnosis;
   if (diagnosis.reference_wrong) {
-    block +=
-        "The framework's own eager mode disagrees with our reference here, so this is a bug "
-        "in viewsmith. Please report it.\n";
+    block += kReferenceIsWrong;
   }
   if (!diagnosis.versions.empty()) {
     block += text("versions: {}\n", printable(diagnosis.versions));
@@ -185,16 +232,21 @@ std::string render_progress(const Summary& summary, std::optional<double> second
                       : line;
 }
 
-std::string render_summary(const Summary& summary, Palette palette) {
+std::string render_summary(const Summary& summary, Palette palette, Detail detail) {
+  const bool is_brief = detail == Detail::Brief;
+  const auto render = is_brief ? render_finding_briefly : render_finding;
   std::string report;
   for (const Finding& finding : summary.findings) {
-    report += finding.known ? "" : render_finding(summary, finding, palette);
+    report += finding.known ? "" : render(summary, finding, palette);
   }
+  report += is_brief && !report.empty() ? "\n" : "";
   report += summary.parts.empty() ? render_totals(summary, palette)
                                   : render_merged_totals(summary, palette);
   report += render_tally(summary);
+  std::set<std::string_view> ids;
   for (const Finding& finding : summary.findings) {
-    report += text("  {}\n", finding_headline(finding));
+    report += is_brief && !finding.known ? "" : text("  {}\n", finding_headline(finding));
+    ids.insert(finding.id);
   }
   for (const KnownEntry& entry : summary.stale) {
     report += text("  {}: known entry {} does not reproduce{}, and was not used\n", entry.place,
@@ -202,7 +254,7 @@ std::string render_summary(const Summary& summary, Palette palette) {
                    entry.fixed_in.empty() ? "" : text(" (fixed in {})", printable(entry.fixed_in)));
   }
   for (const KnownEntry& entry : summary.known) {
-    if (!entry.program && std::ranges::count(summary.findings, entry.id, &Finding::id) == 0) {
+    if (!entry.program && !ids.contains(entry.id)) {
       report += text("  {}: known entry {} matched no failure, and has no program to reproduce\n",
                      entry.place, quote(entry.id));
     }

@@ -49,4 +49,9 @@ std::string shortened(std::string_view whole, size_t most_bytes) {
   return text("{}...", whole.substr(0, most_bytes));
 }
 
+std::string first_line(std::string_view message, size_t most_bytes) {
+  message.remove_prefix(std::min(message.find_first_not_of(" \t\r\n"), message.size()));
+  return shortened(message.substr(0, message.find_first_of("\r\n")), most_bytes);
+}
+
 }  // namespace viewsmith

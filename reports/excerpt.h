@@ -32,4 +32,7 @@ Excerpt excerpt_of_text(std::string_view source);
 // The start of a text that is too long, with "..." after it. No character is cut in two.
 std::string shortened(std::string_view whole, size_t most_bytes);
 
+// The first line that is not blank, shortened.
+std::string first_line(std::string_view message, size_t most_bytes);
+
 }  // namespace viewsmith

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <span>
 
 #include "core/program/printer.h"
@@ -131,12 +132,16 @@ std::string render_known_entries(const Finding& finding, const std::string& targ
 
 std::string render_known_file(const Summary& summary) {
   std::string file = text("format = {}\n", kKnownFileFormat);
+  std::map<std::string_view, const Finding*> findings;
+  for (const Finding& finding : summary.findings) {
+    findings.emplace(finding.id, &finding);
+  }
   for (KnownEntry entry : summary.known) {
     // The campaign may have learnt more of its forms.
-    const auto seen = std::ranges::find(summary.findings, entry.id, &Finding::id);
-    if (seen != summary.findings.end() && seen->minimized) {
-      entry.signatures = forms_to_store(*seen);
-      entry.cause = seen->cause();
+    const auto seen = findings.find(entry.id);
+    if (seen != findings.end() && seen->second->minimized) {
+      entry.signatures = forms_to_store(*seen->second);
+      entry.cause = seen->second->cause();
     }
     file += "\n" + render_entry(entry);
   }

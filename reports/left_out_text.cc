@@ -82,8 +82,7 @@ std::vector<LeftOutRow> brief_left_out_rows(const Summary& summary) {
     const bool names_all = key.second == Kind::DTypes || (is_learned && key.second == Kind::Traits);
     LeftOutRow& row = rows.emplace_back(
         make_row(*group.first, group.names, names_all ? group.names.size() : kMostNames));
-    row.reason =
-        is_learned ? shortened(row.reason.substr(0, row.reason.find('\n')), kLongestReason) : "";
+    row.reason = is_learned ? first_line(row.reason, kLongestReason) : "";
   }
   add_not_shown(rows, summary);
   return rows;

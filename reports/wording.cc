@@ -218,7 +218,9 @@ std::vector<std::pair<int64_t, std::string>> commonest_reasons(const Summary& su
   std::vector<std::pair<int64_t, std::string>> reasons;
   reasons.reserve(summary.reasons.size());
   for (const auto& [reason, count] : summary.reasons) {
-    reasons.emplace_back(count, reason);
+    const auto example = summary.reason_examples.find(reason);
+    reasons.emplace_back(count,
+                         example == summary.reason_examples.end() ? reason : example->second);
   }
   std::ranges::sort(reasons, {}, [](const auto& each) {
     return std::pair(-each.first, std::string_view(each.second));

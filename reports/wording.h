@@ -43,7 +43,8 @@ std::string essentials_text(const Finding& finding);
 // Those of "known", "not minimized", "flaky" and the like that hold.
 std::vector<std::string_view> finding_remarks(const Finding& finding);
 
-// The commonest reasons for which programs were not compared, each after its count.
+// The commonest reasons for which programs were not compared, each after its count. They
+// are in the target's words, unless the folder is too old to have those.
 std::vector<std::pair<int64_t, std::string>> commonest_reasons(const Summary& summary, size_t most);
 
 }  // namespace viewsmith

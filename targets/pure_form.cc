@@ -1,6 +1,7 @@
 #include "targets/pure_form.h"
 
 #include <exception>
+#include <memory>
 #include <string>
 
 #include "targets/isolation/forked_server.h"
@@ -11,35 +12,43 @@
 namespace viewsmith {
 namespace {
 
-std::optional<Program> functionalize_in_child(const Program& program) {
+std::string encoded_pure_form(const std::string& request) {
+  try {
+    const auto program = decode<Program>(request);
+    return encode(PureGraphs(program, functional::Remove::Mutations).as_printed());
+  } catch (const std::exception&) {
+    return "";
+  }
+}
+
+std::optional<Program> ask_for_pure_form(std::optional<ForkedServer>& server,
+                                         const Program& program) {
   constexpr double kMostSeconds = 5;
-  ForkedServer server([&] {
-    return [&](const std::string& /*request*/) {
-      try {
-        return encode(PureGraphs(program, functional::Remove::Mutations).as_printed());
-      } catch (const std::exception&) {
-        return std::string();
-      }
-    };
-  });
-  server.send("go");
-  while (!server.wait_until_readable(kMostSeconds / 4)) {
-    if (server.has_spent(kMostSeconds)) {
+  if (!server || server->is_finished()) {
+    server.emplace([] { return encoded_pure_form; });
+  }
+  server->send(encode(program));
+  while (!server->wait_until_readable(kMostSeconds / 4)) {
+    if (server->has_spent(kMostSeconds)) {
+      server.reset();
       return std::nullopt;
     }
   }
-  const std::string answer = server.receive().value_or("");
+  const std::string answer = server->receive().value_or("");
   return answer.empty() ? std::nullopt : std::optional(decode<Program>(answer));
 }
 
 }  // namespace
 
-std::optional<Program> pure_form(const Program& program) {
-  try {
-    return functionalize_in_child(program);
-  } catch (const ResourceError&) {
-    return std::nullopt;  // a finding is shown without it
-  }
+std::function<std::optional<Program>(const Program&)> make_pure_former() {
+  return [server = std::make_shared<std::optional<ForkedServer>>()](const Program& program) {
+    try {
+      return ask_for_pure_form(*server, program);
+    } catch (const ResourceError&) {
+      server->reset();
+      return std::optional<Program>();  // a finding is shown without it
+    }
+  };
 }
 
 }  // namespace viewsmith

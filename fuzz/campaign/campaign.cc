@@ -19,11 +19,11 @@
 #include "fuzz/campaign/output.h"
 #include "fuzz/campaign/scheduler.h"
 #include "fuzz/campaign/settings.h"
-#include "fuzz/minimizer/command_predicate.h"
 #include "oracle/listing.h"
 #include "reports/campaign_json.h"
 #include "reports/campaign_report.h"
 #include "reports/wording.h"
+#include "targets/worker/temporary_folder.h"
 
 namespace viewsmith {
 namespace campaign {
@@ -32,6 +32,7 @@ namespace {
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr double kSecondsBetweenSaves = 5;
 constexpr double kSecondsToLearn = 60;
+constexpr double kSecondsToStart = 120;
 constexpr int kPollMilliseconds = 50;
 
 // Keeps the jobs busy, and takes in what they find.
@@ -96,9 +97,17 @@ class Supervisor {
     }
   }
 
-  // The budget never ends before the first answer: a worker may take longer than that to start.
+  // A worker may take longer to start than a short budget lasts. So until the first answer, the
+  // budget counts from its greeting, or if the user set none, not at all.
   double deadline() const {
-    return options_.seconds ? std::max(started_ + *options_.seconds, first_answer_) : kNever;
+    if (!options_.seconds) {
+      return kNever;
+    }
+    const double patience =
+        options_.awaits_first_answer
+            ? kNever
+            : std::min(first_greeting_ + *options_.seconds, started_ + kSecondsToStart);
+    return std::max(started_ + *options_.seconds, std::min(first_answer_, patience));
   }
 
   // Past the deadline, what is under way gets a moment to end.
@@ -253,6 +262,9 @@ class Supervisor {
     sleep_until_news();
     bool findings_changed = false;
     for (JobState& state : jobs_) {
+      if (state.job.was_greeted()) {
+        first_greeting_ = std::min(first_greeting_, monotonic_seconds());
+      }
       auto news = state.job.poll();
       if (std::holds_alternative<std::monostate>(news) || !state.assignment) {
         continue;
@@ -477,6 +489,7 @@ class Supervisor {
   std::set<std::string> announced_;
   std::vector<uint64_t> no_longer_failing_;  // their files go once the bookmark is without them
   double started_ = monotonic_seconds();
+  double first_greeting_ = kNever;
   double first_answer_ = kNever;
   double saved_ = 0;
   bool has_given_up_ = false;

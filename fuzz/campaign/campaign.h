@@ -50,6 +50,7 @@ struct CampaignOptions {
   // seconds, or if resumed, to the limits that it had.
   std::optional<uint64_t> runs;  // over all shards, skipped programs included
   std::optional<double> seconds;
+  bool awaits_first_answer = false;  // with_defaults() sets it, if it chooses the 10 seconds
 
   size_t pack = 0;  // programs in one function, on a target that packs; 0 takes its own number
   double min_passed = kDefaultMinPassed;

@@ -18,7 +18,8 @@
 #include "targets/isolation/isolate.h"
 #include "targets/isolation/wire.h"
 #include "targets/prove.h"
-#include "targets/worker/process.h"
+#include "targets/worker/temporary_folder.h"
+#include "targets/worker/worker.h"
 
 namespace viewsmith {
 
@@ -304,6 +305,7 @@ void Job::start(Task task) {
   if (!server) {
     server.emplace([this] {
       setenv(kScratchVariable, scratch_folder_.c_str(), 1);
+      listen_for_greetings([this] { progress_->was_greeted = true; });
       return [child = std::make_shared<Child>(options_, *progress_)](const std::string& request) {
         return child->answer(request);
       };

@@ -89,6 +89,9 @@ class Job {
 
   void start(Task task);
 
+  // Whether a worker of the target has started.
+  bool was_greeted() const { return progress_->was_greeted; }
+
   // Readable when poll() may have news; -1 between tasks.
   int descriptor() const;
 
@@ -100,6 +103,7 @@ class Job {
   struct ScanProgress {
     std::atomic<uint64_t> index;
     std::atomic<bool> in_target;
+    std::atomic<bool> was_greeted;
   };
 
   class Child;

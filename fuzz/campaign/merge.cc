@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -76,12 +77,19 @@ std::vector<Finding> join_findings(std::vector<Summary>& campaigns) {
   return causes.findings();
 }
 
-void add_entries(std::vector<KnownEntry>& entries, const std::vector<KnownEntry>& more) {
-  for (const KnownEntry& entry : more) {
-    if (std::ranges::count(entries, entry.id, &KnownEntry::id) == 0) {
-      entries.push_back(entry);
+// All of the first campaign's, and those of the others whose ids are new.
+std::vector<KnownEntry> join_entries(const std::vector<Summary>& campaigns,
+                                     std::vector<KnownEntry> Summary::* list) {
+  std::vector<KnownEntry> entries;
+  std::set<std::string_view> ids;
+  for (const Summary& campaign : campaigns) {
+    for (const KnownEntry& entry : campaign.*list) {
+      if (ids.insert(entry.id).second || &campaign == &campaigns.front()) {
+        entries.push_back(entry);
+      }
     }
   }
+  return entries;
 }
 
 }  // namespace
@@ -106,6 +114,7 @@ void add_totals(Summary& total, const Summary& part) {
   for (const auto& [reason, count] : part.reasons) {
     total.reasons[reason] += count;
   }
+  total.reason_examples.insert(part.reason_examples.begin(), part.reason_examples.end());
   total.lost += part.lost;
   for (const LeftOut& each : part.left_out) {
     if (each.by == LeftOut::By::Learning) {
@@ -146,14 +155,14 @@ Summary merge_campaigns(const std::vector<std::string>& folders, const std::stri
       is_complete(merged.parts) ? Summary::Ending::Finished : Summary::Ending::Interrupted;
   for (size_t i = 1; i < campaigns.size(); ++i) {
     add_totals(merged, campaigns[i]);
-    add_entries(merged.known, campaigns[i].known);
-    add_entries(merged.stale, campaigns[i].stale);
     merged.seconds = std::max(merged.seconds, campaigns[i].seconds);
     merged.unsorted += campaigns[i].unsorted;
     merged.min_passed = std::max(merged.min_passed, campaigns[i].min_passed);
   }
   merged.min_passed = options.min_passed.value_or(merged.min_passed);
   merged.requires_all = options.requires_all;
+  merged.known = join_entries(campaigns, &Summary::known);
+  merged.stale = join_entries(campaigns, &Summary::stale);
   merged.findings = join_findings(campaigns);
 
   campaign::Output output(out, IfTaken::Refuse);

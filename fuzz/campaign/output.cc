@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <filesystem>
+#include <set>
 #include <system_error>
 #include <utility>
 
@@ -207,20 +208,22 @@ void Output::copy_unsorted(const std::string& other_folder, uint64_t its_seed) {
 
 void Output::write(const Summary& summary) {
   fs::create_directory(folder_ + "/findings");
+  std::set<std::string_view> ids;
   for (const Finding& finding : summary.findings) {
     write_finding(summary, finding);
+    ids.insert(finding.id);
   }
   write_whole_file(folder_ + "/known.toml", render_known_file(summary));
   write_whole_file(folder_ + "/summary.json", summary_json(summary));
   std::erase_if(written_, [&](const auto& written) {
-    const bool is_gone = std::ranges::count(summary.findings, written.first, &Finding::id) == 0;
+    const bool is_gone = !ids.contains(written.first);
     if (is_gone) {
       remove_at_once(text("{}/findings/{}", folder_, written.first), staging_folder());
     }
     return is_gone;
   });
   if (summary.ending != Summary::Ending::Running || monotonic_seconds() >= reports_due_) {
-    write_reports(summary, pure_form);
+    write_reports(summary, make_pure_former());
     reports_due_ = monotonic_seconds() + kSecondsBetweenReports;
   }
 }

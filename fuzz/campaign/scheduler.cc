@@ -7,6 +7,7 @@
 
 #include "fuzz/campaign/coverage.h"
 #include "oracle/traits/traits.h"
+#include "reports/excerpt.h"
 #include "targets/check.h"
 
 namespace viewsmith::campaign {
@@ -375,11 +376,13 @@ double Scheduler::count_open_cases() const {
 
 void Scheduler::count_uncompared(const Verdict& verdict) {
   constexpr size_t kMaxReasons = 200;
+  constexpr size_t kLongestReason = 300;
   summary_.tally.handed_back += verdict.handed_back ? 1 : 0;
   ++(verdict.kind == Verdict::Kind::Refused ? summary_.tally.refused : summary_.tally.unsupported);
   const std::string reason = message_stem(verdict.message);
   if (summary_.reasons.size() < kMaxReasons || summary_.reasons.contains(reason)) {
     ++summary_.reasons[reason];
+    summary_.reason_examples.try_emplace(reason, first_line(verdict.message, kLongestReason));
   }
 }
 

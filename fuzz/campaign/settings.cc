@@ -1,7 +1,5 @@
 #include "fuzz/campaign/settings.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <vector>
 
@@ -9,16 +7,12 @@
 #include "core/spelling.h"
 #include "fuzz/campaign/coverage.h"
 #include "reports/files.h"
+#include "targets/isolation/processors.h"
 
 namespace viewsmith::campaign {
 namespace {
 
 constexpr double kDefaultSeconds = 10;
-
-int count_processors() {
-  cpu_set_t processors;
-  return sched_getaffinity(0, sizeof(processors), &processors) == 0 ? CPU_COUNT(&processors) : 1;
-}
 
 // One spelling for all the flags that choose this scope.
 std::vector<std::string> scope_flags(const Scope& scope) {
@@ -155,6 +149,7 @@ CampaignOptions with_defaults(CampaignOptions options, const Target& target,
   if (!options.runs && !options.seconds) {
     options.runs = earlier ? earlier->runs : std::nullopt;
     options.seconds = earlier ? earlier->time_limit : kDefaultSeconds;
+    options.awaits_first_answer = !earlier;
   }
   return options;
 }

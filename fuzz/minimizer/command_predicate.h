@@ -5,22 +5,9 @@
 #include <string>
 
 #include "fuzz/minimizer/minimizer.h"
+#include "targets/worker/temporary_folder.h"
 
 namespace viewsmith {
-
-// A folder of our own under $TMPDIR, removed with all that is in it.
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  ~TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
 
 // Asks a shell command, which gets a candidate's path and exits 0 while the candidate still fails.
 class CommandPredicate : public Predicate {

@@ -2,6 +2,8 @@
 
 import json
 import os
+import select
+import subprocess
 import sys
 import tempfile
 import unittest
@@ -234,3 +236,19 @@ class Commands(CommandTest):
         words = ["--test", "grep -q aten.gelu", "--python", PYTHON, "model.py", "-o", "small.py"]
         self.command(BINARY, "minimize", *words, exits=0)
         self.assertEqual((self.folder / "small.py").read_text().count(" = aten."), 1)
+
+    def test_that_command_ends_when_viewsmith_is_killed(self):
+        os.mkfifo(self.folder / "alive")
+        alive = os.open(self.folder / "alive", os.O_RDONLY | os.O_NONBLOCK)
+        self.addCleanup(os.close, alive)
+        test = "(echo; sleep 100000) > alive; true"
+        words = ["--test", test, "--python", PYTHON, "--time=1h", "--timeout=1h", "model.py"]
+        environment = self.environment | {"TMPDIR": str(self.folder)}
+        with subprocess.Popen(
+            [BINARY, "minimize", *words], cwd=self.folder, env=environment
+        ) as run:
+            for expected in (b"\n", b""):  # the pipe ends once all that hold it are gone
+                is_readable = select.select([alive], [], [], 600)[0]
+                run.kill()
+                self.assertTrue(is_readable)
+                self.assertEqual(os.read(alive, 100), expected)

@@ -70,7 +70,7 @@ class Reports(CommandTest):
         cause |= {"rewrite": "it drops a copy", "graph_before": "a\nold", "graph_after": "a\nnew"}
         edit_findings(self, self.folder / "out", cause=cause)
         for form in ("text", *FILES):
-            printed = self.command(BINARY, "report", "out", "--format", form, exits=0).stdout
+            printed = self.command(BINARY, "report", "out", "-v", "--format", form, exits=0).stdout
             for part in ("the backend: fold_clones", "fold_clones (confirmed)", "it drops a copy"):
                 self.assertIn(part, printed)
         page = (self.folder / "out/report.html").read_text()

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import subprocess
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from viewsmith.binary import find_binary
+from viewsmith.scratch import scratch_folder
 
 PathLike = str | os.PathLike[str]
 
@@ -108,7 +108,7 @@ def path_list(paths: PathLike | Iterable[PathLike]) -> list[str]:
 @contextmanager
 def program_files(programs: Sequence[PathLike]) -> Iterator[list[str]]:
     """A path for each program. A string with a line break is a program's text, and gets a file."""
-    with tempfile.TemporaryDirectory(prefix="viewsmith-") as folder:
+    with scratch_folder() as folder:
         paths = []
         for number, program in enumerate(programs):
             if isinstance(program, str) and "\n" in program:

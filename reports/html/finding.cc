@@ -62,6 +62,7 @@ Markup fact_list(const Finding& finding) {
   };
   add("Fails first in", finding.diagnosis.layer);
   add("Pass", pass_text(finding.cause()));
+  add("Defect", finding.cause().defect);
   add("Frame", finding.cause().frame);
   add("Needs", essentials_text(finding));
   add("Seen", text("in {}, first after {}", counted(finding.count, "program"),

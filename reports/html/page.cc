@@ -75,7 +75,28 @@ Markup titled_list(std::string_view title, const Markup& rows) {
                       title, rows);
 }
 
-Markup footnotes(const Summary& summary) {
+Markup caller_row(std::string_view kind, const CallerTally& tally) {
+  return markup(R"(<tr><td class="wide">{}</td><td class="number">{}</td>)"
+                R"(<td class="number">{}</td><td class="number">{}</td></tr>)",
+                kind, with_separators(tally.programs), with_separators(tally.compared),
+                with_separators(tally.passed));
+}
+
+Markup caller_table(const CallerTallies& callers) {
+  if (callers.gradients.programs + callers.calls.programs == 0) {
+    return {};
+  }
+  return titled_list(
+      "Gradients and second calls",
+      markup(R"(<thead><tr><th>With</th><th class="number">Programs</th>)"
+             R"(<th class="number">Compared</th><th class="number">Passed</th></tr></thead>)"
+             "<tbody>{}{}</tbody>",
+             caller_row("a backward pass", callers.gradients),
+             caller_row("a second call", callers.calls)));
+}
+
+// What the totals do not speak for. It comes before the findings, which may fill many screens.
+Markup reach_tables(const Summary& summary) {
   Markup reasons;
   for (const auto& [count, reason] : commonest_reasons(summary, kReasonsListed)) {
     reasons += markup(R"(<tr><td class="number">{}</td><td class="wide">{}</td></tr>)",
@@ -87,11 +108,13 @@ Markup footnotes(const Summary& summary) {
   }
   Markup left_out;
   for (const auto& [by, what, reason] : left_out_rows(summary)) {
-    left_out += markup(R"(<tr><td>{}</td><td class="wide">{}</td><td class="wide">{}</td></tr>)",
-                       by, what, shortened(reason, 400));
+    left_out += markup(
+        R"(<tr><th scope="row">{}</th><td class="half">{}</td><td class="half">{}</td></tr>)", by,
+        what, shortened(reason, 400));
   }
   const std::string learning = learning_text(summary);
-  return markup("{}{}{}{}", titled_list("Why programs were not compared", reasons),
+  return markup("{}{}{}{}{}", caller_table(summary.callers),
+                titled_list("Why programs were not compared", reasons),
                 titled_list("What was left out", left_out),
                 learning.empty() ? Markup() : markup(R"(<p class="note">{}</p>)", learning),
                 titled_list("Known entries that do not reproduce", stale));
@@ -101,7 +124,8 @@ Markup footnotes(const Summary& summary) {
 }  // namespace viewsmith::html
 
 std::string viewsmith::render_html(const Summary& summary, const Functionalizer& functionalize) {
-  Markup findings = summary.findings.empty() ? Markup() : html::finding_index(summary);
+  const Markup index = summary.findings.empty() ? Markup() : html::finding_index(summary);
+  Markup findings;
   for (const Finding& finding : summary.findings) {
     findings += html::finding_section(summary, finding, functionalize);
   }
@@ -124,13 +148,14 @@ std::string viewsmith::render_html(const Summary& summary, const Functionalizer&
 <section class="card"><h2>Covered <small>programs with this kind of write, through this kind of view</small></h2>{}</section>
 </div>
 {}{}
+<div class="findings">{}</div>
 </main>
 </body>
 </html>
 )",
                 findings_text(summary), summary.target, Markup{std::string(html::style_sheet())},
                 html::page_header(summary), html::tally_tiles(summary),
-                html::findings_over_time(summary), html::coverage_table(summary.coverage), findings,
-                html::footnotes(summary))
+                html::findings_over_time(summary), html::coverage_table(summary.coverage), index,
+                html::reach_tables(summary), findings)
       .source;
 }

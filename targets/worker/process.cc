@@ -165,25 +165,13 @@ bool read_some(const Descriptor& from, std::string& to) {
 
 }  // namespace
 
-std::string make_scratch_folder() {
-  const char* configured = std::getenv(kScratchVariable);
-  configured = configured != nullptr ? configured : std::getenv("TMPDIR");
-  const std::string parent = configured != nullptr && *configured != '\0' ? configured : "/tmp";
-  std::string path = parent + "/viewsmith-XXXXXX";
-  if (mkdtemp(path.data()) == nullptr) {
-    fail<TargetError>("cannot make a folder for the worker in {}: {}; set TMPDIR to another place",
-                      parent, std::strerror(errno));
-  }
-  return path;
-}
-
 Descriptor::~Descriptor() {
   if (number_ >= 0) {
     close(number_);
   }
 }
 
-Process::Process(const Command& command) : owner_(getpid()), scratch_(make_scratch_folder()) {
+Process::Process(const Command& command) : owner_(getpid()) {
   start_guard();
   try {
     start(command);
@@ -201,7 +189,7 @@ Process::~Process() {
 
 void Process::start_guard() {
   auto [ours, theirs] = make_socket_pair();
-  guard_ = spawn({"/bin/sh", "-c", kGuardScript, "viewsmith-guard", scratch_},
+  guard_ = spawn({"/bin/sh", "-c", kGuardScript, "viewsmith-guard", scratch_.path()},
                  {theirs.number(), -1, -1, -1});
   lifeline_ = std::move(ours);
 }
@@ -209,7 +197,7 @@ void Process::start_guard() {
 void Process::start(const Command& command) {
   auto [channel, their_channel] = make_socket_pair();
   auto [output, their_output] = make_output_pipe();
-  child_ = spawn(command(scratch_),
+  child_ = spawn(command(scratch_.path()),
                  {-1, their_output.number(), their_output.number(), their_channel.number()});
   tell_guard(text("{}\n", child_));
   fcntl(channel.number(), F_SETFL, O_NONBLOCK);

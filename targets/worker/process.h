@@ -10,14 +10,9 @@
 #include <vector>
 
 #include "targets/worker/deadline.h"
+#include "targets/worker/temporary_folder.h"
 
 namespace viewsmith {
-
-// If this variable is set, scratch folders are made there, and not in TMPDIR.
-constexpr const char* kScratchVariable = "VIEWSMITH_SCRATCH";
-
-// A new, empty folder. Throws TargetError.
-std::string make_scratch_folder();
 
 // Owns a file descriptor.
 class Descriptor {
@@ -82,7 +77,7 @@ class Process {
   pid_t child_ = 0;
   pid_t guard_ = 0;
   bool was_killed_ = false;
-  std::string scratch_;
+  TemporaryFolder scratch_;
   Descriptor channel_;
   Descriptor output_;
   Descriptor lifeline_;

@@ -39,7 +39,16 @@ const Profile* answering_profile(const Hello& hello, const Request& request) {
   return hello.profile ? &*hello.profile : nullptr;
 }
 
+std::function<void()>& greeting_listener() {
+  static std::function<void()> listener = [] {};
+  return listener;
+}
+
 }  // namespace
+
+void listen_for_greetings(std::function<void()> listener) {
+  greeting_listener() = std::move(listener);
+}
 
 Worker::Worker(Process::Command command, double start_seconds)
     : command_(std::move(command)), start_seconds_(start_seconds) {}
@@ -73,6 +82,7 @@ void Worker::start() {
         hello_ = std::move(hello);
         process_ = std::move(process);
         requests_ = 0;
+        greeting_listener()();
         return;
       } catch (const WorkerTrouble&) {
         throw;  // its message says all

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -36,5 +37,8 @@ class Worker {
   Hello hello_;
   int64_t requests_ = 0;  // to this process
 };
+
+// From now on, each worker that this process starts calls this when it has greeted.
+void listen_for_greetings(std::function<void()> listener);
 
 }  // namespace viewsmith

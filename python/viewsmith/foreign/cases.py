@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,6 +16,7 @@ from viewsmith.foreign.handover import REAL_VALUES, Failure, write_campaign
 from viewsmith.foreign.program import Program
 from viewsmith.foreign.reduction import DEFAULT_SECONDS, Reduction, reduce
 from viewsmith.foreign.trials import TargetJudge
+from viewsmith.scratch import scratch_folder
 from viewsmith.target import Backend, Target
 from viewsmith.targets.promises import backend_profile
 from viewsmith.targets.pytorch import compile_whole
@@ -96,7 +96,7 @@ def minimize_cases(
         "move_aside": move_aside,
         "seconds": time.monotonic() - start,
     }
-    with tempfile.TemporaryDirectory(prefix="viewsmith-") as scratch:
+    with scratch_folder() as scratch:
         findings, _ = write_campaign(failures, Path(out or Path(scratch, "out")), flags, totals)
     return [
         Result(

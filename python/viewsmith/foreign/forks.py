@@ -7,11 +7,12 @@ import multiprocessing
 import os
 import pickle
 import signal
+import subprocess
 import sys
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
@@ -33,6 +34,29 @@ class Hung(Exception):
 
 def in_fork(work: Work[T], seconds: float, with_group: bool) -> Generator[T, None, None]:
     """Gives what `work` passes to its argument, for so long. `with_group` ends its forks too."""
+    with _guard() if with_group else contextlib.nullcontext() as lifeline:
+        yield from _in_fork(work, seconds, lifeline)
+
+
+@contextlib.contextmanager
+def _guard() -> Iterator[int]:
+    """A pipe. The group whose number is written to it is killed when this process dies."""
+    script = 'read -r group && { read -r _; kill -s KILL -- "-$group"; }'
+    with subprocess.Popen(
+        ["/bin/sh", "-c", script],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as guard:
+        assert guard.stdin is not None
+        try:
+            yield guard.stdin.fileno()
+        finally:
+            guard.kill()
+
+
+def _in_fork(work: Work[T], seconds: float, lifeline: int | None) -> Generator[T, None, None]:
     reading, writing = multiprocessing.Pipe(duplex=False)
     sys.stdout.flush()
     sys.stderr.flush()
@@ -41,7 +65,7 @@ def in_fork(work: Work[T], seconds: float, with_group: bool) -> Generator[T, Non
         child = os.fork()
     if child == 0:
         reading.close()
-        _serve(work, writing, with_group)
+        _serve(work, writing, lifeline)
     writing.close()
     deadline = time.monotonic() + seconds
     try:
@@ -59,7 +83,7 @@ def in_fork(work: Work[T], seconds: float, with_group: bool) -> Generator[T, Non
             yield value
     finally:
         reading.close()
-        for end in (os.killpg, os.kill) if with_group else (os.kill,):
+        for end in (os.kill,) if lifeline is None else (os.killpg, os.kill):
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 end(child, signal.SIGKILL)
         with contextlib.suppress(ChildProcessError):
@@ -73,10 +97,12 @@ def _ending(child: int) -> str:
     return f"it was killed by {signal.Signals(status.si_status).name}"
 
 
-def _serve(work: Work[T], pipe: Connection, with_group: bool) -> None:
+def _serve(work: Work[T], pipe: Connection, lifeline: int | None) -> None:
     try:
-        if with_group:
+        if lifeline is not None:
             os.setpgid(0, 0)
+            os.write(lifeline, b"%d\n" % os.getpid())
+            os.close(lifeline)
         for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(each, signal.SIG_DFL)
         nowhere = os.open(os.devnull, os.O_RDWR)

@@ -7,7 +7,6 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +19,7 @@ from viewsmith.capturing.writing import FOREIGN_MARK
 from viewsmith.foreign import reproducer
 from viewsmith.foreign.program import Program, tensors_file
 from viewsmith.foreign.reduction import Reduction
+from viewsmith.scratch import scratch_folder
 
 _MOST_ELEMENTS_FOR_THE_BINARY = 200_000
 REAL_VALUES = "it keeps real values of your tensors, so look at it before you share it"
@@ -71,7 +71,7 @@ def write_campaign(
     scope: Sequence[str] = (),
 ) -> tuple[list[dict[str, Any]], str]:
     """For each failure its finding, with `folder` added; and what `fuzz` would print."""
-    with tempfile.TemporaryDirectory(prefix="viewsmith-") as scratch:
+    with scratch_folder() as scratch:
         paths = [Path(scratch, str(number), "program.py") for number in range(len(failures))]
         records = [_record(*each, list(flags)) for each in zip(failures, paths, strict=True)]
         manifest = Path(scratch, "failures.json")

@@ -6,7 +6,6 @@ import contextlib
 import re
 import shlex
 import subprocess
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +19,7 @@ from viewsmith.foreign.forks import Died, Hung, in_fork
 from viewsmith.foreign.program import Program
 from viewsmith.in_process.compare import Difference
 from viewsmith.in_process.graph_check import check_callable, output_name, storages_of
+from viewsmith.scratch import scratch_folder
 from viewsmith.state.tensors import storage_key
 from viewsmith.worker.dynamo import NothingCompiledError
 from viewsmith.worker.errors import describe_error, describe_plugin_error
@@ -210,7 +210,7 @@ class CommandJudge:
         return None
 
     def __call__(self, program: Program) -> Outcome:
-        with tempfile.TemporaryDirectory(prefix="viewsmith-") as folder:
+        with scratch_folder() as folder:
             path = Path(folder, self.file_name)
             program.save(path)
 
