@@ -15,7 +15,7 @@ from pathlib import Path
 from comparisons.harness import Setup
 
 # Each is a module in comparisons/ with a function `compare(setup) -> list[Table]`.
-COMPARISONS = ("loop", "calls", "kernels", "scaling", "jobs", "memory")
+COMPARISONS = ("loop", "calls", "kernels", "scaling", "jobs", "memory", "reports")
 
 
 def main() -> int:
