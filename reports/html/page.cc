@@ -95,6 +95,17 @@ Markup caller_table(const CallerTallies& callers) {
              caller_row("a second call", callers.calls)));
 }
 
+// A long list of names is folded behind its start.
+Markup left_out_row(const LeftOutRow& row) {
+  constexpr size_t kLongestUnfolded = 240;
+  const Markup what = row.what.size() <= kLongestUnfolded
+                          ? markup("{}", row.what)
+                          : markup("<details><summary>{}</summary>{}</details>",
+                                   shortened(row.what, kLongestUnfolded / 3), row.what);
+  return markup(R"(<tr><th scope="row">{}</th><td class="wide">{}<p class="note">{}</p></td></tr>)",
+                row.by, what, shortened(row.reason, 400));
+}
+
 // What the totals do not speak for. It comes before the findings, which may fill many screens.
 Markup reach_tables(const Summary& summary) {
   Markup reasons;
@@ -107,10 +118,8 @@ Markup reach_tables(const Summary& summary) {
     stale += markup("<tr><td><code>{}</code></td><td>{}</td></tr>", entry.id, entry.place);
   }
   Markup left_out;
-  for (const auto& [by, what, reason] : left_out_rows(summary)) {
-    left_out += markup(
-        R"(<tr><th scope="row">{}</th><td class="half">{}</td><td class="half">{}</td></tr>)", by,
-        what, shortened(reason, 400));
+  for (const LeftOutRow& row : left_out_rows(summary)) {
+    left_out += left_out_row(row);
   }
   const std::string learning = learning_text(summary);
   return markup("{}{}{}{}{}", caller_table(summary.callers),
