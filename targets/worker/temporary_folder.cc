@@ -67,19 +67,26 @@ void remove_linked_caches(const fs::path& folder) {
   }
 }
 
-// The mark goes last, so that a later run finishes what is cut short here.
+// The mark goes last, so that a later run finishes what is cut short here. A killed worker's guard
+// may be removing its part at the same time, and remove_all() gives up at a file that has vanished.
 void remove_marked_folder(const fs::path& folder, const std::string& mark) {
+  constexpr int kMostTries = 100;
+  constexpr useconds_t kMicrosecondsBetweenTries = 10'000;
   remove_linked_caches(folder);
-  bool is_emptied = true;
   std::error_code error;
-  for (const fs::path& entry : entries_of(folder)) {
-    if (entry.filename() != mark) {
-      fs::remove_all(entry, error);
-      is_emptied = is_emptied && (!error || error == std::errc::no_such_file_or_directory);
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    std::vector<fs::path> entries = entries_of(folder);
+    std::erase(entries, folder / mark);
+    if (entries.empty()) {
+      fs::remove_all(folder, error);
+      return;
     }
-  }
-  if (is_emptied) {
-    fs::remove_all(folder, error);
+    for (const fs::path& entry : entries) {
+      fs::remove_all(entry, error);
+      if (error == std::errc::no_such_file_or_directory) {
+        usleep(kMicrosecondsBetweenTries);
+      }
+    }
   }
 }
 
