@@ -55,7 +55,10 @@ def _options(help_text: str) -> Iterator[str]:
     """Each spelling of each option, and whether it takes a value."""
     for spellings in re.findall(r"^  (-\S+(?: \S+)*)", help_text, re.MULTILINE):
         value = " VALUE" if re.search(r"[ =][A-Z]", spellings) else ""
-        yield from (name + value for name in re.findall(r"(?<![\w-])--?[a-z][\w-]*", spellings))
+        names = re.findall(r"(?<![\w-])--?[a-z][\w-]*", spellings)
+        yield from (name + value for name in names)
+        if "|" in spellings:  # a choice, which release 0.1.0 lists in either way
+            yield from (f"{name} VALUE" for name in names)
 
 
 def _command_lines() -> Iterator[str]:
