@@ -107,6 +107,7 @@ struct Tally {
   int64_t unconfirmed = 0;  // of those that failed: only in a pack, and not alone
   int64_t proved = 0;       // of those that passed, with --prove
   int64_t unknown = 0;      // likewise
+  int64_t by_shortcut = 0;  // of those that passed: only on Target::shortcut()
 
   int64_t compared() const { return passed + failed + inherited; }
   int64_t programs() const { return compared() + refused + unsupported; }
@@ -233,6 +234,7 @@ struct Summary {
   Effort effort;
   std::map<std::string, int64_t> reasons;              // for refused and unsupported programs
   std::map<std::string, std::string> reason_examples;  // by reason: the target's first words for it
+  std::string activity;                    // what the jobs are doing; not saved
   std::vector<LeftOut> left_out;
   std::vector<std::string> not_shown;  // the parts of a run that the profile keeps from comparison
   bool seldom_writes = false;          // through a view, in what the flags and the profile leave

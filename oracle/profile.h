@@ -33,6 +33,7 @@ struct Profile {
   bool calls_twice = false;
   bool is_pure = false;  // it gets functions that write to copies of their arguments
   bool is_costly = false;
+  bool has_shortcut = false;
   bool yields_graphs = false;
   double timeout_seconds = 30;
 

@@ -296,6 +296,7 @@ void map_summary_file(Mapper& key, Summary& summary) {
   key("unconfirmed", summary.tally.unconfirmed);
   key("proved", summary.tally.proved);
   key("unknown", summary.tally.unknown);
+  key.added("by_shortcut", summary.tally.by_shortcut);
   key.added("with_gradients", summary.callers.gradients);
   key.added("with_calls", summary.callers.calls);
   key("effort", summary.effort);

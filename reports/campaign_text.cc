@@ -142,6 +142,9 @@ std::string render_tally(const Summary& summary) {
   if (tally.proved + tally.unknown > 0) {
     lines += text("; of the passes, {} proved and {} unknown", tally.proved, tally.unknown);
   }
+  if (tally.by_shortcut > 0) {
+    lines += text("; {} of the passes ran only as scalar kernels", tally.by_shortcut);
+  }
   if (tally.skipped > 0) {
     lines += text("; {} more skipped as likely repeats", tally.skipped);
   }
@@ -223,13 +226,15 @@ std::string finding_headline(const Finding& finding) {
 }
 
 std::string render_progress(const Summary& summary, std::optional<double> seconds_left) {
-  std::string line = text("{}, {}, {}", counted(summary.tally.programs(), "program"),
-                          rate_text(summary), findings_text(summary));
+  std::string line = text("{}, {}, {} failed, {}", counted(summary.tally.programs(), "program"),
+                          rate_text(summary), summary.tally.failed, findings_text(summary));
   if (summary.learning.probes > 0) {
     line += text(", {} for learning", counted(summary.learning.probes, "probe"));
   }
-  return seconds_left ? text("{}, {} left", line, duration_text(std::max(*seconds_left, 0.0)))
-                      : line;
+  if (seconds_left) {
+    line += text(", {} left", duration_text(std::max(*seconds_left, 0.0)));
+  }
+  return summary.activity.empty() ? line : text("{}; {}", line, summary.activity);
 }
 
 std::string render_summary(const Summary& summary, Palette palette, Detail detail) {

@@ -42,6 +42,14 @@ class GatedTarget final : public Target {
 
   Target* lower_layer() override { return is_lower_layer() ? baseline() : own_->lower_layer(); }
 
+  Target* shortcut() override {
+    if (!shortcut_ && own_->shortcut() != nullptr) {
+      shortcut_ = std::make_unique<GatedTarget>(std::shared_ptr<Target>(own_, own_->shortcut()),
+                                                baseline_, same_setup_);
+    }
+    return shortcut_.get();
+  }
+
   Located locate(const Program& program, const Mismatch& mismatch, const Cause* expected) override {
     return own_->locate(program, mismatch, expected);
   }
@@ -65,6 +73,7 @@ class GatedTarget final : public Target {
 
   std::shared_ptr<Target> own_;
   std::shared_ptr<Target> baseline_;
+  std::unique_ptr<Target> shortcut_;
   bool same_setup_;
   bool has_started_ = false;
 };

@@ -210,7 +210,12 @@ Verdict check(Target& target, const Program& program, const Observation& expecte
   if (std::optional<Verdict> early = verdict_without_run(contract, program, expected, strict)) {
     return std::move(*early);
   }
-  const Outcome outcome = target.run(program);
+  return check(target, program, expected, target.run(program), strict);
+}
+
+Verdict check(Target& target, const Program& program, const Observation& expected,
+              const Outcome& outcome, bool strict) {
+  const Contract& contract = target.contract();
   Verdict verdict = judge(contract, program, expected, outcome, strict);
   if (verdict.kind == Verdict::Kind::Mismatch && target.baseline() != nullptr) {
     hold_against_baseline(

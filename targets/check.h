@@ -25,6 +25,10 @@ Verdict judge(const Contract& contract, const Program& program, const Observatio
 // a baseline, a failure is run there too, and only its regressions are mismatches.
 Verdict check(Target& target, const Program& program, const Observation& expected, bool strict);
 
+// The same for a run that has been made.
+Verdict check(Target& target, const Program& program, const Observation& expected,
+              const Outcome& outcome, bool strict);
+
 // The same, asking the reference first.
 Verdict check(Target& target, const Program& program, bool strict = false);
 

@@ -11,9 +11,10 @@ namespace {
 
 // A verdict lists only the first call that goes wrong, and only so many of its elements.
 std::vector<Mismatch> with_the_unlisted(std::vector<Mismatch> listed, Target& target,
-                                        const Program& program, const Observation& expected) {
-  for (Mismatch& mismatch : unexcused(all_departures(expected, target.run(program)),
-                                      target.contract(), program, expected, /*strict=*/false)) {
+                                        const Program& program, const Observation& expected,
+                                        const Outcome& outcome) {
+  for (Mismatch& mismatch : unexcused(all_departures(expected, outcome), target.contract(), program,
+                                      expected, /*strict=*/false)) {
     if (mismatch.on_fresh_values || mismatch.further.size() > Mismatch::kMostFurther) {
       listed.push_back(std::move(mismatch));
     }
@@ -55,7 +56,8 @@ Traced trace_worst(Target& target, const Program& program, const Observation& ex
     const std::vector<Mismatch> below = all_departures(expected, lower->run(program));
     std::vector<Mismatch> added = added_by_layer(own, below);
     if (added.empty() && depth == 0 && gave_a_result(worst.kind)) {
-      own = with_the_unlisted(std::move(own), target, program, expected);
+      own = with_the_unlisted(std::move(own), target, program, expected,
+                              search.outcome != nullptr ? *search.outcome : target.run(program));
       added = added_by_layer(own, below);
     }
     if (!added.empty()) {
@@ -111,7 +113,7 @@ Examined examine(Target& target, const Program& program, const Observation& expe
     return {std::move(verdict), std::move(first)};
   }
   while (!rest.empty()) {
-    Traced next = trace_worst(target, program, expected, rest, {});
+    Traced next = trace_worst(target, program, expected, rest, {.outcome = search.outcome});
     if (!search.is_known(next.symptom)) {
       verdict.mismatches = std::move(rest);
       return {std::move(verdict), std::move(next.symptom)};

@@ -30,6 +30,8 @@ struct Search {
   // A known bug must not hide another in the same program. If this is set, the first failure that
   // is not known is examined, if there is one.
   IsKnown is_known;
+
+  const Outcome* outcome = nullptr;  // the run that gave the verdict, which may spare another
 };
 
 // Follows a mismatch down the target's layers. The symptom is that of the highest layer which adds

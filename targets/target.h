@@ -100,6 +100,10 @@ class Target {
   // The target that this one adds to, as Inductor adds to aot_eager; or null.
   virtual Target* lower_layer() { return nullptr; }
 
+  // A cheaper stand-in, which skips a part of the work and mostly fails alike; or null. A failure
+  // there is no finding until this target has shown it too.
+  virtual Target* shortcut() { return nullptr; }
+
   // A run costs several times what one of aot_eager does.
   virtual bool is_costly() const { return false; }
 

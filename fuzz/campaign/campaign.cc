@@ -1,5 +1,6 @@
 #include "fuzz/campaign/campaign.h"
 
+#include <fmt/ranges.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -34,6 +35,16 @@ constexpr double kSecondsBetweenSaves = 5;
 constexpr double kSecondsToLearn = 60;
 constexpr double kSecondsToStart = 120;
 constexpr int kPollMilliseconds = 50;
+
+std::string_view activity_of(const Task& task) {
+  if (std::holds_alternative<MinimizeTask>(task)) {
+    return "minimizing";
+  }
+  if (std::holds_alternative<DiagnoseTask>(task)) {
+    return "writing a report";
+  }
+  return std::holds_alternative<LearnTask>(task) ? "learning" : "checking";
+}
 
 // Keeps the jobs busy, and takes in what they find.
 class Supervisor {
@@ -100,7 +111,7 @@ class Supervisor {
   // A worker may take longer to start than a short budget lasts. So until the first answer, the
   // budget counts from its greeting, or if the user set none, not at all.
   double deadline() const {
-    if (!options_.seconds) {
+    if (!options_.seconds || options_.only_minimizes) {
       return kNever;
     }
     const double patience =
@@ -220,6 +231,9 @@ class Supervisor {
 
   // Fuzzing stops in time to minimize what waits, and minimizing in time to diagnose it.
   TimeLeft plan_ending(double now) {
+    if (options_.only_minimizes) {
+      return {.fuzz = false, .minimize_until = kNever};
+    }
     const double budget = options_.seconds.value_or(0);
     const double minimize_until =
         deadline() + grace() / 2 - std::min(scheduler_.seconds_to_diagnose(), budget / 8);
@@ -228,8 +242,10 @@ class Supervisor {
       triage_.give_up();
       return {.fuzz = false};
     }
-    return {.fuzz = now < deadline() - std::min(scheduler_.seconds_to_settle(), budget / 3),
-            .minimize_until = minimize_until};
+    const double left = options_.seconds ? std::max(deadline() - now, 0.0) : 0;
+    return {.fuzz = now < deadline() - std::min(scheduler_.seconds_to_settle(left), budget / 3),
+            .minimize_until = minimize_until,
+            .seconds = left};
   }
 
   // False if all jobs are idle, and will stay so.
@@ -259,6 +275,7 @@ class Supervisor {
   }
 
   void wait_for_news() {
+    show_progress();
     sleep_until_news();
     bool findings_changed = false;
     for (JobState& state : jobs_) {
@@ -285,7 +302,6 @@ class Supervisor {
       save();
     }
     forget_settled();
-    show_progress();
   }
 
   void take(const Assignment& /*scan*/, ScanResult result) {
@@ -367,6 +383,7 @@ class Supervisor {
     const Verdict& verdict = tried.seen.verdict;
     if (verdict.kind == Verdict::Kind::Pass) {
       ++summary_.tally.passed;
+      summary_.tally.by_shortcut += tried.by_shortcut ? 1 : 0;
       if (verdict.proved) {
         ++(*verdict.proved ? summary_.tally.proved : summary_.tally.unknown);
       }
@@ -439,10 +456,21 @@ class Supervisor {
     }
   }
 
+  std::string activity() const {
+    std::set<std::string_view> doings;
+    for (const JobState& state : jobs_) {
+      if (state.assignment) {
+        doings.insert(activity_of(state.assignment->task));
+      }
+    }
+    return text("{}", fmt::join(doings, " and "));
+  }
+
   void show_progress() {
     summary_.seconds = monotonic_seconds() - started_;
+    summary_.activity = activity();
     std::optional<double> left;
-    if (options_.seconds) {
+    if (options_.seconds && !options_.only_minimizes) {
       left = *options_.seconds - summary_.seconds;
     }
     const auto done = static_cast<double>(summary_.tally.programs() + summary_.tally.skipped);
@@ -463,6 +491,7 @@ class Supervisor {
     }
     triage_.give_up();
     summary_.ending = ending;
+    summary_.activity.clear();
     save();
     forget_settled();
   }

@@ -246,11 +246,11 @@ std::vector<Signature> Causes::avoided() const {
   return signatures;
 }
 
-std::vector<Symptom> Causes::known_bugs() const {
+std::vector<Symptom> Causes::named_bugs(bool only_known) const {
   std::vector<Symptom> bugs;
   for (const Form& form : forms_) {
     const Cause& cause = form.signature.symptom.cause;
-    if (form.signature.is_known && cause.names_a_bug()) {
+    if ((form.signature.is_known || !only_known) && cause.names_a_bug()) {
       bugs.push_back({.cause = {.layer = cause.layer, .pass = cause.pass, .defect = cause.defect}});
     }
   }

@@ -64,7 +64,10 @@ class Causes {
   std::vector<Signature> avoided() const;
 
   // Of the known entries whose cause names a bug.
-  std::vector<Symptom> known_bugs() const;
+  std::vector<Symptom> known_bugs() const { return named_bugs(/*only_known=*/true); }
+
+  // The same, with the findings of this campaign.
+  std::vector<Symptom> named_bugs(bool only_known = false) const;
 
   // A name for a folder, which no other cause has.
   std::string free_id(const std::string& wanted) const;

@@ -71,10 +71,13 @@ void transfer(Wire& wire, ScanResult& result) {
 }
 
 void transfer(Wire& wire, CheckTask& task) {
-  wire(task.programs, task.alone, task.audits, task.known_bugs);
+  wire(task.programs, task.alone, task.audits, task.takes_shortcut, task.known_bugs,
+       task.named_bugs);
 }
 
-void transfer(Wire& wire, CheckResult& tried) { wire(tried.seen, tried.packing, tried.pack); }
+void transfer(Wire& wire, CheckResult& tried) {
+  wire(tried.seen, tried.packing, tried.pack, tried.by_shortcut);
+}
 
 void transfer(Wire& wire, RecheckTask& task) { wire(task.entry); }
 
@@ -232,8 +235,12 @@ class Job::Child {
       all.push_back({examine(*isolated_, program, expected,
                              check(*isolated_, program, expected, options_.strict), search)});
     }
-    std::ranges::move(try_packed(*isolated_, std::span(candidates).subspan(task.alone), task.audits,
-                                 options_.strict, search),
+    std::ranges::move(try_packed(*isolated_, std::span(candidates).subspan(task.alone),
+                                 {.audits = task.audits,
+                                  .strict = options_.strict,
+                                  .search = search,
+                                  .takes_shortcut = task.takes_shortcut,
+                                  .is_repeat = is_one_of(task.named_bugs)}),
                       std::back_inserter(all));
     for (size_t i = 0; options_.prove && i < all.size(); ++i) {
       Examined& seen = all[i].seen;

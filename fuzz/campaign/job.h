@@ -44,7 +44,9 @@ struct CheckTask {
   std::vector<Program> programs;
   size_t alone = 0;                 // so many, from the first, are kept out of the pack
   size_t audits = 0;                // see try_packed()
+  bool takes_shortcut = false;      // likewise
   std::vector<Symptom> known_bugs;  // for Search::is_known
+  std::vector<Symptom> named_bugs;  // for PackOptions::is_repeat
 };
 
 // Gives an EntryStatus for this position in CampaignOptions::known.

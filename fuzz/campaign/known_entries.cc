@@ -54,6 +54,18 @@ bool is_another_bug(const Cause& recorded, const Cause& seen) {
          (recorded.names_a_bug() && seen.names_a_bug() && recorded.defect != seen.defect);
 }
 
+Examined examine_entry(const KnownEntry& entry, Target& layer, bool strict) {
+  const Search search{.expected = entry.cause.pass.empty() ? nullptr : &entry.cause};
+  if (entry.cause.names_a_bug() && layer.shortcut() != nullptr) {
+    Examined seen = examine(*layer.shortcut(), *entry.program, strict, search);
+    const Cause& cause = seen.symptom.cause;
+    if (cause.pass == entry.cause.pass && cause.defect == entry.cause.defect) {
+      return seen;
+    }
+  }
+  return examine(layer, *entry.program, strict, search);
+}
+
 // Ties a stored form to where the entry's program goes wrong on this target.
 void tie(Signature& form, const Symptom& seen) {
   Symptom& own = form.symptom;
@@ -87,8 +99,7 @@ EntryStatus try_entry(const KnownEntry& entry, Target& target, bool strict) {
   EntryStatus status{.forms = entry.signatures};
   Symptom& seen = status.seen.symptom;
   if (entry.program) {
-    status.seen = examine(layer_at(target, home), *entry.program, strict,
-                          {.expected = entry.cause.pass.empty() ? nullptr : &entry.cause});
+    status.seen = examine_entry(entry, layer_at(target, home), strict);
     const Verdict& verdict = status.seen.verdict;
     if (verdict.kind == Verdict::Kind::NotOk) {
       fail<InputError>("{}: the entry's program is not ok: {}", entry.place, verdict.message);

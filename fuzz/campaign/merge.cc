@@ -95,9 +95,10 @@ std::vector<KnownEntry> join_entries(const std::vector<Summary>& campaigns,
 }  // namespace
 
 void add_totals(Summary& total, const Summary& part) {
-  for (const auto count : {&Tally::passed, &Tally::failed, &Tally::refused, &Tally::unsupported,
-                           &Tally::inherited, &Tally::handed_back, &Tally::skipped,
-                           &Tally::unconfirmed, &Tally::proved, &Tally::unknown}) {
+  for (const auto count :
+       {&Tally::passed, &Tally::failed, &Tally::refused, &Tally::unsupported, &Tally::inherited,
+        &Tally::handed_back, &Tally::skipped, &Tally::unconfirmed, &Tally::proved, &Tally::unknown,
+        &Tally::by_shortcut}) {
     total.tally.*count += part.tally.*count;
   }
   total.callers.add(part.callers);

@@ -16,42 +16,64 @@ bool fails(const Verdict& verdict) {
 
 class Batch {
  public:
-  Batch(Target& target, std::span<const Candidate> candidates, bool strict, const Search& search)
+  Batch(Target& target, std::span<const Candidate> candidates, const PackOptions& options)
       : target_(target),
+        shortcut_(options.takes_shortcut ? target.shortcut() : nullptr),
         candidates_(candidates),
-        strict_(strict),
-        search_(search),
-        packed_(check_all(target, candidates, strict)),
+        options_(options),
+        packed_(check_all(shortcut_ != nullptr ? *shortcut_ : target, candidates, options.strict)),
         tried_(candidates.size()) {}
 
-  std::vector<CheckResult> settle(size_t audits) && {
+  std::vector<CheckResult> settle() && {
     std::vector<size_t> passes;
     std::map<std::vector<size_t>, std::vector<size_t>> failing_only_in;
     for (size_t i = 0; i < packed_.size(); ++i) {
-      const auto& [verdict, pack] = packed_[i];
-      if (verdict.kind == Verdict::Kind::Pass && !pack.empty()) {
+      const auto& [verdict, pack, outcome] = packed_[i];
+      const bool is_final = pack.empty() && shortcut_ == nullptr;
+      if (verdict.kind == Verdict::Kind::Pass && !is_final) {
         passes.push_back(i);
+        tried_[i].by_shortcut = shortcut_ != nullptr;
       } else if (!fails(verdict) && pack.size() <= 1) {
         tried_[i].seen = {verdict, {}};
-      } else if (pack.empty() && target_.baseline() == nullptr) {
+      } else if (is_final && target_.baseline() == nullptr) {
         take(i, verdict);
-      } else if (!fails(run_alone(i)) && fails(verdict)) {
+      } else if (!is_nothing_new(i) && !fails(run_alone(i)) && fails(verdict)) {
         failing_only_in[pack].push_back(i);
       }
     }
     for (const auto& [pack, members] : failing_only_in) {
       blame_pack(pack, members);
     }
-    audit(passes, audits);
+    audit(passes, options_.audits);
     return std::move(tried_);
   }
 
  private:
   const Verdict& take(size_t member, Verdict verdict) {
     const Candidate& candidate = candidates_[member];
-    tried_[member].seen =
-        examine(target_, candidate.program, candidate.expected, std::move(verdict), search_);
+    tried_[member].seen = examine(target_, candidate.program, candidate.expected,
+                                  std::move(verdict), options_.search);
     return tried_[member].seen.verdict;
+  }
+
+  // Takes a wrong result of the shortcut, if the baseline or an earlier bug accounts for it. The
+  // search for its cause runs the program alone.
+  bool is_nothing_new(size_t member) {
+    const auto& [verdict, pack, outcome] = packed_[member];
+    if (shortcut_ == nullptr || !fails(verdict) || outcome.kind != Outcome::Kind::Finished) {
+      return false;
+    }
+    const auto& [program, expected] = candidates_[member];
+    Search search = options_.search;
+    search.outcome = &outcome;
+    Examined seen = examine(*shortcut_, program, expected,
+                            check(*shortcut_, program, expected, outcome, options_.strict), search);
+    const bool is_accounted_for = seen.verdict.kind == Verdict::Kind::Inherited ||
+                                  (options_.is_repeat && options_.is_repeat(seen.symptom));
+    if (is_accounted_for) {
+      tried_[member].seen = std::move(seen);
+    }
+    return is_accounted_for;
   }
 
   const Verdict& run_alone(size_t member) {
@@ -60,7 +82,7 @@ class Batch {
       target_.refresh();
     }
     const Candidate& candidate = candidates_[member];
-    return take(member, check(target_, candidate.program, candidate.expected, strict_));
+    return take(member, check(target_, candidate.program, candidate.expected, options_.strict));
   }
 
   // `members` failed in the pack, and do not alone.
@@ -75,7 +97,7 @@ class Batch {
       }
       joined = join_programs(programs);
       target_.refresh();
-      seen = examine(target_, *joined, strict_, search_);
+      seen = examine(target_, *joined, options_.strict, options_.search);
     }
     for (const size_t member : members) {
       CheckResult& tried = tried_[member];
@@ -85,7 +107,7 @@ class Batch {
                  is_first ? joined : std::nullopt};
       } else if (seen.verdict.kind == Verdict::Kind::Inherited) {
         tried.seen = seen;
-      } else if (pack.size() != 1) {
+      } else if (pack.size() != 1 && shortcut_ == nullptr) {
         // It was seen to be wrong, though that does not repeat. A pack of one ran on a lower layer.
         take(member, packed_[member].verdict);
       }
@@ -108,6 +130,7 @@ class Batch {
   // A program that is only declined alone was still compared in the pack.
   bool hid_failure(size_t member) {
     const Verdict::Kind alone = run_alone(member).kind;
+    tried_[member].by_shortcut = false;
     if (alone == Verdict::Kind::Mismatch) {
       tried_[member].packing = CheckResult::Packing::HidFailure;
     } else if (alone != Verdict::Kind::Inherited) {
@@ -117,9 +140,9 @@ class Batch {
   }
 
   Target& target_;
+  Target* shortcut_;  // null unless the batch ran there
   std::span<const Candidate> candidates_;
-  bool strict_;
-  const Search& search_;
+  const PackOptions& options_;
   std::vector<Packed> packed_;
   std::vector<CheckResult> tried_;  // each starts as a pass
 };
@@ -127,8 +150,8 @@ class Batch {
 }  // namespace
 
 std::vector<CheckResult> try_packed(Target& target, std::span<const Candidate> candidates,
-                                    size_t audits, bool strict, const Search& search) {
-  return Batch(target, candidates, strict, search).settle(audits);
+                                    const PackOptions& options) {
+  return Batch(target, candidates, options).settle();
 }
 
 }  // namespace viewsmith::campaign

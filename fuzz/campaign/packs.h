@@ -24,11 +24,21 @@ struct CheckResult {
   Examined seen;
   Packing packing = Packing::Agrees;
   std::optional<Program> pack;
+  bool by_shortcut = false;  // it passed there, and the target itself never ran it
+};
+
+struct PackOptions {
+  size_t audits = 0;
+  bool strict = false;
+  Search search;
+
+  bool takes_shortcut = false;  // if the target has one
+  IsKnown is_repeat;            // such a failure on the shortcut needs no confirming
 };
 
 // Runs the programs as a batch. All that do not pass there are run again alone, and so are `audits`
 // of those that do. If one of these fails, the other passes are run alone too.
 std::vector<CheckResult> try_packed(Target& target, std::span<const Candidate> candidates,
-                                    size_t audits, bool strict, const Search& search = {});
+                                    const PackOptions& options);
 
 }  // namespace viewsmith::campaign

@@ -24,8 +24,15 @@ constexpr size_t kBacklogPerMinimizer = 6;
 constexpr size_t kFirstPacks = 4;
 constexpr size_t kAuditsOfFirstPacks = 4;
 
+// Of so many packs, the first goes the full way and the others take the target's shortcut.
+constexpr size_t kPacksPerFullOne = 8;
+
 // Of the jobs' time, while there is fuzzing to do.
+constexpr double kShareForFindings = 1.0 / 3;
 constexpr double kShareForMinorKinds = 0.2;
+
+// Findings may borrow from the share of so much time that is yet to come.
+constexpr double kSecondsOfCredit = 180;
 
 // Wrong results matter more than these, which announce themselves or do little harm.
 bool is_minor(MismatchKind kind) { return kind >= MismatchKind::Layout; }
@@ -116,10 +123,41 @@ std::optional<Assignment> Scheduler::next_on_external(const TimeLeft& time_left)
   const Effort& effort = summary_.effort;
   const double spent = effort.checking + effort.minimizing + effort.diagnosing;
   const bool minor_has_time = !may_fuzz || seconds_on_minor_kinds_ <= kShareForMinorKinds * spent;
-  const auto urgency = [](const Failure& failure) {
+  // The first finding waits for nothing.
+  const double ahead = std::min(time_left.seconds * options_.jobs, kSecondsOfCredit);
+  const bool has_time =
+      !may_fuzz ||
+      (effort.reductions == 0
+           ? minimizing_ == 0
+           : share_left(ahead) >= seconds_for_one_finding() * static_cast<double>(1 + minimizing_));
+  Failure* best = has_time ? most_urgent(minor_has_time) : nullptr;
+  if (best != nullptr && (!may_fuzz || backlog() >= minimizing_ * kBacklogPerMinimizer)) {
+    if (std::optional<Assignment> assignment = minimize(*best, time_left)) {
+      return assignment;
+    }
+  }
+  return check(pack_size(), may_fuzz && !learner_.holds_programs_back());
+}
+
+double Scheduler::seconds_for_one_finding() const {
+  const Effort& effort = summary_.effort;
+  return (effort.minimizing + effort.diagnosing) /
+         static_cast<double>(std::max<int64_t>(effort.reductions, 1));
+}
+
+// How much longer the jobs may work on findings, if they have that much time ahead in all.
+double Scheduler::share_left(double seconds_ahead) const {
+  const Effort& effort = summary_.effort;
+  const double on_findings = effort.minimizing + effort.diagnosing;
+  return kShareForFindings * (effort.checking + on_findings + seconds_ahead) - on_findings;
+}
+
+// New causes go first.
+Failure* Scheduler::most_urgent(bool takes_minor_kinds) {
+  const auto urgency = [&](const Failure& failure) {
     const MismatchKind kind = failure.symptom.kind;
-    return std::tuple(!failure.known_cause, is_minor(kind), failure.is_audited,
-                      failure.symptom.depth.value_or(0), gravity(kind),
+    return std::tuple(!failure.known_cause, failure.is_audited, triage_.may_be_a_repeat(failure),
+                      is_minor(kind), failure.symptom.depth.value_or(0), gravity(kind),
                       failure.program.forward().body.size());
   };
   Failure* best = nullptr;
@@ -130,18 +168,13 @@ std::optional<Assignment> Scheduler::next_on_external(const TimeLeft& time_left)
                                  (in_packs && other.symptom == failure.symptom));
     };
     if (is_waiting(failure, Failure::State::Unexplained) &&
-        (minor_has_time || !is_minor(failure.symptom.kind) || failure.known_cause) &&
+        (takes_minor_kinds || !is_minor(failure.symptom.kind) || failure.known_cause) &&
         (best == nullptr || urgency(failure) < urgency(*best)) &&
         std::ranges::none_of(triage_.failures(), is_its_twin)) {
       best = &failure;
     }
   }
-  if (best != nullptr && (!may_fuzz || backlog() >= minimizing_ * kBacklogPerMinimizer)) {
-    if (std::optional<Assignment> assignment = minimize(*best, time_left)) {
-      return assignment;
-    }
-  }
-  return check(pack_size(), may_fuzz && !learner_.holds_programs_back());
+  return best;
 }
 
 size_t Scheduler::pack_size() const {
@@ -177,7 +210,12 @@ std::optional<Assignment> Scheduler::minimize(Failure& failure, const TimeLeft& 
 // Probes run alone, since one that only passed in a pack would put a failure down to the wrong
 // cause.
 std::optional<Assignment> Scheduler::check(size_t count, bool may_fuzz) {
-  Assignment assignment{.task = CheckTask{.known_bugs = triage_.causes().known_bugs()}};
+  // Large tensors are asked for in order to reach the very loops that a shortcut skips.
+  const bool takes_shortcut =
+      count > 1 && checks_ % kPacksPerFullOne != 0 && options_.max_elements <= kUsualMaxElements;
+  Assignment assignment{.task = CheckTask{.takes_shortcut = takes_shortcut,
+                                          .known_bugs = triage_.causes().known_bugs(),
+                                          .named_bugs = triage_.causes().named_bugs()}};
   for (Failure& failure : triage_.failures()) {
     if (assignment.checked.size() < count && is_waiting(failure, Failure::State::Suspect)) {
       failure.in_flight = true;
@@ -336,7 +374,7 @@ void Scheduler::note_done(const Assignment& assignment) {
   }
 }
 
-double Scheduler::seconds_to_settle() const {
+double Scheduler::seconds_to_settle(double seconds_left) const {
   const Effort& effort = summary_.effort;
   if (!target_.is_external()) {
     return 0;
@@ -350,7 +388,9 @@ double Scheduler::seconds_to_settle() const {
     return for_probes;
   }
   const double each = effort.minimizing / static_cast<double>(effort.reductions);
-  return for_probes + each * (1 + count_open_cases() / options_.jobs) + seconds_to_diagnose();
+  const double needed = each * (1 + count_open_cases() / options_.jobs) + seconds_to_diagnose();
+  const double allowed = std::max(share_left(seconds_left * options_.jobs), 0.0) / options_.jobs;
+  return for_probes + std::min(needed, allowed);
 }
 
 double Scheduler::seconds_to_diagnose() const {

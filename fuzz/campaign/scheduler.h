@@ -31,6 +31,7 @@ struct Assignment {
 struct TimeLeft {
   bool fuzz = true;
   double minimize_until = 0;
+  double seconds = 0;  // to the time limit, if there is one
 };
 
 // Decides what an idle job does next.
@@ -50,9 +51,9 @@ class Scheduler {
   Bookmark bookmark() const;
   void resume(const Bookmark& bookmark);
 
-  // Guesses at how long the jobs need for the failures that wait, and one more: in all, and for
-  // diagnosing them alone.
-  double seconds_to_settle() const;
+  // Guesses at how long the jobs need for the failures that wait, and one more: in all, as far as
+  // their share of the time allows, and for diagnosing them alone.
+  double seconds_to_settle(double seconds_left) const;
   double seconds_to_diagnose() const;
 
   // Counts a program that neither passed nor failed.
@@ -68,6 +69,9 @@ class Scheduler {
   void hand_out(Assignment& assignment, uint64_t index, Program program);
   std::optional<Assignment> scan();
   bool has_runs_left() const;
+  Failure* most_urgent(bool takes_minor_kinds);
+  double seconds_for_one_finding() const;
+  double share_left(double seconds_ahead) const;
   size_t backlog() const;
   double count_open_cases() const;
   size_t pack_size() const;

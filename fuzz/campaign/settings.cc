@@ -150,6 +150,8 @@ CampaignOptions with_defaults(CampaignOptions options, const Target& target,
     options.runs = earlier ? earlier->runs : std::nullopt;
     options.seconds = earlier ? earlier->time_limit : kDefaultSeconds;
     options.awaits_first_answer = !earlier;
+    options.only_minimizes =
+        earlier && earlier->ending == Summary::Ending::Finished && earlier->unsorted > 0;
   }
   return options;
 }

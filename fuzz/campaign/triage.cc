@@ -323,7 +323,6 @@ void Triage::keep_unminimized(Failure& failure, bool flaky) {
   settle(failure, cause);
 }
 
-// Only minimizing would tell it from a finding or a known entry, or that is being done to its twin.
 bool Triage::may_be_a_repeat(const Failure& failure) const {
   const Symptom& symptom = failure.symptom;
   if (symptom.identifies_cause()) {

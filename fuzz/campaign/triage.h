@@ -79,6 +79,10 @@ class Triage {
   std::vector<uint64_t> unsorted() const;
   std::vector<FailingPack> unsorted_packs() const;
 
+  // Only minimizing would tell it from a finding or a known entry, or that is being done to its
+  // twin.
+  bool may_be_a_repeat(const Failure& failure) const;
+
   // Causes whose programs have yet to be diagnosed, oldest first.
   std::deque<size_t>& undiagnosed() { return undiagnosed_; }
 
@@ -89,7 +93,6 @@ class Triage {
   void settle(Failure& failure, size_t cause);
   size_t cause_of(const Failure& failure, Reduction& reduction, std::vector<size_t>& joins);
   void keep_unminimized(Failure& failure, bool flaky);
-  bool may_be_a_repeat(const Failure& failure) const;
 
   bool target_is_slow_;
   Causes causes_;

@@ -242,11 +242,14 @@ class Reducer {
     Target& guilty = impatient ? *impatient : layer_at(*judge_, quarry_.symptom.depth.value_or(0));
     // The packed ways see only the worst mismatch, which may be a lower layer's.
     const bool may_pack = quarry_.symptom == symptom_of(first_.verdict);
-    for (const Care care : {Care::Quick, Care::Guided}) {
-      if (may_pack && (care == Care::Quick || quarry_.symptom.cause.names_a_bug())) {
-        Tester tester(guilty, quarry_, pack, care);
-        if (std::optional<Reduction> reduction = reduce_with(tester)) {
-          return reduction;
+    for (Target* route : {pack > 1 ? guilty.shortcut() : nullptr, &guilty}) {
+      for (const Care care : {Care::Quick, Care::Guided}) {
+        if (route != nullptr && may_pack &&
+            (care == Care::Quick || quarry_.symptom.cause.names_a_bug())) {
+          Tester tester(*route, quarry_, pack, care);
+          if (std::optional<Reduction> reduction = reduce_with(tester)) {
+            return reduction;
+          }
         }
       }
     }
@@ -373,7 +376,7 @@ std::vector<Packed> check_all(Target& target, std::span<const Candidate> candida
   if (programs.empty()) {
     return all;
   }
-  const std::vector<Outcome> outcomes =
+  std::vector<Outcome> outcomes =
       programs.size() == 1 ? std::vector{target.run(*programs[0])} : target.run_batch(programs);
   for (size_t i = 0; i < positions.size(); ++i) {
     const Candidate& candidate = candidates[positions[i]];
@@ -382,6 +385,7 @@ std::vector<Packed> check_all(Target& target, std::span<const Candidate> candida
     for (const size_t member : outcomes[i].pack) {
       packed.pack.push_back(positions[member]);
     }
+    packed.outcome = std::move(outcomes[i]);
   }
   return all;
 }

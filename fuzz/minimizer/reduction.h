@@ -16,6 +16,7 @@ namespace viewsmith {
 struct Packed {
   Verdict verdict;
   std::vector<size_t> pack;  // positions among the candidates
+  Outcome outcome;
 };
 std::vector<Packed> check_all(Target& target, std::span<const Candidate> candidates, bool strict);
 

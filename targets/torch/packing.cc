@@ -13,8 +13,10 @@ using Members = std::vector<size_t>;
 
 class Packer {
  public:
-  Packer(Session& session, const std::string& layer, std::span<const Program* const> programs)
+  Packer(Session& session, const std::string& layer, std::span<const Program* const> programs,
+         Session::Route route)
       : session_(session),
+        route_(route),
         layer_(layer),
         screen_(session.profile(layer).screen.empty() ? layer : session.profile(layer).screen),
         quick_screen_(session.profile(layer).quick_screen),
@@ -118,10 +120,11 @@ class Packer {
     for (const size_t member : members) {
       programs.push_back(programs_[member]);
     }
-    return session_.run_pack(programs, layer);
+    return session_.run_pack(programs, layer, route_);
   }
 
   Session& session_;
+  Session::Route route_;
   std::string layer_;
   std::string screen_;
   std::string quick_screen_;
@@ -132,9 +135,9 @@ class Packer {
 }  // namespace
 
 std::vector<Outcome> run_packed(Session& session, const std::string& layer,
-                                std::span<const Program* const> programs) {
+                                std::span<const Program* const> programs, Session::Route route) {
   if (session.profile(layer).pack > 1) {
-    return Packer(session, layer, programs).run();
+    return Packer(session, layer, programs, route).run();
   }
   std::vector<Outcome> outcomes(programs.size());
   std::ranges::transform(programs, outcomes.begin(),

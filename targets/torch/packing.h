@@ -12,6 +12,7 @@ namespace viewsmith::pytorch {
 // layer that can tell. A pack that fails though its parts do not gives its failure to its first
 // member.
 std::vector<Outcome> run_packed(Session& session, const std::string& layer,
-                                std::span<const Program* const> programs);
+                                std::span<const Program* const> programs,
+                                Session::Route route = Session::Route::Full);
 
 }  // namespace viewsmith::pytorch

@@ -10,6 +10,39 @@
 namespace viewsmith::pytorch {
 namespace {
 
+// Its layers and causes are those of the target that it stands in for.
+class Shortcut final : public Target {
+ public:
+  Shortcut(Target& full, Session& session) : full_(full), session_(session) {}
+
+  std::string name() const override { return full_.name(); }
+  const Profile* profile() const override { return full_.profile(); }
+  const Contract& contract() const override { return full_.contract(); }
+  bool is_external() const override { return true; }
+  bool is_costly() const override { return full_.is_costly(); }
+  size_t batch_size() const override { return full_.batch_size(); }
+  void refresh() override { full_.refresh(); }
+  Target* lower_layer() override { return full_.lower_layer(); }
+
+  Outcome run(const Program& program) override {
+    const Program* const alone = &program;
+    Session::PackResult result = session_.run_pack({&alone, 1}, name(), Session::Route::Shortcut);
+    return std::move(result.outcomes.empty() ? result.failure : result.outcomes.front());
+  }
+
+  std::vector<Outcome> run_batch(std::span<const Program* const> programs) override {
+    return run_packed(session_, name(), programs, Session::Route::Shortcut);
+  }
+
+  Located locate(const Program& program, const Mismatch& mismatch, const Cause* expected) override {
+    return full_.locate(program, mismatch, expected);
+  }
+
+ private:
+  Target& full_;
+  Session& session_;
+};
+
 class PluginTarget final : public Target {
  public:
   PluginTarget(std::string name, std::shared_ptr<Session> session)
@@ -41,6 +74,8 @@ class PluginTarget final : public Target {
     }
     return lower_.get();
   }
+
+  Target* shortcut() override { return session_->has_shortcut(name_) ? &shortcut_ : nullptr; }
 
   Outcome run(const Program& program) override {
     return is_sequence() ? run_in_turn(program).outcome : session_->run(program, name_);
@@ -79,6 +114,7 @@ class PluginTarget final : public Target {
   mutable std::optional<Contract> contract_;
   std::unique_ptr<Target> lower_;
   Locator locator_{*session_, *this};
+  Shortcut shortcut_{*this, *session_};
 };
 
 }  // namespace

@@ -110,16 +110,16 @@ double Session::timeout_seconds() {
 Outcome Session::run(const Program& program, const std::string& layer, Calls calls,
                      const std::string& spelling) {
   const Program* const alone = &program;
-  PackResult result = run_pack({&alone, 1}, layer, calls, spelling);
+  PackResult result = run_pack({&alone, 1}, layer, Route::Full, calls, spelling);
   return std::move(result.outcomes.empty() ? result.failure : result.outcomes.front());
 }
 
 Session::PackResult Session::run_pack(std::span<const Program* const> programs,
-                                      const std::string& layer, Calls calls,
+                                      const std::string& layer, Route route, Calls calls,
                                       const std::string& spelling) {
   const bool twice =
       adds_a_call(*programs.front(), layer) && spelling.empty() && calls == Calls::Both;
-  Request request{.layer = layer};
+  Request request{.layer = layer, .takes_shortcut = route == Route::Shortcut};
   std::vector<FreshValues> fresh;
   for (const Program* program : programs) {
     const Program* second =
@@ -212,15 +212,17 @@ Graph Session::trace(const Program& program, const std::string& layer) {
   }
 }
 
-Answer Session::inquire(const Program& program, const std::string& layer, Inquiry inquiry) {
+Answer Session::inquire(const Program& program, const std::string& layer, Inquiry inquiry,
+                        Route route) {
   return worker_.ask({.programs = {print_source(program, nullptr, settings_.device)},
                       .layer = layer,
+                      .takes_shortcut = route == Route::Shortcut,
                       .inquiry = std::move(inquiry)},
                      timeout_seconds());
 }
 
 Session::SwitchedRun Session::run_switched(const Program& program, const std::string& layer,
-                                           Inquiry inquiry) {
+                                           Inquiry inquiry, Route route) {
   const size_t switches = inquiry.switches.size();
   const bool twice = adds_a_call(program, layer);
   const FreshValues fresh = twice ? with_fresh_values(program) : FreshValues{};
@@ -228,6 +230,7 @@ Session::SwitchedRun Session::run_switched(const Program& program, const std::st
   Answer answer = worker_.ask(
       {.programs = {print_source(program, twice ? &fresh.program : nullptr, settings_.device)},
        .layer = layer,
+       .takes_shortcut = route == Route::Shortcut,
        .inquiry = std::move(inquiry)},
       timeout_seconds());
   SwitchedRun run{take_outcome(answer, 0), std::move(answer.parts)};

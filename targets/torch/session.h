@@ -31,6 +31,7 @@ struct Settings {
 class Session {
  public:
   enum class Calls : uint8_t { First, Both };
+  enum class Route : uint8_t { Full, Shortcut };  // see Target::shortcut()
 
   explicit Session(Settings settings);
 
@@ -41,6 +42,11 @@ class Session {
   const Profile& profile(const std::string& layer);
   void describe();
   double timeout_seconds();
+
+  // An option or a device may change the very part that a shortcut skips.
+  bool has_shortcut(const std::string& layer) {
+    return profile(layer).has_shortcut && settings_.options.empty() && settings_.device == "cpu";
+  }
 
   // For the layers below the target, in a worker that never imports it.
   std::shared_ptr<Session> without_target();
@@ -56,20 +62,23 @@ class Session {
     std::optional<size_t> blamed;
   };
   PackResult run_pack(std::span<const Program* const> programs, const std::string& layer,
-                      Calls calls = Calls::Both, const std::string& spelling = "");
+                      Route route = Route::Full, Calls calls = Calls::Both,
+                      const std::string& spelling = "");
 
   // What the layer makes of the program, as make_fx traces it.
   Graph trace(const Program& program, const std::string& layer);
 
   // Any answer but a Finished one says only that the layer's stages or switches did not work.
-  Answer inquire(const Program& program, const std::string& layer, Inquiry inquiry);
+  Answer inquire(const Program& program, const std::string& layer, Inquiry inquiry,
+                 Route route = Route::Full);
 
   // A run with switches off, and the parts that each of them turned off.
   struct SwitchedRun {
     Outcome outcome;
     std::vector<std::vector<std::string>> parts;
   };
-  SwitchedRun run_switched(const Program& program, const std::string& layer, Inquiry inquiry);
+  SwitchedRun run_switched(const Program& program, const std::string& layer, Inquiry inquiry,
+                           Route route);
 
   // An answer with the reproducer and the report of a failure, or with a spelling to try first.
   Answer reproduce(const std::string& layer, std::string source, std::string evidence);

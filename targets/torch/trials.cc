@@ -50,7 +50,10 @@ Trials::Trials(Session& session, Target& layer, Experience& experience, const Pr
       experience_(experience),
       program_(program),
       expected_(layer.contract().expect(program)),
-      inquiry_{.failure = mismatch} {
+      inquiry_{.failure = mismatch},
+      route_(gave_a_result(mismatch.kind) && session.has_shortcut(layer.name())
+                 ? Session::Route::Shortcut
+                 : Session::Route::Full) {
   ask_for_offer({});
 }
 
@@ -78,7 +81,7 @@ std::vector<Pipeline> Trials::pipelines(bool needs_result) {
   inquiry.needs_result = needs_result;
   Answer answer = session_.inquire(
       inquiry.failure.on_fresh_values ? with_fresh_values(program_).program : program_,
-      layer_.name(), inquiry);
+      layer_.name(), inquiry, has_failed_ ? route_ : Session::Route::Full);
   if (answer.kind == Outcome::Kind::Hung) {
     experience_.hanging.insert(kStagesHook);
   }
@@ -95,10 +98,23 @@ std::vector<Pipeline> Trials::pipelines(bool needs_result) {
 const Session::SwitchedRun& Trials::run(const std::vector<size_t>& switches,
                                         const std::optional<Parts>& only) {
   const auto [entry, is_new] = runs_.try_emplace({switches, only});
-  Session::SwitchedRun& result = entry->second;
-  if (!is_new) {
-    return result;
+  if (is_new) {
+    entry->second = run_now(switches, only);
+    // A failure that the shortcut does not show would seem to be cured there by any switch.
+    if (route_ == Session::Route::Shortcut && !has_failed_ && !switches.empty()) {
+      run_now({}, std::nullopt);
+    }
+    if (route_ == Session::Route::Shortcut && !has_failed_) {
+      route_ = Session::Route::Full;
+      entry->second = run_now(switches, only);
+    }
   }
+  return entry->second;
+}
+
+Session::SwitchedRun Trials::run_now(const std::vector<size_t>& switches,
+                                     const std::optional<Parts>& only) {
+  Session::SwitchedRun result;
   std::string names;
   for (const size_t index : switches) {
     names += offer_.switches[index].name + '\n';
@@ -108,10 +124,14 @@ const Session::SwitchedRun& Trials::run(const std::vector<size_t>& switches,
     Inquiry inquiry = inquiry_;
     inquiry.switches = switches;
     inquiry.only = only;
-    result = session_.run_switched(program_, layer_.name(), std::move(inquiry));
+    result = session_.run_switched(program_, layer_.name(), std::move(inquiry), route_);
   }
   if (result.outcome.kind == Outcome::Kind::Hung) {
     experience_.hanging.insert(names);
+  }
+  if (effect(result) == Effect::StillFails) {
+    has_failed_ = true;
+    has_reproduced_ = has_reproduced_ || std::ranges::all_of(result.parts, &Parts::empty);
   }
   return result;
 }
@@ -141,6 +161,9 @@ Trials::Effect Trials::effect(const Session::SwitchedRun& run) const {
 bool Trials::disproves(size_t index) { return effect(run({index})) == Effect::StillFails; }
 
 bool Trials::reproduces() {
+  if (has_reproduced_) {
+    return true;
+  }
   const Session::SwitchedRun& plain = run({});
   return inquiry_.failure.kind == MismatchKind::Exception
              ? plain.outcome.kind == Outcome::Kind::Raised

@@ -51,6 +51,8 @@ class Trials {
 
   const Session::SwitchedRun& run(const std::vector<size_t>& switches,
                                   const std::optional<Parts>& only = std::nullopt);
+  Session::SwitchedRun run_now(const std::vector<size_t>& switches,
+                               const std::optional<Parts>& only);
   Effect effect(const Session::SwitchedRun& run) const;
   bool is_refused(const Session::SwitchedRun& run) const;
   bool is_flawless(const Session::SwitchedRun& run);
@@ -64,6 +66,9 @@ class Trials {
   const Observation expected_;
   Inquiry inquiry_;
   Offer offer_;
+  Session::Route route_;
+  bool has_failed_ = false;      // on that route, with or without switches
+  bool has_reproduced_ = false;  // in a run in which no switch changed anything
   std::map<std::pair<std::vector<size_t>, std::optional<Parts>>, Session::SwitchedRun> runs_;
   std::optional<std::vector<Mismatch>> below_;
 };

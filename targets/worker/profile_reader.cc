@@ -171,6 +171,7 @@ constexpr auto kProfileFields = std::to_array<ProfileField>({
     {"calls_twice", read_member<&Profile::calls_twice>},
     {"pure", read_member<&Profile::is_pure>},
     {"costly", read_member<&Profile::is_costly>},
+    {"shortcut", read_member<&Profile::has_shortcut>},
     {"yields_graphs", read_member<&Profile::yields_graphs>},
     {"timeout", read_timeout},
     {"component", read_member<&Profile::component>},

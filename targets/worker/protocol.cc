@@ -375,6 +375,7 @@ std::string request_line(int64_t id, const Request& request) {
     message["programs"] = request.programs;
     message["graph"] = request.wants_graph;
     message["room"] = request.asks_for_room;
+    message["shortcut"] = request.takes_shortcut;
   }
   if (request.inquiry) {
     message["inquiry"] = write_inquiry(*request.inquiry);

@@ -41,6 +41,7 @@ struct Request {
   // For the PyTorch worker. Any other takes exactly one program.
   std::string layer;
   bool retire = false;
+  bool takes_shortcut = false;
   bool wants_graph = false;    // of its one program, in place of a run
   bool asks_for_room = false;  // whether the machine has what the programs can need
   std::string evidence;        // a JSON object: asks for a reproducer of its one program

@@ -88,6 +88,7 @@ class LayerProfile(Profile):
     yields_graphs: bool = False
     uses_dynamo: bool = False
     locators: Sequence[str] = ()  # modules with `stages` or `switches`, as a backend has them
+    shortcut: str | None = None  # a module whose `shortcut()` makes runs cheaper, and less true
     oldest_torch: str = "2.4"
 
 
@@ -250,6 +251,7 @@ PROFILES = {
         excuses=[*_DYNAMO.excuses, "strides-of-new-views"],
         costly=True,
         screen="torch-aot-eager",
+        shortcut="viewsmith.targets.inductor.shortcut",
         below="torch-aot-eager",
         # Its decompositions make the partitioner choose otherwise than for aot_eager.
         locators=[

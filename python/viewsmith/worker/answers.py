@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import importlib
 
 from viewsmith.worker.channel import Channel, Message
 from viewsmith.worker.inquiries import answer_inquiry
@@ -42,14 +44,16 @@ def answer_requests(channel: Channel, settings: Settings, target: Layer) -> None
             channel.send(done)
             return
         if inquiry := request.get("inquiry"):
-            answer, is_clean = answer_inquiry(layer, programs[0], inquiry)
+            with _route(layer, request):
+                answer, is_clean = answer_inquiry(layer, programs[0], inquiry)
             channel.send({"id": request["id"], **answer})
             if not is_clean or global_state() != state:
                 return
             traced += inquiry["wants"] != "offer"
             continue
         wants_graph = request.get("graph", False)
-        answer = run_pack(layer, programs, wants_graph)
+        with _route(layer, request):
+            answer = run_pack(layer, programs, wants_graph)
         spoiled = global_state() != state or _may_have_poisoned(answer, layer)
         channel.send({"id": request["id"], **answer})
         if spoiled:
@@ -58,6 +62,15 @@ def answer_requests(channel: Channel, settings: Settings, target: Layer) -> None
             not layer.profile.interprets or each.has_control_flow or each.defines_operators
             for each in programs
         )
+
+
+def _route(layer: Layer, request: Message) -> contextlib.ExitStack:
+    """In a release that lacks what the shortcut reaches for, every run goes the full way."""
+    held = contextlib.ExitStack()
+    if request.get("shortcut") and layer.profile.shortcut:
+        with contextlib.suppress(AttributeError, ImportError):
+            held.enter_context(importlib.import_module(layer.profile.shortcut).shortcut())
+    return held
 
 
 def _may_have_poisoned(answer: Message, layer: Layer) -> bool:

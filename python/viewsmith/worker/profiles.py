@@ -98,6 +98,7 @@ def _describe(profile: LayerProfile) -> Message:
         "screen": profile.screen,
         "quick_screen": None if profile.interprets else _QUICK_SCREEN,
         "runs": list(profile.runs),
+        "shortcut": True if profile.shortcut else None,
     }
     return {key: value for key, value in described.items() if value is not None}
 

@@ -20,7 +20,7 @@ from viewsmith.worker.loading import load_target
 from viewsmith.worker.process_state import lost_in_a_fork
 from viewsmith.worker.profiles import describe_layers
 from viewsmith.worker.settings import Settings
-from viewsmith.worker.versions import describe_versions
+from viewsmith.worker.versions import describe_versions, lacks_vector_kernels, runs_inductor
 from viewsmith.worker.warm_up import PluginWarmUp, warm_up_pytorch
 
 
@@ -80,6 +80,11 @@ def _greet(channel: Channel, settings: Settings, target: Layer) -> None:
         greeting["warning"] = (
             f"the baseline's Python has no `{target.source.partition(':')[0]}` of its own, so it "
             "may run the code under test, and excuse every bug of that"
+        )
+    elif runs_inductor(target) and lacks_vector_kernels(target):
+        greeting["warning"] = (
+            "Inductor cannot build vectorized kernels with this Python and C++ compiler, so only "
+            "scalar ones are tested; docs/targets.md says what may help"
         )
     channel.send(greeting)
 

@@ -43,10 +43,23 @@ def list_versions(layer: Layer) -> list[str]:
         capability = "{}.{}".format(*torch.cuda.get_device_capability(layer.device))
         name = torch.cuda.get_device_name(layer.device)
         lines.append(f"GPU: {name}, compute capability {capability}, CUDA {torch.version.cuda}")
-    if "inductor" in layer.profile.title or layer.source.startswith("viewsmith.targets.aoti"):
-        lines.append(f"C++ compiler: {_cpp_compiler()}")
+    if runs_inductor(layer):
+        scalar = ", with which Inductor cannot vectorize" * lacks_vector_kernels(layer)
+        lines.append(f"C++ compiler: {_cpp_compiler()}{scalar}")
     others = [f"{name} {it}" for name, it in sorted(_loaded_versions().items()) if name not in own]
     return lines + [f"Other packages: {', '.join(others)}"] * bool(others)
+
+
+def runs_inductor(layer: Layer) -> bool:
+    return "inductor" in layer.profile.title or layer.source.startswith("viewsmith.targets.aoti")
+
+
+def lacks_vector_kernels(layer: Layer) -> bool:
+    """Inductor falls back on scalar kernels in silence, if its trial of the compiler fails."""
+    isa = sys.modules.get("torch._inductor.cpu_vec_isa")
+    if layer.device != "cpu" or torch.backends.cpu.get_cpu_capability() in ("DEFAULT", "NO AVX"):
+        return False
+    return isa is not None and hasattr(isa, "valid_vec_isa_list") and not isa.valid_vec_isa_list()
 
 
 def _cpp_compiler() -> str:
