@@ -79,6 +79,16 @@ bool names_an_operator(std::string_view word) {
   return false;
 }
 
+// As autograd names the node of one: `SplitWithSizes`.
+bool names_a_node(std::string_view word) {
+  std::string name;
+  for (const unsigned char letter : word) {
+    name += std::isupper(letter) != 0 && !name.empty() ? "_" : "";
+    name += static_cast<char>(std::tolower(letter));
+  }
+  return !find_overloads(name).empty();
+}
+
 template <class T>
 bool agree_if_both_given(const T& one, const T& other) {
   return one == T{} || other == T{} || one == other;
@@ -136,7 +146,8 @@ std::string message_pattern(std::string_view stem) {
   for (size_t words = 0; words < kWordsOfPattern && !stem.empty(); ++words) {
     const std::string_view word = stem.substr(0, stem.find(' '));
     stem.remove_prefix(std::min(word.size() + 1, stem.size()));
-    const bool varies = names_an_operator(word) || word.find('#') != std::string_view::npos;
+    const bool varies = names_an_operator(word) || word.find('#') != std::string_view::npos ||
+                        (pattern.ends_with(" of") && names_a_node(word));
     pattern += text("{}{}", words == 0 ? "" : " ", varies ? "#" : word);
   }
   return pattern;

@@ -129,6 +129,10 @@ class Batch {
 
   // A program that is only declined alone was still compared in the pack.
   bool hid_failure(size_t member) {
+    const auto& [program, expected] = candidates_[member];
+    if (shortcut_ != nullptr && !fails(check(*shortcut_, program, expected, options_.strict))) {
+      return false;
+    }
     const Verdict::Kind alone = run_alone(member).kind;
     tried_[member].by_shortcut = false;
     if (alone == Verdict::Kind::Mismatch) {

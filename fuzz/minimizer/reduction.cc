@@ -1,6 +1,8 @@
 #include "fuzz/minimizer/reduction.h"
 
 #include <algorithm>
+#include <array>
+#include <tuple>
 #include <utility>
 
 #include "core/program/printer.h"
@@ -75,9 +77,10 @@ Sighting sighting_of(const Verdict& verdict) {
 
 // A way to try candidates for one symptom. Each costs more than the one before.
 enum class Care : uint8_t {
-  Quick,   // packs them, and asks neither the baseline nor the lower layers, so it may stray
-  Guided,  // also asks the guilty pass about those that fail
-  Full,    // examines each alone, and cannot stray to another failure
+  Quick,    // packs them, and asks neither the baseline nor the lower layers, so it may stray
+  Guided,   // also asks the guilty pass about those that fail
+  Layered,  // runs each alone, and asks the baseline and the lower layers, but no pass
+  Full,     // examines each alone, and cannot stray to another failure
 };
 
 class Tester : public Predicate {
@@ -85,7 +88,7 @@ class Tester : public Predicate {
   Tester(Target& target, Quarry quarry, size_t pack, Care care)
       : target_(target),
         quarry_(std::move(quarry)),
-        pack_(care == Care::Full ? 1 : pack),
+        pack_(care >= Care::Layered ? 1 : pack),
         care_(care) {}
 
   Target& target() const { return target_; }
@@ -108,11 +111,10 @@ class Tester : public Predicate {
     std::vector<Examined> all;
     while (!candidates.empty()) {
       const size_t count = std::clamp<size_t>(pack_, 1, candidates.size());
-      if (care_ == Care::Full) {
-        const Cause& cause = quarry_.symptom.cause;
+      if (care_ >= Care::Layered) {
         all.push_back(quarry_.examine_in(
             target_, candidates.front().program,
-            {.for_pass = cause.names_a_bug() || quarry_.is_known, .expected = &cause}));
+            {.for_pass = care_ == Care::Full, .expected = &quarry_.symptom.cause}));
       } else {
         for (Packed& each : check_all(target_, candidates.first(count), quarry_.strict)) {
           const bool fails = each.verdict.kind == Verdict::Kind::Mismatch;
@@ -242,22 +244,34 @@ class Reducer {
     Target& guilty = impatient ? *impatient : layer_at(*judge_, quarry_.symptom.depth.value_or(0));
     // The packed ways see only the worst mismatch, which may be a lower layer's.
     const bool may_pack = quarry_.symptom == symptom_of(first_.verdict);
-    for (Target* route : {pack > 1 ? guilty.shortcut() : nullptr, &guilty}) {
-      for (const Care care : {Care::Quick, Care::Guided}) {
-        if (route != nullptr && may_pack &&
-            (care == Care::Quick || quarry_.symptom.cause.names_a_bug())) {
-          Tester tester(*route, quarry_, pack, care);
-          if (std::optional<Reduction> reduction = reduce_with(tester)) {
-            return reduction;
-          }
-        }
+    const bool names_a_bug = quarry_.symptom.cause.names_a_bug();
+    Target& packer = cheapest_route(guilty, pack);
+    Target& examiner = &guilty == judge_.get() ? packer : *judge_;
+    const std::array ways{
+        std::tuple(&packer, Care::Quick, may_pack),
+        std::tuple(&packer, Care::Guided, may_pack && names_a_bug),
+        std::tuple(&examiner, Care::Layered, !names_a_bug),
+        std::tuple(judge_.get(), names_a_bug || quarry_.is_known ? Care::Full : Care::Layered,
+                   names_a_bug || quarry_.is_known || &examiner != judge_.get())};
+    for (const auto& [target, care, applies] : ways) {
+      Tester tester(*target, quarry_, pack, care);
+      if (std::optional<Reduction> reduction = applies ? reduce_with(tester) : std::nullopt) {
+        return reduction;
       }
     }
-    Tester careful(*judge_, quarry_, pack, Care::Full);
-    return reduce_with(careful);  // nothing if it failed once, but not again
+    return std::nullopt;  // it failed once, but not again
   }
 
  private:
+  Target& cheapest_route(Target& target, size_t pack) const {
+    Target* shortcut = pack > 1 ? target.shortcut() : nullptr;
+    const bool serves =
+        shortcut != nullptr &&
+        std::ranges::count(check(*shortcut, program_, subject_.strict).mismatches, quarry_.symptom,
+                           [](const Mismatch& each) { return symptom_of(each); }) > 0;
+    return serves ? *shortcut : target;
+  }
+
   // Each step towards a minimal hang costs a timeout. A built-in target takes microseconds for a
   // statement, so a far shorter one will do.
   std::shared_ptr<Target> impatient_target() const {
