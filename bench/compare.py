@@ -16,14 +16,19 @@ from comparisons.harness import Setup
 
 # Each is a module in comparisons/ with a function `compare(setup) -> list[Table]`.
 COMPARISONS = ("loop", "calls", "kernels", "scaling", "jobs", "memory", "reports")
+COMPARISONS += ("inductor", "failing", "hunt")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(COMPARISONS)}")
     parser.add_argument("--build", type=Path, default=Path("build/release"), help="the build tree")
-    parser.add_argument("--rounds", type=int, default=3, help="the best of this many counts")
+    parser.add_argument(
+        "--rounds", type=int, default=3, help="the best of this many counts; for `hunt`, seeds"
+    )
     parser.add_argument("--programs", type=int, default=10_000_000, help="for `memory`")
+    parser.add_argument("--seed", type=int, default=1, help="of campaigns on PyTorch")
+    parser.add_argument("--keep", type=Path, help="a folder for those campaigns")
     options = parser.parse_args()
     for name in options.names:
         if name not in COMPARISONS:
@@ -32,7 +37,9 @@ def main() -> int:
         parser.error("--rounds and --programs must be at least 1")
 
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # its warnings would be timed
-    setup = Setup(options.build.resolve(), options.rounds, options.programs)
+    setup = Setup(
+        options.build.resolve(), options.rounds, options.programs, options.seed, options.keep
+    )
     all_met = True
     for name in options.names or COMPARISONS:
         for table in importlib.import_module(f"comparisons.{name}").compare(setup):

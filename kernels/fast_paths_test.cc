@@ -125,6 +125,25 @@ TEST_F(FastPaths, PointwiseOperandsOfAnyLayoutFillADenseDestination) {
   }
 }
 
+TEST_F(FastPaths, SumsOfEveryOtherElementLeaveTheGapsAlone) {
+  for (const DType dtype : {Int8, Float32, Float64}) {
+    for (const int64_t length : {32, 64, 77}) {
+      TestTensor whole = densely(patterned(dtype, {2 * length}, 11));
+      TestTensor half = whole;
+      half.layout.size = {length};
+      half.layout.stride = {2};
+      Values expected = whole.values();
+      for (int64_t i = 0; i < length; ++i) {
+        expected[2 * i] *= 2;
+      }
+      const loops::Pointwise loop{Element::Add, dtype, {Slot{1}, Slot{2}, Scalar(1)}};
+      TestTensor after = after_cpu(loop, {half, half, half});
+      after.layout = whole.layout;
+      EXPECT_EQ(after.values(), expected);
+    }
+  }
+}
+
 TEST_F(FastPaths, UnalignedRowsAreNotPacked) {
   TestTensor source = patterned(Float32, {75}, 13);
   const std::vector tensors{densely({Float32, {75}}), densely(source, {}, 1)};

@@ -22,6 +22,8 @@ class Setup:
     build: Path
     rounds: int
     programs: int
+    seed: int
+    keep: Path | None
 
     def built(self, name: str) -> Path:
         """A program in the build tree, such as "viewsmith" or "bench/loop_bench"."""

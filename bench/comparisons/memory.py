@@ -2,33 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 from comparisons.harness import Setup, Table, give_up
+from comparisons.processes import resident_megabytes
 
 TARGET_MB = 100
 FLAT = 1.1  # the most that the peak may grow after the first quarter of the run
-
-
-def resident_megabytes(root: int) -> float:
-    """Of a process and its descendants. Pages that they share count once for each."""
-    parents: dict[int, int] = {}
-    pages: dict[int, int] = {}
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            fields = path.read_text(errors="replace").rpartition(")")[2].split()
-        except OSError:
-            continue  # it has ended
-        process = int(path.parent.name)
-        parents[process], pages[process] = int(fields[1]), int(fields[21])
-    family = [root]
-    for member in family:
-        family.extend(process for process, parent in parents.items() if parent == member)
-    return sum(pages.get(member, 0) for member in family) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def compare(setup: Setup) -> list[Table]:

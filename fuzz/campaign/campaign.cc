@@ -262,6 +262,7 @@ class Supervisor {
         state.job.start(state.assignment->task);
       }
     }
+    summary_.activity = activity();
     return std::ranges::any_of(jobs_,
                                [](const JobState& state) { return state.assignment.has_value(); });
   }
@@ -275,7 +276,6 @@ class Supervisor {
   }
 
   void wait_for_news() {
-    show_progress();
     sleep_until_news();
     bool findings_changed = false;
     for (JobState& state : jobs_) {
@@ -302,6 +302,7 @@ class Supervisor {
       save();
     }
     forget_settled();
+    show_progress();
   }
 
   void take(const Assignment& /*scan*/, ScanResult result) {
@@ -468,7 +469,6 @@ class Supervisor {
 
   void show_progress() {
     summary_.seconds = monotonic_seconds() - started_;
-    summary_.activity = activity();
     std::optional<double> left;
     if (options_.seconds && !options_.only_minimizes) {
       left = *options_.seconds - summary_.seconds;

@@ -5,6 +5,7 @@
 
 #include "core/program/parser.h"
 #include "fuzz/campaign/campaign.h"
+#include "fuzz/campaign/output.h"
 #include "fuzz/campaign/test_backend.h"
 #include "fuzz/minimizer/command_predicate.h"
 #include "reports/campaign_json.h"
@@ -111,6 +112,76 @@ TEST_F(Packs, OneThatWasNotMinimizedIsTakenUpOnResuming) {
   const Summary resumed = fuzz(wrong_when_large);
   ASSERT_EQ(resumed.new_findings(), 1);
   EXPECT_TRUE(resumed.findings[0].minimized);
+}
+
+TEST_F(Packs, ResumingACampaignThatRanOutOfTimeOnlyMinimizes) {
+  bool has_failed = false;
+  options_.on_progress = [&](const Summary& summary, auto) {
+    has_failed = summary.tally.failed > 0;
+  };
+  options_.is_interrupted = [&] { return has_failed; };
+  Summary stopped = fuzz(FakeBackend::spoils("_."));
+  ASSERT_GT(stopped.unsorted, 0);
+  stopped.ending = Summary::Ending::Finished;
+  stopped.runs.reset();
+  stopped.time_limit = stopped.seconds;
+  campaign::Output(options_.folder, IfTaken::Resume).write(stopped);
+
+  options_.is_interrupted = nullptr;
+  options_.if_taken = IfTaken::Resume;
+  options_.runs.reset();
+  const Summary resumed = fuzz(FakeBackend::spoils("_."));
+  EXPECT_EQ(resumed.unsorted, 0);
+  EXPECT_EQ(resumed.tally.programs(), stopped.tally.programs());
+  ASSERT_GT(resumed.new_findings(), 0);
+  EXPECT_TRUE(resumed.findings[0].minimized);
+}
+
+class Shortcuts : public Packs {
+ protected:
+  Summary fuzz(const FakeBackend::Flaw& in_full, const FakeBackend::Flaw& on_shortcut) {
+    options_.runs = 160;
+    options_.make_target = [in_full, on_shortcut] {
+      auto target = std::make_unique<FakeBackend>("fake", in_full);
+      target->add_shortcut(on_shortcut);
+      return target;
+    };
+    return run_campaign(options_);
+  }
+};
+
+TEST_F(Shortcuts, TakeMostProgramsAndTheSummarySaysHowMany) {
+  const Tally tally = fuzz(FakeBackend::flawless(), FakeBackend::flawless()).tally;
+  EXPECT_EQ(tally.passed, 160);
+  EXPECT_EQ(tally.by_shortcut, 160 - (3 * 8));
+  EXPECT_EQ(load_campaign(options_.folder).tally.by_shortcut, tally.by_shortcut);
+
+  options_.pack = 1;
+  EXPECT_EQ(fuzz(FakeBackend::flawless(), FakeBackend::flawless()).tally.by_shortcut, 0);
+  options_.pack = 0;
+  options_.max_elements = 200;
+  EXPECT_EQ(fuzz(FakeBackend::flawless(), FakeBackend::flawless()).tally.by_shortcut, 0);
+}
+
+TEST_F(Shortcuts, TheirOwnFailuresAreNoFindings) {
+  const Summary summary = fuzz(FakeBackend::flawless(), FakeBackend::spoils("aten"));
+  EXPECT_EQ(summary.findings.size(), 0);
+  EXPECT_EQ(summary.tally.passed, 160);
+}
+
+TEST_F(Shortcuts, ABugThatTheySkipIsFoundAndMinimized) {
+  const Summary summary = fuzz(FakeBackend::spoils("_."), FakeBackend::flawless());
+  ASSERT_GT(summary.new_findings(), 0);
+  EXPECT_TRUE(summary.findings[0].minimized);
+  EXPECT_LE(summary.findings[0].program.forward().body.size(), 2);
+}
+
+TEST_F(Shortcuts, AMinimalProgramFailsWithoutThem) {
+  const Summary summary = fuzz(FakeBackend::spoils("_."), FakeBackend::spoils(""));
+  ASSERT_GT(summary.new_findings(), 0);
+  for (const Finding& finding : summary.findings) {
+    EXPECT_TRUE(finding.from_pack || forward_has(finding.program, "_.")) << finding.id;
+  }
 }
 
 TEST(JoinedPrograms, DoWhatTheirMembersDo) {

@@ -43,6 +43,11 @@ class FakeBackend : public Target {
   size_t batch_size() const override { return 8; }
   Target* lower_layer() override { return lower_.get(); }
   Outcome run(const Program& program) override { return run_inside(program, program); }
+  Target* shortcut() override { return shortcut_.get(); }
+
+  void add_shortcut(Flaw flaw) {
+    shortcut_ = std::make_shared<FakeBackend>(name_, std::move(flaw), lower_);
+  }
 
   std::vector<Outcome> run_batch(std::span<const Program* const> programs) override {
     std::vector<size_t> members;
@@ -105,6 +110,7 @@ class FakeBackend : public Target {
   std::string name_;
   Flaw flaw_;
   std::shared_ptr<FakeBackend> lower_;
+  std::shared_ptr<FakeBackend> shortcut_;
 };
 
 }  // namespace viewsmith

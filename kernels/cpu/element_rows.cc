@@ -35,7 +35,7 @@ void element_row(OutRow out, const OperandRows& operands, int64_t count) {
   }
 }
 
-template <Element kElement, class T, size_t... kOperand>
+template <Element kElement, class T, size_t kStride, size_t... kOperand>
 VIEWSMITH_VECTORIZED void element_blocks(std::byte* out, const OperandRows& operands,
                                          int64_t blocks) {
   using Result = std::conditional_t<is_comparison(kElement), bool, T>;
@@ -43,10 +43,11 @@ VIEWSMITH_VECTORIZED void element_blocks(std::byte* out, const OperandRows& oper
   for (; blocks > 0; --blocks) {
     VIEWSMITH_INDEPENDENT
     for (int64_t i = 0; i < kLanes; ++i) {
-      store<Result>(out + (i * sizeof(Result)),
-                    apply_element<kElement, T>(load<T>(in[kOperand].data + (i * sizeof(T)))...));
+      store<Result>(
+          out + (i * kStride * sizeof(Result)),
+          apply_element<kElement, T>(load<T>(in[kOperand].data + (i * kStride * sizeof(T)))...));
     }
-    out += kLanes * sizeof(Result);
+    out += kLanes * kStride * sizeof(Result);
     ((in[kOperand].data = in[kOperand].at(kLanes)), ...);
   }
 }
@@ -89,7 +90,7 @@ consteval ElementRows choose_element_rows() {
         return {element_row<kElement, Step, kOperand...>};
       } else {
         return {element_row<kElement, Step, kOperand...>,
-                element_blocks<kElement, Step, kOperand...>};
+                element_blocks<kElement, Step, 1, kOperand...>};
       }
     }(std::make_index_sequence<kArity>());
   }
@@ -102,6 +103,11 @@ consteval std::array<ElementRows, kElementCount> element_rows(std::index_sequenc
 
 template <class T>
 constexpr auto kElementRows = element_rows<T>(std::make_index_sequence<kElementCount>());
+
+template <Element kElement, class T>
+constexpr ElementRows kUnscaledRows{element_row<kElement, T, 0, 1>,
+                                    element_blocks<kElement, T, 1, 0, 1>,
+                                    element_blocks<kElement, T, 2, 0, 1>};
 
 }  // namespace
 
@@ -118,11 +124,11 @@ ElementRows find_unscaled_rows(Element element, DType step) {
     using T = Wide<Step>;
     if constexpr (Number<T>) {
       if (element == Element::Sub) {
-        return {element_row<Element::Sub, T, 0, 1>, element_blocks<Element::Sub, T, 0, 1>};
+        return kUnscaledRows<Element::Sub, T>;
       }
     }
     ensure(element == Element::Add, "only sums and differences of numbers are unscaled");
-    return {element_row<Element::Add, T, 0, 1>, element_blocks<Element::Add, T, 0, 1>};
+    return kUnscaledRows<Element::Add, T>;
   });
 }
 

@@ -20,6 +20,9 @@ struct ElementRows {
   // For whole blocks of a dense destination. Each operand is dense too, or has step 0 and holds one
   // block of its value. Null where vectors do not help.
   void (*blocks)(std::byte* out, const OperandRows& operands, int64_t blocks) = nullptr;
+
+  // The same where all rows take every other element, as the halves of interleaved data do.
+  void (*alternate_blocks)(std::byte* out, const OperandRows& operands, int64_t blocks) = nullptr;
 };
 
 // `step` is as in PointwisePlan.

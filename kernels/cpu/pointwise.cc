@@ -77,9 +77,15 @@ class PointwiseRun {
   }
 
   void compute(OutRow out, OperandRows& operands, int64_t count) const {
+    int64_t done = 0;
     if (fills_vectors(count) && suits_blocks(out, operands)) {
-      compute_blocks(out.data, operands, count / kLanes);
-      const int64_t done = whole_blocks(count);
+      done = whole_blocks(count);
+      compute_blocks(out.data, operands, done / kLanes);
+    } else if (fills_vectors(count) && alternates(out, operands)) {
+      done = whole_blocks(count - 1);  // a vector may load the gap after a block's last element
+      rows_.alternate_blocks(out.data, operands, done / kLanes);
+    }
+    if (done > 0) {
       out.data = out.at(done);
       for (int i = 0; i < arity_; ++i) {
         operands[i].data = operands[i].at(done);
@@ -95,6 +101,12 @@ class PointwiseRun {
       suits = suits && (operands[i].step == 0 || operands[i].step == item_size(taken_as(i)));
     }
     return suits;
+  }
+
+  bool alternates(OutRow out, const OperandRows& operands) const {
+    const int64_t step = 2 * item_size(plan_.result);
+    return rows_.alternate_blocks != nullptr && out.step == step && operands[0].step == step &&
+           operands[1].step == step;
   }
 
   [[gnu::noinline]] void compute_blocks(std::byte* out, OperandRows operands,
