@@ -12,8 +12,7 @@ from typing import Any
 
 import torch
 
-import viewsmith
-from viewsmith.plugin import Profile
+from viewsmith.plugin import Plugin, Profile
 from viewsmith.targets.promises import PROFILES
 
 Function = Callable[..., Any]
@@ -24,12 +23,14 @@ _INDUCTORS = {
 }
 
 
-@viewsmith.target(Profile(**_INDUCTORS | {"pack": 1, "below": None, "interprets": True}))
-def recorder(function: Function, example_inputs: object, *, folder: str) -> Function:
-    """Takes what Inductor takes, and saves each program."""
+def record(function: Function, example_inputs: object, *, folder: str) -> Function:
     with tempfile.NamedTemporaryFile("w", dir=folder, suffix=".py", delete=False) as file:
         file.write(inspect.getsource(sys.modules[function.__module__]))
     return function
+
+
+# Takes what Inductor takes, and saves each program.
+recorder = Plugin(record, Profile(**_INDUCTORS | {"pack": 1, "below": None, "interprets": True}))
 
 
 def loses_writes(module: torch.fx.GraphModule, example_inputs: object) -> Function:
