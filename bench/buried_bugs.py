@@ -76,18 +76,14 @@ def count_statements(source: str) -> int:
 
 
 def with_viewsmith(options: argparse.Namespace, folder: Path) -> tuple[list[str], bool]:
-    binary, python = os.path.abspath(options.binary), ["--python", options.python]
-    first = run([binary, "capture", *python, "model.py", "-o", "whole.py"], folder)
-    words = ["minimize", "--target", "torch-inductor", "--time", "1h", *python]
-    second = run([binary, *words, "whole.py", "-o", "small.py"], folder)
-    seconds = first.seconds + second.seconds
-    print(first.output, second.output, file=sys.stderr)
-    calls = re.search(r"Cut from (\d+) ", second.output)
-    if second.status != 0 or calls is None:
-        return ["", "failed", f"{seconds:.0f}"], False
+    words = ["minimize", "--capture", "model.py", "--time", "1h", "--python", options.python]
+    done = run([os.path.abspath(options.binary), *words, "-o", "small.py"], folder)
+    print(done.output, file=sys.stderr)
+    if done.status != 0:
+        return ["failed", f"{done.seconds:.0f}"], False
     after = count_statements((folder / "small.py").read_text())
-    is_met = after <= MOST_STATEMENTS and seconds <= MOST_SECONDS
-    return [calls[1], str(after), f"{seconds:.0f}"], is_met
+    is_met = after <= MOST_STATEMENTS and done.seconds <= MOST_SECONDS
+    return [str(after), f"{done.seconds:.0f}"], is_met
 
 
 def with_minifier(options: argparse.Namespace, folder: Path) -> list[str]:
@@ -118,16 +114,14 @@ def main() -> int:
         parser.error(f"there is no bug {min(unknown)}; choose from {', '.join(BUGS)}")
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
 
-    print(
-        "| Bug | Calls | viewsmith: statements | CPU seconds | Minifier: statements | CPU seconds |"
-    )
-    print("|---|--:|--:|--:|--:|--:|", flush=True)
+    print("| Bug | viewsmith: statements | CPU seconds | Minifier: statements | CPU seconds |")
+    print("|---|--:|--:|--:|--:|", flush=True)
     all_met = True
     for bug in options.bugs or BUGS:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             (folder / "model.py").write_text(MODEL.format(bug))
-            ours, is_met = ["", "", ""], True
+            ours, is_met = ["", ""], True
             if options.only != "minifier":
                 ours, is_met = with_viewsmith(options, folder)
             theirs = ["", ""] if options.only == "viewsmith" else with_minifier(options, folder)

@@ -125,7 +125,11 @@ TEST_F(Packs, ResumingACampaignThatRanOutOfTimeOnlyMinimizes) {
   stopped.ending = Summary::Ending::Finished;
   stopped.runs.reset();
   stopped.time_limit = stopped.seconds;
-  campaign::Output(options_.folder, IfTaken::Resume).write(stopped);
+  {
+    campaign::Output output(options_.folder, IfTaken::Resume);
+    output.take_over(stopped);
+    output.write(stopped);
+  }
 
   options_.is_interrupted = nullptr;
   options_.if_taken = IfTaken::Resume;
