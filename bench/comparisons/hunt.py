@@ -24,20 +24,20 @@ def name_of(cause: Any) -> tuple[str, str]:
     return cause.get("pass", ""), cause.get("defect", "")
 
 
-def listed_causes(setup: Setup) -> list[tuple[str, str]]:
-    """One for each entry of a wrong result, though two may be the same."""
+def listed_causes(setup: Setup) -> list[tuple[str, str] | None]:
+    """One for each entry of a wrong result; None if its program passes, as it may on 2.16.0."""
     entries = tomllib.loads((ROOT / "compat/testdata/0.1.0/pytorch.toml").read_text())["finding"]
     with tempfile.TemporaryDirectory() as folder:
         for entry in entries:
-            if entry["target"] == "torch-inductor" and entry["kind"] != "exception":
+            if entry["target"] == ["torch-inductor"] and entry["kind"] != "exception":
                 Path(folder, f"{entry['id']}.py").write_text(entry["program"])
         words = ["--target=torch-inductor", f"--python={sys.executable}", "--cause", "--json"]
         command = [setup.built("viewsmith"), "check", *words, *Path(folder).iterdir()]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     verdicts = [json.loads(line) for line in done.stdout.splitlines()]
-    if not verdicts or not all(each.get("cause") for each in verdicts):
-        give_up(f"`hunt` needs PyTorch 2.14.1, which has all those bugs\n{done.stderr}")
-    return [name_of(each["cause"]) for each in verdicts]
+    if done.returncode != 1:
+        give_up(f"the listed programs could not be checked:\n{done.stderr}")
+    return [name_of(each["cause"]) if each.get("cause") else None for each in verdicts]
 
 
 def compare(setup: Setup) -> list[Table]:
@@ -56,7 +56,7 @@ def compare(setup: Setup) -> list[Table]:
             if finding["id"] in campaign.found_at:
                 name, at = name_of(finding["cause"]), campaign.found_at[finding["id"]]
                 found_at[name] = min(at, found_at.get(name, at))
-        times = [found_at[name] for name in listed if name in found_at]
+        times = [found_at[name] for name in listed if name and name in found_at]
         counts = [sum(each <= 60 * minutes for each in times) for minutes in MINUTES]
         share = f"{campaign.share_of_findings:.0%}"
         table.add(str(seed), str(campaign.compared), share, *map(str, counts))
