@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from torch._functorch._aot_autograd import runtime_wrappers
 from torch._functorch._aot_autograd.schemas import MutationType, OutputType
+from torch.utils._pytree import tree_leaves
 
 from viewsmith.targets.patching import replaced
 from viewsmith.targets.repairs import for_callers, repair
@@ -98,6 +99,34 @@ def rebuilding_pieces() -> Iterator[list[str]]:
 
 
 @contextlib.contextmanager
+def refreshing_stale_pieces() -> Iterator[list[str]]:
+    """Autograd refuses to tell the history of a piece whose base has been written."""
+    changes: list[str] = []
+
+    def refreshed(original: Function) -> Function:
+        def run(*arguments: Any, **options: Any) -> Any:
+            results = original(*arguments, **options)
+            for piece in filter(_is_stale, tree_leaves(results)):
+                changes.append("piece")
+                autograd = torch._C._autograd
+                autograd._set_creation_meta(piece, autograd.CreationMeta.DEFAULT)
+            return results
+
+        return run
+
+    with replaced(_aot("graph_capture_wrappers").PropagateUnbackedSymInts, "run", refreshed):
+        yield changes
+
+
+def _is_stale(result: object) -> bool:
+    try:
+        getattr(result, "grad_fn", None)
+    except RuntimeError:
+        return True
+    return False
+
+
+@contextlib.contextmanager
 def rebuilding_from_layouts() -> Iterator[list[str]]:
     """Where the graph's own result lies in its base, the replay of its views must end there."""
     changes: list[str] = []
@@ -160,6 +189,13 @@ switches = for_callers(
         "returned a piece of `split` or `unbind` as the graph computed it, and not as a view of "
         "the tensor that it is a piece of",
         rebuilding_pieces,
+    ),
+    repair(
+        "output_aliases",
+        "asks for a stale piece's history",
+        "asked autograd for the history of a returned piece of `split` or `unbind` whose base has "
+        "been written, which raises; eager only returns the piece",
+        refreshing_stale_pieces,
     ),
     repair(
         "output_aliases",

@@ -198,7 +198,9 @@ class _Below(LightMode):
             for repair in _repairs:
                 run = functools.partial(repair.inverse, call, write, run)
         result = run()
-        for repair in () if write or _depends_on_data(result) else _repairs:
+        # A real gradient need not have the storage of the fake one that backward is traced on.
+        is_backward = torch._C._current_graph_task_id() != -1
+        for repair in () if write or is_backward or _depends_on_data(result) else _repairs:
             result = repair.result(call, result)
         if func.is_view:
             for view in tree_leaves(result):
