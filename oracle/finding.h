@@ -234,7 +234,7 @@ struct Summary {
   Effort effort;
   std::map<std::string, int64_t> reasons;              // for refused and unsupported programs
   std::map<std::string, std::string> reason_examples;  // by reason: the target's first words for it
-  std::string activity;                    // what the jobs are doing; not saved
+  std::string activity;                                // what the jobs are doing; not saved
   std::vector<LeftOut> left_out;
   std::vector<std::string> not_shown;  // the parts of a run that the profile keeps from comparison
   bool seldom_writes = false;          // through a view, in what the flags and the profile leave

@@ -51,7 +51,7 @@ struct CampaignOptions {
   std::optional<uint64_t> runs;  // over all shards, skipped programs included
   std::optional<double> seconds;
   bool awaits_first_answer = false;  // with_defaults() sets it, if it chooses the 10 seconds
-  bool only_minimizes = false;  // with_defaults() sets it, to finish what a campaign left over
+  bool only_minimizes = false;       // with_defaults() sets it, to finish what a campaign left over
 
   size_t pack = 0;  // programs in one function, on a target that packs; 0 takes its own number
   double min_passed = kDefaultMinPassed;

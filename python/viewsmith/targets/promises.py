@@ -242,6 +242,7 @@ PROFILES = {
             *_DYNAMO.locators,
             *_repairs("overlap", "output_aliases", "functionalization"),
             *_repairs("partitioner", "training", "merged_inputs", "guards", "detaching"),
+            *_repairs("result_objects"),
         ],
     ),
     "torch-inductor": replace(
