@@ -98,9 +98,9 @@ def keeping_new_histories() -> Iterator[list[str]]:
                 if (positions := tuple(aliases)) not in compiled:
                     cloning = _cloning(function, positions) if positions else function
                     compiled[positions] = original(cloning, **options)
+                changes.extend("result" for _ in aliases)  # even if it now raises, as eager may
                 results = compiled[positions](*inputs)
                 for i, (sharer, layout) in aliases.items():
-                    changes.append("result")
                     tree_leaves(results)[i].data = inputs[sharer].detach().as_strided(*layout)
                 return results
 
