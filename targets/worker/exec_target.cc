@@ -26,6 +26,7 @@ void refuse_plugin_fields(const Profile& profile) {
                                      {"below", !profile.below.empty()},
                                      {"screen", !profile.screen.empty()},
                                      {"quick_screen", !profile.quick_screen.empty()},
+                                     {"shortcut", profile.has_shortcut},
                                      {"runs", !profile.runs.empty()}}) {
     if (is_set) {
       fail<TargetError>("the profile's \"{}\" is for plug-ins, and not for an exec: worker", name);

@@ -84,7 +84,7 @@ def _greet(channel: Channel, settings: Settings, target: Layer) -> None:
     elif runs_inductor(target) and lacks_vector_kernels(target):
         greeting["warning"] = (
             "Inductor cannot build vectorized kernels with this Python and C++ compiler, so only "
-            "scalar ones are tested; docs/targets.md says what may help"
+            "scalar ones are tested. With conda-forge's PyTorch, set LD_PRELOAD to its libsleef.so"
         )
     channel.send(greeting)
 

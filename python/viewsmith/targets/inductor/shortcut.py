@@ -1,7 +1,7 @@
 """Runs all of Inductor but its vectorizer, and spares most of the C++ compiler's time.
 
 The kernels of a graph are compiled together and unoptimized, against a small header, and are called
-through ctypes. docs/performance.md says which runs go this way.
+through ctypes. Campaigns and the minimizer choose which runs go this way.
 """
 
 from __future__ import annotations
