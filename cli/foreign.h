@@ -9,7 +9,7 @@
 #include "targets/registry.h"
 
 // Programs whose calls or dtypes the reference does not know. The embedded Python package checks
-// and shrinks them, with PyTorch eager as the oracle. See docs/foreign.md.
+// and shrinks them, with PyTorch eager as the oracle. See docs/capture.md.
 namespace viewsmith::cli {
 
 struct ForeignProgram {

@@ -12,7 +12,7 @@
 
 namespace viewsmith {
 
-// What a target says of itself. docs/profiles.md describes each field. The default is that of a
+// What a target says of itself. docs/plugins.md describes each field. The default is that of a
 // target which shows and promises everything, and takes all programs that have no `main`.
 struct Profile {
   // What it takes. A list that is not given is open, and a campaign learns it.

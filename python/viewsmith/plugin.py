@@ -1,4 +1,4 @@
-"""What a plug-in needs to make a compiler of PyTorch code a target. See docs/compilers.md."""
+"""What a plug-in needs to make a compiler of PyTorch code a target. See docs/plugins.md."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Unsupported(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:
-    """What a compiler takes, shows and promises. docs/profiles.md describes each field."""
+    """What a compiler takes, shows and promises. docs/plugins.md describes each field."""
 
     operators: Sequence[str] | None = None
     skip_operators: Sequence[str] = ()
@@ -87,7 +87,7 @@ class Failure:
 class Switch:
     """Turns off the pass `name`, for as long as the context manager from `off()` is open.
 
-    If that cures a failure, the pass is its cause. docs/compilers.md describes the other fields.
+    If that cures a failure, the pass is its cause. docs/plugins.md describes the other fields.
     """
 
     name: str

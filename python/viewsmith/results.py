@@ -100,7 +100,7 @@ class Cause:
 
 @dataclass(frozen=True)
 class Finding:
-    """One root cause."""
+    """The failures that seem to share a cause."""
 
     id: str
     kind: str

@@ -18,7 +18,7 @@ struct Pipeline {
   Observation (*subclasses)(const Program&) = nullptr;  // in the place of all the others
 };
 
-// The first stage that brings the mismatch about, and the step in it. docs/faults.md lists the
+// The first stage that brings the mismatch about, and the step in it. docs/ci.md lists the
 // passes and defects. It runs the target's own code, and so may crash or hang.
 Cause locate(const Pipeline& pipeline, const Program& program, const Mismatch& mismatch);
 

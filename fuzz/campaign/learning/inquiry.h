@@ -9,7 +9,7 @@
 #include "fuzz/campaign/learning/evidence.h"
 #include "targets/layers.h"
 
-// Finds out what a target refuses, by probes. docs/profiles.md has the rules.
+// Finds out what a target refuses, by probes. docs/plugins.md has the rules.
 //
 // A refused program only names suspects: its parts that have seldom been taken. Each is tried with
 // new probes that have the suspect, and otherwise only what the target has taken.

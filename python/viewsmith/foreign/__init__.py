@@ -1,6 +1,6 @@
 """Checks and shrinks programs that the reference cannot run, with eager as the oracle.
 
-Needs torch. docs/foreign.md describes it.
+Needs torch. docs/capture.md describes it.
 """
 
 from viewsmith.foreign.cases import Case, Result, minimize_cases

@@ -19,7 +19,7 @@ _MOST_SHOWN = 4
 
 @dataclass(frozen=True)
 class Limits:
-    """docs/watching.md explains them."""
+    """docs/commands.md explains them."""
 
     copy_bytes: int = 2 << 30
     checks: int = 8
