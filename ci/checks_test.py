@@ -62,6 +62,10 @@ class RunDocsTest(unittest.TestCase):
         page = "```python\n# a.py\nprint('one', 2)\n```\n```console\n$ python a.py\none ...\n```\n"
         self.assertEqual(run_on("run_docs.py", "a.md", page).returncode, 0)
 
+    def test_accepts_links_to_headings(self):
+        page = "## A `main`, plug-in\n[here](#a-main-plug-in) [too](a.md#a-main-plug-in)"
+        self.assertEqual(run_on("run_docs.py", "a.md", page).returncode, 0)
+
     def test_refuses(self):
         for page, message in [
             ("```console\n$ echo a; echo b\nb\na\n```\n", "did not print 'a'"),
@@ -71,6 +75,8 @@ class RunDocsTest(unittest.TestCase):
             ("```console\n$ echo a; exit 139\na\n```\n", "exited with 139"),
             ("```sh\nviewsmith fuss\n```\n", "no `viewsmith fuss`"),
             ("[more](b.md)", "leads nowhere"),
+            ("# One\n[more](#two)", "no heading for #two"),
+            ("```\n# two\n```\n[more](a.md#two)", "no heading for #two"),
         ]:
             with self.subTest(page):
                 result = run_on("run_docs.py", "a.md", page)

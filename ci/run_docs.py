@@ -16,7 +16,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 FILE_NAME = re.compile(r"# ([\w-]+\.\w+)\n")
-LINK = re.compile(r"\]\(([^)#:]+)(?:#[^)]*)?\)")
+LINK = re.compile(r"\]\(([^)#:]*)(?:#([^)]*))?\)")
+HEADING = re.compile(r"^#+ (.*)", re.MULTILINE)
 NEEDS_A_COMPILER = re.compile(r"\btorch-[a-z]|--target (python:|torchscript)|viewsmith watch")
 
 
@@ -30,6 +31,12 @@ class Block:
 def blocks_of(page: str) -> Iterator[Block]:
     for found in FENCE.finditer(page):
         yield Block(page.count("\n", 0, found.start()) + 1, found[1], found[2])
+
+
+def anchors_of(page: str) -> set[str]:
+    """As GitHub makes them of the headings."""
+    headings = HEADING.findall(FENCE.sub("", page))
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
 
 
 def sessions_of(block: Block) -> Iterator[tuple[str, list[str]]]:
@@ -97,9 +104,12 @@ class Page:
 
     def problems(self) -> Iterator[str]:
         page = self.path.read_text()
-        for link in LINK.findall(FENCE.sub("", page)):
-            if not (self.path.parent / link).exists():
+        for link, anchor in LINK.findall(FENCE.sub("", page)):
+            linked = self.path.parent / link if link else self.path
+            if not linked.exists():
                 yield f"{self.path}: the link to {link} leads nowhere"
+            elif anchor and linked.suffix == ".md" and anchor not in anchors_of(linked.read_text()):
+                yield f"{self.path}: {linked.name} has no heading for #{anchor}"
         for block in blocks_of(page):
             for problem in self.problems_of(block):
                 yield f"{self.path}:{block.line}: {problem}"
