@@ -7,7 +7,6 @@ from unittest import mock
 import torch
 from torch._inductor import config
 from torch._inductor.codecache import CppPythonBindingsCodeCache
-
 from viewsmith.targets.inductor.shortcut import shortcut
 
 INTEGERS = [-7, -4, -1, 0, 3, 8, 8, 100]
