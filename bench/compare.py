@@ -29,6 +29,7 @@ def main() -> int:
     parser.add_argument("--programs", type=int, default=10_000_000, help="for `memory`")
     parser.add_argument("--seed", type=int, default=1, help="of campaigns on PyTorch")
     parser.add_argument("--keep", type=Path, help="a folder for those campaigns")
+    parser.add_argument("--earlier-build", type=Path, help="for `loop`: a tree of commit 1df13b1")
     options = parser.parse_args()
     for name in options.names:
         if name not in COMPARISONS:
@@ -38,7 +39,12 @@ def main() -> int:
 
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # its warnings would be timed
     setup = Setup(
-        options.build.resolve(), options.rounds, options.programs, options.seed, options.keep
+        options.build.resolve(),
+        options.rounds,
+        options.programs,
+        options.seed,
+        options.keep,
+        options.earlier_build,
     )
     all_met = True
     for name in options.names or COMPARISONS:

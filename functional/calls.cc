@@ -58,6 +58,7 @@ class CallTracer {
         options_{remove},
         report_(report),
         keeps_gradients_(makes_leaves(program)),
+        may_count_a_mask_(may_count_a_mask(program)),
         traced_{.program = program} {}
 
   CallGraphs run() && {
@@ -110,8 +111,7 @@ class CallTracer {
   void note_guards(TensorSpan arguments) {
     std::vector<std::string> guards = current_guards()(arguments);
     guards.push_back(lineages_.describe(arguments));
-    const auto first =
-        may_count_a_mask(program_) ? guards_.end() : std::ranges::find(guards_, guards);
+    const auto first = may_count_a_mask_ ? guards_.end() : std::ranges::find(guards_, guards);
     traced_.first_alike.push_back(static_cast<size_t>(first - guards_.begin()));
     guards_.push_back(std::move(guards));
   }
@@ -131,6 +131,7 @@ class CallTracer {
   Options options_;
   Report* report_;
   bool keeps_gradients_;
+  bool may_count_a_mask_;
   Lineages lineages_;
   std::vector<std::vector<std::string>> guards_;  // by call
   CallGraphs traced_;

@@ -24,6 +24,7 @@ class Setup:
     programs: int
     seed: int
     keep: Path | None
+    earlier_build: Path | None
 
     def built(self, name: str) -> Path:
         """A program in the build tree, such as "viewsmith" or "bench/loop_bench"."""

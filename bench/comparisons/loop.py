@@ -16,6 +16,7 @@ import torch
 from comparisons.harness import Setup, Table, keep_least, output_of, run_benchmarks
 
 TARGET = 30
+TARGET_OVER_EARLIER = 2
 SAMPLE = 1000
 PLAIN = "whole_loop/mechanisms:0"
 
@@ -76,9 +77,12 @@ def compare(setup: Setup) -> list[Table]:
     seconds_for_each(programs)  # warms PyTorch up
     theirs = float("inf")
     ours: dict[str, float] = {}
+    earlier: dict[str, float] = {}
     for _ in range(setup.rounds):
         theirs = min(theirs, seconds_for_each(programs))
         keep_least(ours, run_benchmarks(setup.built("bench/loop_bench")))
+        if setup.earlier_build:
+            keep_least(earlier, run_benchmarks(setup.earlier_build / "bench/loop_bench"))
 
     table = Table(
         f"The loop (target: {TARGET} times PyTorch's rate)",
@@ -90,4 +94,16 @@ def compare(setup: Setup) -> list[Table]:
         ratio = theirs / seconds
         rates = (f"{1 / seconds:,.0f}", f"{ratio:.1f}") if "whole_loop" in name else ("", "")
         table.add(name, f"{seconds * 1e6:.1f}", *rates, met=name != PLAIN or ratio >= TARGET)
-    return [table]
+    return [table, beside_earlier(ours, earlier)] if earlier else [table]
+
+
+def beside_earlier(ours: dict[str, float], earlier: dict[str, float]) -> Table:
+    table = Table(
+        f"The loop beside the earlier build (target: {TARGET_OVER_EARLIER} times its rate)",
+        ["Work", "Earlier, microseconds", "Now", "Times its rate"],
+    )
+    for name in filter(earlier.__contains__, ours):
+        ratio = earlier[name] / ours[name]
+        cells = f"{earlier[name] * 1e6:.1f}", f"{ours[name] * 1e6:.1f}", f"{ratio:.2f}"
+        table.add(name, *cells, met=name != PLAIN or ratio >= TARGET_OVER_EARLIER)
+    return table

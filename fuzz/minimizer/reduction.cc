@@ -306,6 +306,8 @@ class Reducer {
           reduction.program = result == &minimized->program ? minimized->with_fills : *result;
           describe(reduction, minimized->before_trades, tester);
           reduction.program = *result;
+          minimizer::find_defect(layer_at(*judge_, quarry_.symptom.depth.value_or(0)), *result,
+                                 reduction.signature, subject_.strict);
         }
         spell_out_second_call(reduction);
         return reduction;
@@ -343,8 +345,6 @@ class Reducer {
     if (reduction.origin) {
       reduction.origin->symptom.cause.pass = cause.pass;
     }
-    minimizer::find_defect(layer_at(*judge_, quarry_.symptom.depth.value_or(0)), reduction.program,
-                           reduction.signature, subject_.strict);
     // Traits do not look into callees, so a form from before inlining would lack the very cause.
     const bool traded = before_trades.functions.size() <= reduction.program.functions.size() &&
                         minimizer::possible_essentials(before_trades) !=

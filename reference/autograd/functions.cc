@@ -60,16 +60,6 @@ bool expands_to(const Dims& size, const Dims& larger) {
                     [](int64_t own, int64_t other) { return own == 1 || own == other; });
 }
 
-// The row-major position of the element that broadcasting puts at `at`.
-int64_t broadcast_position(const Layout& contiguous, const Dims& at) {
-  const int64_t added = std::ssize(at) - contiguous.rank();
-  int64_t position = 0;
-  for (int64_t dim = 0; dim < contiguous.rank(); ++dim) {
-    position += contiguous.size[dim] == 1 ? 0 : at[added + dim] * contiguous.stride[dim];
-  }
-  return position;
-}
-
 }  // namespace
 
 Differentiator::Results Differentiator::run_apply(const Call& call, Tensors tensors) {
@@ -114,9 +104,7 @@ Differentiator::Results Differentiator::run_apply(const Call& call, Tensors tens
       // A new output is about to get a history of its own.
       const bool is_new =
           std::ranges::count(tensors, tensor) == 0 && std::ranges::count(outputs, tensor) > 0;
-      const Variable& variable = *tensor->variable;
-      if (!is_new && variable.kind > Variable::Kind::View && variable.requires_grad() &&
-          variable.counter->version != variable.first_version) {
+      if (!is_new && tensor->variable->is_outdated()) {
         stop(Status::Undefined, *call.op,
              "it saves a view whose base has been written since, which eager only sometimes "
              "refuses");
@@ -285,7 +273,7 @@ void Differentiator::pass_on(const Tensor& gradient, const Places& argument, con
       stop(Status::Undefined, apply_operator(),
            "its `backward` gives a gradient that is uninitialised, or not finite");
     }
-    const auto position = static_cast<size_t>(broadcast_position(argument.layout, at));
+    const auto position = static_cast<size_t>(offset_of(argument.layout, at));
     sweep.seed(
         argument.of[position], value,
         output == applied.outputs.end() ? kConstant : output->of[position % output->of.size()]);

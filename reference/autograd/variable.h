@@ -61,6 +61,11 @@ struct Variable {
 
   bool requires_grad() const { return history->node != kNoNode; }
 
+  // A view whose history eager cannot bring up to date, and whose base has been written since.
+  bool is_outdated() const {
+    return kind > Kind::View && requires_grad() && counter->version != first_version;
+  }
+
   std::shared_ptr<History> history = std::make_shared<History>();
   std::shared_ptr<VersionCounter> counter = std::make_shared<VersionCounter>();
   Kind kind = Kind::Base;

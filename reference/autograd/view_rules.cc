@@ -39,10 +39,9 @@ bool lies_within(const Layout& inner, const Layout& outer) {
 }  // namespace
 
 void check_use(const Variable& variable) {
-  const char* kind = fixed_view_kind(variable);
-  if (kind != nullptr && variable.requires_grad() &&
-      variable.counter->version != variable.first_version) {
-    fail("it uses {}, whose base has been written since; autograd forbids that", kind);
+  if (variable.is_outdated()) {
+    fail("it uses {}, whose base has been written since; autograd forbids that",
+         fixed_view_kind(variable));
   }
 }
 

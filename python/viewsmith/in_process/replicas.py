@@ -10,6 +10,7 @@ import torch
 
 from viewsmith.in_process.precision import Precision
 from viewsmith.state.tensors import elements_of, is_plain, layout_of, storage_key
+from viewsmith.worker.calling import with_history
 
 
 class Replicator:
@@ -44,7 +45,7 @@ class Replicator:
             return torch.nn.Parameter(replica, tensor.requires_grad)
         if tensor.is_leaf:
             return replica.requires_grad_(tensor.requires_grad)
-        return _WithHistory.apply(replica, torch.zeros((), device="cpu", requires_grad=True))
+        return with_history(replica)
 
     def _memory_for(self, tensor: torch.Tensor) -> tuple[torch.UntypedStorage, torch.dtype]:
         key, original = storage_key(tensor), tensor.untyped_storage()
@@ -58,19 +59,6 @@ class Replicator:
         if before != tensor.dtype and self.storages[key].nbytes() != original.nbytes():
             raise NotImplementedError("a storage with two dtypes has no other precision")
         return self.storages[key], after if before == tensor.dtype else tensor.dtype
-
-
-class _WithHistory(torch.autograd.Function):
-    """Makes a tensor require grad and still take writes, which a leaf does not."""
-
-    @staticmethod
-    def forward(context: Any, tensor: torch.Tensor, leaf: torch.Tensor) -> torch.Tensor:
-        context.mark_dirty(tensor)
-        return tensor
-
-    @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[None, None]:
-        return None, None
 
 
 def _manner(tensor: torch.Tensor) -> tuple[object, ...]:

@@ -24,8 +24,6 @@ def adapter_source(arguments: int, pure: bool, as_module: bool) -> str:
 
 
 class _Derived(torch.autograd.Function):
-    """Gives a tensor a history, without a write, which an expanded one would refuse."""
-
     @staticmethod
     def forward(context: Any, tensor: torch.Tensor, leaf: torch.Tensor) -> torch.Tensor:
         context.mark_dirty(tensor)
@@ -34,6 +32,12 @@ class _Derived(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> tuple[None, None]:
         return None, None
+
+
+def with_history(tensor: torch.Tensor) -> torch.Tensor:
+    """Makes it require grad and be no leaf, without a write, which an expanded one would refuse."""
+    _Derived.apply(tensor, torch.zeros((), device="cpu", requires_grad=True))  # type: ignore
+    return tensor
 
 
 def copies_of(tensors: Sequence[torch.Tensor]) -> tuple[torch.Tensor, ...]:
@@ -45,7 +49,7 @@ def copies_of(tensors: Sequence[torch.Tensor]) -> tuple[torch.Tensor, ...]:
             if each.requires_grad and each.is_leaf:
                 copies[key].requires_grad_()
             elif each.requires_grad:
-                _Derived.apply(copies[key], torch.zeros((), requires_grad=True))  # type: ignore
+                with_history(copies[key])
     return tuple(copies[id(each)] for each in tensors)
 
 
