@@ -25,6 +25,8 @@ _CODE_GENERATION: dict[str, dict[str, Any]] = {
     "buffer_reuse": {"allow_buffer_reuse": False},
     "vectorization": {"cpp.simdlen": 1},
 }
+# No stage shows the graph that holds both forward and backward.
+_JOINT_PASSES = ("remove_noop_ops", "constant_fold_uniform_value")
 _WRONG = {"alias": "aliasing", "layout": "strides", "shape": "shape", "crash": "memory access"}
 
 
@@ -56,7 +58,8 @@ def _in_order(failure: Failure) -> Iterator[Switch]:
         defect=f"wrong {wrong} of {{part}}",
         sentence=f"lowered `{{part}}` with the wrong {wrong}: eager's kernel in its place is right",
     )
-    for name in reversed(dict.fromkeys(failure.passes)):
+    joint = _JOINT_PASSES if "requires_grad" in failure.source else ()
+    for name in reversed(dict.fromkeys([*joint, *failure.passes])):
         if name == DECOMPOSITIONS:
             yield Switch(name, _undecomposed)
         elif name == PRE_GRAD:

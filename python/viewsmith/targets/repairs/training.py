@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch._functorch._aot_autograd import runtime_wrappers
 from torch._functorch._aot_autograd.schemas import MutationType, OutputType
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_map
 
 from viewsmith.targets.patching import replaced
 from viewsmith.targets.repairs import for_callers, repair
@@ -103,16 +103,14 @@ def refreshing_stale_pieces() -> Iterator[list[str]]:
     """Autograd refuses to tell the history of a piece whose base has been written."""
     changes: list[str] = []
 
-    def refreshed(original: Function) -> Function:
-        def run(*arguments: Any, **options: Any) -> Any:
-            results = original(*arguments, **options)
-            for piece in filter(_is_stale, tree_leaves(results)):
-                changes.append("piece")
-                autograd = torch._C._autograd
-                autograd._set_creation_meta(piece, autograd.CreationMeta.DEFAULT)
-            return results
+    def afresh(result: Any) -> Any:
+        if not _is_stale(result):
+            return result
+        changes.append("piece")
+        return result._base.as_strided(result.shape, result.stride(), result.storage_offset())
 
-        return run
+    def refreshed(original: Function) -> Function:
+        return lambda *arguments, **options: tree_map(afresh, original(*arguments, **options))
 
     with replaced(_aot("graph_capture_wrappers").PropagateUnbackedSymInts, "run", refreshed):
         yield changes
