@@ -10,7 +10,7 @@ FORWARD = """\
 import torch
 aten = torch.ops.aten
 def forward(x):
-    y = aten.mul.Tensor(x, {gain})
+    {body}
     return (y,)
 def main(forward):
 """
@@ -40,9 +40,10 @@ MANY_RANKS = calling_with(*("[" * rank + "1.0" + "]" * rank for rank in range(9)
 
 
 class CallersTest(CommandTest):
-    def program(self, main, gain=2):
+    def program(self, main, gain=2, body=None):
         path = self.folder / f"program_{len(list(self.folder.iterdir()))}.py"
-        path.write_text(FORWARD.format(gain=gain) + "".join(f"    {line}\n" for line in main))
+        forward = FORWARD.format(body=body or f"y = aten.mul.Tensor(x, {gain})")
+        path.write_text(forward + "".join(f"    {line}\n" for line in main))
         return path
 
     def test_a_backend_answers_for_gradients_and_for_each_compile(self):
@@ -69,6 +70,29 @@ class CallersTest(CommandTest):
         done = self.viewsmith("check", "torch-aot-eager", "--cause", "--json", *programs, exits=1)
         passes = [json.loads(line)["cause"]["pass"] for line in done.stdout.splitlines()]
         self.assertEqual(passes, ["output_aliases", "unknown"])
+
+    def test_any_stale_piece_and_a_result_that_is_a_view_have_their_causes(self):
+        piece = "s = aten.unbind.int(x)\n    y = s[1]\n    aten.add_.Tensor(x, 1)"
+        view = (
+            "y = aten.clone.default(x)\n    v = aten.alias.default(y)\n    aten.add_.Tensor(v, 1)"
+        )
+        programs = [
+            self.program([*BACKWARD[:3], "return ()"], body=piece),
+            self.program([*BACKWARD[:4], "aten.add_.Tensor(y, 1)", "return (y,)"], body=view),
+        ]
+        done = self.viewsmith("check", "torch-aot-eager", "--cause", "--json", *programs, exits=1)
+        defects = [json.loads(line)["cause"]["defect"] for line in done.stdout.splitlines()]
+        self.assertEqual(defects, ["asks for a stale piece's history", "returns a view"])
+
+    def test_a_backend_is_not_blamed_for_what_aot_autograd_raises_by_default(self):
+        body = "with torch.no_grad():\n        aten.add_.Tensor(x, 1)\n    y = aten.neg.default(x)"
+        main = [BACKWARD[0], "x = aten.select.int(leaf, 0, 0)", "forward(x)", "return ()"]
+        programs = self.program(main, body=body), self.program(BACKWARD)
+        target = "torch-compile:backends:_after_aot_autograd"
+        done = self.viewsmith("check", target, "--json", *programs, exits=0)
+        first, second = map(json.loads, done.stdout.splitlines())
+        self.assertEqual((first["verdict"], second["verdict"]), ("unsupported", "pass"))
+        self.assertIn("keep_inference_input_mutations", done.stdout)
 
     def test_a_plugin_gets_copies_as_examples_and_may_not_hand_back(self):
         programs = [self.program(BACKWARD), self.program(BACKWARD, gain=3)]

@@ -35,10 +35,16 @@ def run_pack(layer: Layer, programs: Sequence[Source], wants_graph: bool = False
     may_be_refusal = answer.get("by_backend") is False and not answer["exhausted"]
     if may_be_refusal and len(programs) == 1 and backend and (backend.graphs or backend.raised):
         # PyTorch also refuses what a backend has miscompiled, or asks of it by mistake.
-        answer["by_backend"] = all(
-            _run_once(idle, programs).get("frame") != answer["frame"]
+        by_default, as_aot_eager = (
+            _run_once(idle, programs).get("frame") == answer["frame"]
             for idle in layer.with_idle_backends()
         )
+        answer["by_backend"] = not (by_default or as_aot_eager)
+        is_refusal = any(words in answer["message"] for words in layer.profile.refusals)
+        if by_default and not as_aot_eager and not is_refusal:
+            # No lower layer shows it, so it would pass for the backend's bug.
+            reason = "without keep_inference_input_mutations=True, AOTAutograd itself raises"
+            return {"status": "unsupported", "message": f"{reason}: {answer['message']}"}
     return answer
 
 
