@@ -36,7 +36,7 @@ class Bug(NamedTuple):
 # With no `out=` overloads, which meet bugs of PyTorch's own.
 PURE = "neg.default,t,maximum.default"
 BUGS = {
-    "abs-is-no-op": Bug(INDUCTOR, "remove_noop_ops", f"abs.default,{PURE}", 16, "int32,int64"),
+    "abs-is-no-op": Bug(INDUCTOR, "remove_noop_ops", f"abs.default,{PURE}", 96, "int32,int64"),
     "reinplaces-inputs": Bug(
         INDUCTOR, "reinplace_inplaceable_ops", f"index_put.default,{PURE}", 16
     ),
