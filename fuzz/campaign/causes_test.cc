@@ -239,6 +239,29 @@ Symptom raising(const std::string& message, const std::string& frame = "KeyError
   return symptom_of(Mismatch{.kind = MismatchKind::Exception, .actual = message, .frame = frame});
 }
 
+// Two switches cure its small programs, and the narrow one is tried first.
+class TwoSwitchBackend : public FakeBackend {
+ public:
+  TwoSwitchBackend() : FakeBackend("staged", spoils("aten.flip")) {}
+
+  Located locate(const Program& program, const Mismatch& /*mismatch*/,
+                 const Cause* expected) override {
+    const bool is_narrow = expected == nullptr && count_calls(program) < 3;
+    return {{.pass = is_narrow ? "narrow" : "wide", .defect = "spoils"}};
+  }
+};
+
+TEST(Causes, AFailureThatANarrowerSwitchCuresOnceSmallIsStillMinimized) {
+  const Reduction reduction =
+      reduce_failure(
+          {std::make_shared<TwoSwitchBackend>()},
+          program_doing("a = aten.neg(x); b = aten.flip(a, [0]); r = aten.abs(b); return r"))
+          .value_or(Reduction{});
+  ASSERT_TRUE(reduction.finished);
+  EXPECT_EQ(count_calls(reduction.program), 1);
+  EXPECT_EQ(reduction.signature.symptom.cause.pass, "wide");
+}
+
 TEST(Causes, OneRaiseIsOneFindingWhicheverOperatorItNames) {
   const Symptom flip = raising("KeyError: no lowering for aten.flip.default at %flip");
   const Symptom roll = raising("KeyError: no lowering for aten.roll.default at %roll_2");

@@ -92,6 +92,7 @@ class Tester : public Predicate {
         care_(care) {}
 
   Target& target() const { return target_; }
+  bool asks_the_pass() const { return care_ == Care::Guided || care_ == Care::Full; }
 
   std::vector<std::optional<Sighting>> test(std::span<const Candidate> candidates) override {
     std::vector<std::optional<Sighting>> sightings;
@@ -259,7 +260,12 @@ class Reducer {
         return reduction;
       }
     }
-    return std::nullopt;  // it failed once, but not again
+    Examined again = quarry_.examine_in(*judge_, program_);
+    if (again.verdict.kind != Verdict::Kind::Mismatch) {
+      return std::nullopt;  // it failed once, but not again
+    }
+    const Signature signature{.symptom = std::move(again.symptom)};
+    return Reduction{program_, std::move(again.verdict), signature, signature, {}, tests_};
   }
 
  private:
@@ -296,7 +302,7 @@ class Reducer {
     tests_ += minimized->tests;
     for (const Program* result :
          {&minimized->program, &minimized->with_fills, &minimized->before_trades}) {
-      if (Examined seen = quarry_.examine_in(*judge_, *result); quarry_.is_kept_in(seen)) {
+      if (Examined seen = examine_result(*result, tester); quarry_.is_kept_in(seen)) {
         const Signature signature{.symptom = std::move(seen.symptom),
                                   .calls = count_calls(*result)};
         Reduction reduction{*result, std::move(seen.verdict), signature, signature, {},
@@ -314,6 +320,16 @@ class Reducer {
       }
     }
     return std::nullopt;
+  }
+
+  // A narrower switch may cure a smaller program too, and then gets named in place of the first.
+  Examined examine_result(const Program& result, const Tester& tester) const {
+    Examined seen = quarry_.examine_in(*judge_, result);
+    const bool is_known = quarry_.is_known && quarry_.is_known(seen.symptom);
+    if (tester.asks_the_pass() && !is_known && !quarry_.is_kept_in(seen)) {
+      return quarry_.examine_in(*judge_, result, {.expected = &quarry_.symptom.cause});
+    }
+    return seen;
   }
 
   // A finding's program holds the call that fails, and does not leave it to the target to add.
