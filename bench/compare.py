@@ -15,8 +15,10 @@ from pathlib import Path
 from comparisons.harness import Setup
 
 # Each is a module in comparisons/ with a function `compare(setup) -> list[Table]`.
-COMPARISONS = ("loop", "calls", "kernels", "scaling", "jobs", "memory", "reports")
-COMPARISONS += ("inductor", "failing", "hunt")
+COMPARISONS = (
+    *("loop", "calls", "kernels", "scaling", "jobs", "memory", "reports"),
+    *("inductor", "failing", "hunt"),
+)
 
 
 def main() -> int:

@@ -11,13 +11,12 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-
 from viewsmith.plugin import Plugin, Profile
 from viewsmith.targets.promises import PROFILES
 
 Function = Callable[..., Any]
 
-_INDUCTORS = {
+_INDUCTORS: dict[str, Any] = {
     each.name: getattr(PROFILES["torch-inductor"], each.name)
     for each in dataclasses.fields(Profile)
 }
@@ -30,7 +29,9 @@ def record(function: Function, example_inputs: object, *, folder: str) -> Functi
 
 
 # Takes what Inductor takes, and saves each program.
-recorder = Plugin(record, Profile(**_INDUCTORS | {"pack": 1, "below": None, "interprets": True}))
+recorder = Plugin(
+    record, dataclasses.replace(Profile(**_INDUCTORS), pack=1, below=None, interprets=True)
+)
 
 
 def loses_writes(module: torch.fx.GraphModule, example_inputs: object) -> Function:

@@ -7,10 +7,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import tomllib
 from pathlib import Path
 from typing import Any
 
+import tomllib
 import torch
 
 from comparisons.campaigns import ROOT, run_campaign
@@ -32,7 +32,12 @@ def listed_causes(setup: Setup) -> list[tuple[str, str] | None]:
             if entry["target"] == ["torch-inductor"] and entry["kind"] != "exception":
                 Path(folder, f"{entry['id']}.py").write_text(entry["program"])
         words = ["--target=torch-inductor", f"--python={sys.executable}", "--cause", "--json"]
-        command = [setup.built("viewsmith"), "check", *words, *Path(folder).iterdir()]
+        command = [
+            str(setup.built("viewsmith")),
+            "check",
+            *words,
+            *map(str, Path(folder).iterdir()),
+        ]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     verdicts = [json.loads(line) for line in done.stdout.splitlines()]
     if done.returncode != 1:
