@@ -59,9 +59,10 @@ def index_put_reads_its_result(new: Tensor, state: Tensor, last: Tensor, order: 
 def clone_dropped_before_write_back(
     new: Tensor, state: Tensor, last: Tensor, order: Tensor
 ) -> Tensor:
+    total = state.sum()  # the bug needs `state` to be the graph's earlier input
     last.copy_(state.clone())
     state.fill_(0)
-    return new + 1
+    return new + total
 
 
 UPDATES: dict[str, Update] = {

@@ -17,7 +17,7 @@ from comparisons.campaigns import ROOT, run_campaign
 from comparisons.harness import Setup, Table, give_up
 
 TARGET = 3
-RUNS = 1500
+RUNS = 1200
 SAMPLE = 80
 
 
