@@ -53,7 +53,7 @@ BUGS = {
     "sinks-past-alias": Bug(TINY, "sink_reads", "select,t,add,add_,neg,neg_", 40),
     "fills-without-strides": Bug(TINY, "fast_fill", "select,t,slice,fill_,add,neg", 40),
     "raises-on-slice": Bug(
-        TINY, "IndexError in tiny_compiler.py:normalize_dims", "slice,t,add,add_,neg", 200
+        TINY, "IndexError in tiny_compiler.py:normalize_dims", "slice,t,add,add_,neg", 500
     ),
 }
 PAIRS = ("abs-is-no-op+lowers-flip-wrongly", "drops-write-to-view+sinks-past-alias")

@@ -1,6 +1,5 @@
 #include "fuzz/campaign/campaign.h"
 
-#include <fmt/ranges.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -464,7 +463,11 @@ class Supervisor {
         doings.insert(activity_of(state.assignment->task));
       }
     }
-    return text("{}", fmt::join(doings, " and "));
+    std::string words;
+    for (const std::string_view each : doings) {
+      words += text("{}{}", words.empty() ? "" : " and ", each);
+    }
+    return words;
   }
 
   void show_progress() {
