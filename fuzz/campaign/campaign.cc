@@ -241,7 +241,7 @@ class Supervisor {
       triage_.give_up();
       return {.fuzz = false};
     }
-    const double left = options_.seconds ? std::max(deadline() - now, 0.0) : 0;
+    const double left = std::max(deadline() - now, 0.0);
     return {.fuzz = now < deadline() - std::min(scheduler_.seconds_to_settle(left), budget / 3),
             .minimize_until = minimize_until,
             .seconds = left};

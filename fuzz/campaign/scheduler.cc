@@ -31,7 +31,8 @@ constexpr size_t kPacksPerFullOne = 8;
 constexpr double kShareForFindings = 1.0 / 3;
 constexpr double kShareForMinorKinds = 0.2;
 
-// Findings may borrow from the share of so much time that is yet to come.
+// Findings may borrow from the share of so much time that is yet to come. So the order of a short
+// campaign's work does not depend on the clock.
 constexpr double kSecondsOfCredit = 180;
 
 // Wrong results matter more than these, which announce themselves or do little harm.
@@ -136,7 +137,10 @@ std::optional<Assignment> Scheduler::next_on_external(const TimeLeft& time_left)
       return assignment;
     }
   }
-  return check(pack_size(), may_fuzz && !learner_.holds_programs_back());
+  std::optional<Assignment> checks =
+      check(pack_size(), may_fuzz && !learner_.holds_programs_back());
+  // If the last programs needed no run, it is now the turn of the failures that were held back.
+  return !checks && may_fuzz && !has_runs_left() ? next_on_external(time_left) : checks;
 }
 
 double Scheduler::seconds_for_one_finding() const {

@@ -31,7 +31,7 @@ struct Assignment {
 struct TimeLeft {
   bool fuzz = true;
   double minimize_until = 0;
-  double seconds = 0;  // to the time limit, if there is one
+  double seconds = 0;  // to the time limit; infinite if there is none
 };
 
 // Decides what an idle job does next.

@@ -61,6 +61,17 @@ TEST_F(TimeShares, NoShareHoldsOnceAllProgramsAreChecked) {
   EXPECT_EQ(next({.fuzz = false}), 4);
 }
 
+TEST_F(TimeShares, AFailureGetsItsTurnIfTheLastProgramsAreSkipped) {
+  const Signature hang{
+      .symptom = {.kind = MismatchKind::Hang}, .essentials = {Trait::Write}, .skip = true};
+  triage_.causes().add_form(triage_.causes().add({.id = "hang", .signatures = {hang}}), hang);
+  add_failure(4, {.layer = "fake", .pass = "fusion", .defect = "fuses too much"});
+  options_.runs = 3;
+  summary_.effort = {.checking = 1, .minimizing = 100, .reductions = 1};
+  EXPECT_EQ(next(), 4);
+  EXPECT_EQ(summary_.tally.skipped, 3);
+}
+
 TEST_F(TimeShares, ANewCauseGoesBeforeAPossibleRepeat) {
   Causes& causes = triage_.causes();
   const Signature earlier{.symptom = {.kind = MismatchKind::Value}, .essentials = {Trait::Print}};
