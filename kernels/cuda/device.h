@@ -25,9 +25,6 @@ class Device {
 
   virtual int multiprocessors() const = 0;
 
-  // In blocks. Beyond that, the grid strides.
-  virtual int largest_grid() const = 0;
-
   // Zeroed, and aligned to 16 bytes.
   virtual std::byte* allocate(int64_t bytes) = 0;
   virtual void release(std::byte* memory) noexcept = 0;

@@ -16,7 +16,6 @@ class Emulator final : public Device {
 
   // With so few, tensors of a few thousand elements already make the grid stride.
   int multiprocessors() const override { return 1; }
-  int largest_grid() const override { return 16; }
 
   std::byte* allocate(int64_t bytes) override { return memory_.allocate(bytes); }
   void release(std::byte* memory) noexcept override { memory_.release(memory); }

@@ -89,9 +89,6 @@ class Gpu final : public Device {
 
   int multiprocessors() const override { return multiprocessors_; }
 
-  // A grid of only a few waves of blocks leaves multiprocessors idle during the last.
-  int largest_grid() const override { return 1024 * multiprocessors_; }
-
   std::byte* allocate(int64_t bytes) override {
     check(std::exchange(failed_release_, cudaSuccess), "cudaFree");
     void* memory = nullptr;

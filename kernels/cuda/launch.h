@@ -12,7 +12,7 @@
 // Launch geometry, for a GPU and the emulator alike.
 namespace viewsmith::kernels::cuda {
 
-// Twice what a multiprocessor holds at once.
+// Twice what a multiprocessor holds at once. Beyond that, the grid strides.
 inline constexpr int kBlocksPerMultiprocessor = 16;
 
 inline constexpr size_t kMostArgumentBytes = 4096;
@@ -32,7 +32,7 @@ void launch(Device& device, const Body& body) {
                               : divide_up(body.count, kWarpThreads) * kWarpThreads;
   const int64_t blocks = Tiled<Body> ? body.count : divide_up(body.count, threads);
   device.launch(Kernels::position_of<Body>(), &body,
-                {.blocks = static_cast<int>(std::min<int64_t>(blocks, device.largest_grid())),
+                {.blocks = static_cast<int>(std::min(blocks, most_blocks(device))),
                  .threads = static_cast<int>(threads)});
 }
 
