@@ -17,8 +17,8 @@ from comparisons.campaigns import ROOT, run_campaign
 from comparisons.harness import Setup, Table, give_up
 
 TARGET = 3
-RUNS = 1200
-SAMPLE = 80
+RUNS = 600
+SAMPLE = 60
 
 
 def spent() -> float:
