@@ -89,6 +89,8 @@ def with_viewsmith(options: argparse.Namespace, folder: Path) -> tuple[list[str]
 def with_minifier(options: argparse.Namespace, folder: Path) -> list[str]:
     """As PyTorch's troubleshooting guide has it for a wrong result."""
     settings = {"TORCHDYNAMO_REPRO_AFTER": "aot", "TORCHDYNAMO_REPRO_LEVEL": "4"}
+    # It looks only at graphs that are compiled, and not at those that a cache holds.
+    settings |= {"TORCHINDUCTOR_FX_GRAPH_CACHE": "0", "TORCHINDUCTOR_AUTOGRAD_CACHE": "0"}
     first = run([options.python, "model.py"], folder, options.limit, **settings)
     launcher = next(folder.rglob("minifier_launcher.py"), None)
     if launcher is None:
