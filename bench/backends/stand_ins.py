@@ -30,7 +30,9 @@ def record(function: Function, example_inputs: object, *, folder: str) -> Functi
 
 # Takes what Inductor takes, and saves each program.
 recorder = Plugin(
-    record, dataclasses.replace(Profile(**_INDUCTORS), pack=1, below=None, interprets=True)
+    record,
+    dataclasses.replace(Profile(**_INDUCTORS), pack=1, below=None, interprets=True),
+    takes="function",
 )
 
 

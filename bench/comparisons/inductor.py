@@ -59,8 +59,9 @@ def compare(setup: Setup) -> list[Table]:
     ours = run_campaign(setup, "inductor", "--target", "torch-inductor", *known, *choice)
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as caches:
         target = "--target", "python:stand_ins:recorder", "--backend-option", f"folder={folder}"
-        same = run_campaign(setup, "recorded", *target, *choice, "--min-passed", 0)
-        if any(same.summary[key] != ours.summary[key] for key in ("ops", "candidates", "calls")):
+        alike = "--candidates", ours.summary["candidates"], "--min-passed", 0
+        same = run_campaign(setup, "recorded", *target, *choice, *alike)
+        if any(same.summary[key] != ours.summary[key] for key in ("ops", "gradients", "calls")):
             give_up("the recorder was not given Inductor's programs")
         theirs = plain_seconds(sorted(Path(folder).iterdir()), caches)  # the names are random
 
