@@ -19,8 +19,8 @@ constexpr size_t kReasonsShown = 5;
 constexpr size_t kLongestBriefLine = 240;
 constexpr size_t kMostBriefLines = 12;  // of a program
 constexpr std::string_view kReferenceIsWrong =
-    "The framework's own eager mode disagrees with our reference here, so this is a bug "
-    "in viewsmith. Please report it.\n";
+    "Eager itself disagrees with viewsmith's reference here, so no compiler is to blame. "
+    "Please report it to viewsmith.\n";
 
 std::string indent_lines(std::string_view lines) {
   std::string shifted;

@@ -209,7 +209,7 @@ std::vector<std::string_view> finding_remarks(const Finding& finding) {
   note(!finding.minimized, "not minimized");
   note(finding.from_pack, "seen only in packs");
   note(finding.diagnosis.flaky, "flaky");
-  note(finding.diagnosis.reference_wrong, "a bug in viewsmith's reference");
+  note(finding.diagnosis.reference_wrong, "a bug in eager or in viewsmith's reference");
   return remarks;
 }
 

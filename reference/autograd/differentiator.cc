@@ -10,6 +10,12 @@
 namespace viewsmith::reference {
 namespace {
 
+Obstacle moved() {
+  return {Status::Undefined,
+          "a gradient passes through a tensor whose layout, storage or history was changed behind "
+          "autograd's back"};
+}
+
 // Calls `visit(slot, parameter)` for the slots of a call, or of one member of a foreach call.
 template <class Visit>
 void for_each_slot_of(const Call& call, std::optional<size_t> member, Visit visit) {
@@ -230,8 +236,16 @@ std::shared_ptr<Storage> Differentiator::copy_storage(const Tensor& source) {
 void Differentiator::accept_call(const Call& call, Tensors tensors) {
   taping_.keep();
   for (const Slot slot : written_slots(call)) {
-    tensors[slot]->variable->counter->version += bumps_ ? 1 : 0;
+    VersionCounter& counter = *tensors[slot]->variable->counter;
+    counter.version += bumps_ ? 1 : 0;
+    if (counter.unsafe_base) {
+      ++counter.unsafe_base->unsafe_writes;
+    }
     follow_metadata(call, *tensors[slot]);
+  }
+  if (call.op->stem == "lift_fresh" && tensors.front()->variable->history->is_leaf) {
+    graph_.obstruct(tensors.front()->variable->history->node,
+                    {Status::Ok, "`lift_fresh` makes eager forget the earlier uses of a leaf"});
   }
   for (const Slot result : frame_.plan.results) {
     if (!frame_[result].tensor->variable) {
@@ -261,6 +275,10 @@ void Differentiator::accept_call(const Call& call, Tensors tensors) {
       } else if (is_float(frame_.layout(slot).dtype)) {
         variable.history->node = id;
         variable.is_stale = false;
+        if (const std::shared_ptr<History> other = variable.history->parted.lock()) {
+          other->node = id;
+          other->obstacle = moved();
+        }
       }
     }
   }
@@ -281,8 +299,11 @@ void Differentiator::give_variable(const Call& call, Slot result) {
       if (op.has(Tag::AddressesStorage) && !variable.obstacle) {
         variable.obstacle = obstacle_in_reach(source.layout, tensor.layout);
       }
-    } else if (records_ && !parent.is_severed && variable.history->places.empty()) {
-      variable.history->places = parent.history->places;  // autograd takes it for a copy
+    } else {
+      variable.counter->unsafe_base = parent.counter;
+      if (records_ && !parent.is_severed && variable.history->places.empty()) {
+        variable.history->places = parent.history->places;  // autograd takes it for a copy
+      }
     }
   }
   for (Slot slot = 0; frame_.is_argument(slot) && op.family != Family::Factory; ++slot) {
@@ -303,18 +324,17 @@ void Differentiator::follow_metadata(const Call& call, Tensor& tensor) const {
   const Operator& op = *call.op;
   Variable& variable = *tensor.variable;
   const bool is_view = variable.kind != Variable::Kind::Base;
-  const Obstacle moved{Status::Undefined,
-                       "a gradient passes through a tensor whose layout, storage or history was "
-                       "changed behind autograd's back"};
-  if (op.stem == "detach" || op.has(Tag::Rebinds)) {
-    const bool required_grad = variable.requires_grad();
-    variable.history->obstacle =
-        variable.history.use_count() > 1 && !is_view ? moved : variable.history->obstacle;
-    const NodeId node = variable.history->node;
+  if (op.has(Tag::Rebinds) || (op.stem == "detach" && variable.requires_grad())) {
+    const std::shared_ptr<History> old = std::move(variable.history);
     variable = {.counter = variable.counter};
-    if (op.has(Tag::Rebinds) && (is_view || (required_grad && !records_))) {
-      variable.history->node = node;
-      variable.history->obstacle = moved;
+    if (old.use_count() > 1 && !is_view) {
+      old->obstacle = moved();
+      old->parted = variable.history;
+      variable.history->parted = old;
+    }
+    if (op.has(Tag::Rebinds) && (is_view || (old->node != kNoNode && !records_))) {
+      variable.history->node = old->node;
+      variable.history->obstacle = moved();
     }
     return;
   }
@@ -327,19 +347,20 @@ void Differentiator::follow_metadata(const Call& call, Tensor& tensor) const {
       const auto* change = std::get_if<steps::Restride>(&step);
       return change != nullptr && frame_[change->target].tensor.get() == &tensor;
     };
-    if (std::ranges::any_of(frame_.plan.steps, resizes) && variable.history.use_count() > 1) {
-      variable.history->obstacle = moved;
+    if (std::ranges::any_of(frame_.plan.steps, resizes) &&
+        (variable.history.use_count() > 1 || variable.requires_grad())) {
+      variable.history->obstacle = moved();
     }
     return;
   }
   if (variable.requires_grad() && !records_) {
-    (is_view ? variable.obstacle : variable.history->obstacle) = moved;
+    (is_view ? variable.obstacle : variable.history->obstacle) = moved();
   } else if (op.has(Tag::AddressesStorage)) {
     const Obstacle reach = obstacle_in_reach(old_layout_, tensor.layout);
     const bool loses_views = !is_view && variable.history.use_count() > 1 &&
                              obstacle_in_reach(tensor.layout, old_layout_);
     if (loses_views) {
-      variable.history->obstacle = moved;
+      variable.history->obstacle = moved();
     } else if (reach && (is_view || variable.requires_grad())) {
       variable.obstacle = reach;
     }

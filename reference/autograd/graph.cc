@@ -36,6 +36,11 @@ void inspect(const GraphNode& node, Graph::Passage& passage) {
       passage.overwritten =
           text("{}: backward needs its {}, which has been written since", node.place, saved.name);
     }
+    if (saved.counter->unseen_writes() != saved.unseen_writes) {
+      keep_graver(passage.obstacle,
+                  {Status::Ok, text("{}: eager does not notice a write to the memory of its {}",
+                                    node.place, saved.name)});
+    }
   }
 }
 
@@ -50,7 +55,8 @@ void GraphNode::depend_on(const Variable& operand) {
 }
 
 void GraphNode::save(const Variable& tensor, std::string name) {
-  saved.push_back({tensor.counter, tensor.counter->version, std::move(name)});
+  const VersionCounter& counter = *tensor.counter;
+  saved.push_back({tensor.counter, counter.version, counter.unseen_writes(), std::move(name)});
   holds_memory = true;
 }
 

@@ -17,6 +17,7 @@ struct GraphNode {
   struct Saved {
     std::shared_ptr<VersionCounter> counter;
     int64_t version = 0;
+    int64_t unseen_writes = 0;
     std::string name;
   };
 
@@ -42,6 +43,7 @@ class Graph {
   };
 
   NodeId add(GraphNode node);
+  void obstruct(NodeId id, const Obstacle& obstacle) { nodes_[id].obstruct(obstacle); }
 
   // Goes through the calls that lie between a root and a leaf.
   Passage pass(std::span<const NodeId> roots, std::span<const NodeId> leaves) const;

@@ -35,11 +35,20 @@ struct History {
   bool is_leaf = false;
   bool is_expanded = false;  // its base has a stride of 0, as a detached expansion does
   Obstacle obstacle;
+
+  // `detach_` or `set_` has parted a base from its views here, and eager still ties them together.
+  std::weak_ptr<History> parted;
 };
 
 // What a base shares with its views and its detached aliases.
 struct VersionCounter {
   int64_t version = 0;
+
+  // Writes to the same memory that eager does not count, as `unsafe_split` has hidden the alias.
+  int64_t unseen_writes() const { return unsafe_writes + (unsafe_base ? unsafe_base->version : 0); }
+  std::shared_ptr<VersionCounter> unsafe_base;
+  int64_t unsafe_writes = 0;  // by those whose base this is
+
   bool is_saved = false;
 
   bool is_gradient = false;  // or computed from one

@@ -55,7 +55,12 @@ class Gradients(unittest.TestCase):
         for (title, state, answer, source), got, passed in zip(cases, ours, pure, strict=True):
             with self.subTest(title):
                 want = in_eager(source)
-                self.assertEqual(want["status"], "error" if state == "error" else "ok")
+                if state != "undefined":
+                    self.assertEqual(want["status"], "error" if state == "error" else "ok")
+                if state == "convention":
+                    self.assertIn(answer, got["convention"])
+                    self.assertNotEqual(gradients_text(want), gradients_text(got))
+                    continue
                 if state in ("error", "undefined"):
                     self.assertEqual(got["status"], state)
                     self.assertIn(answer, got["message"])

@@ -152,7 +152,7 @@ Diagnosis diagnose_finding(Session& session, Target& target, const std::string& 
                     .device = "cpu"});
     diagnosis.reference_wrong = settings.device == "cpu" || !agrees_in(on_cpu);
     diagnosis.layer = diagnosis.reference_wrong
-                          ? "viewsmith's reference, which PyTorch eager contradicts"
+                          ? "PyTorch eager, which contradicts viewsmith's reference"
                           : text("eager on {}, which departs from the CPU", settings.device);
     return diagnosis;
   }
