@@ -15,7 +15,17 @@ FLOATS = [-7.5, -0.0, 0.3, 2.5, float("inf"), float("nan"), 8, 8]
 
 def of_integers(x, y):
     rounded = x // y, x % y, torch.fmod(x, y), torch.div(x, y, rounding_mode="trunc")
-    return *rounded, x.abs(), x.maximum(y), x.argmax(), x.argmin(), x.to(torch.uint8)
+    return (
+        *rounded,
+        x.abs(),
+        x.maximum(y),
+        x.argmax(),
+        x.argmin(),
+        x.to(torch.uint8),
+        x.amax(),
+        x.amin(),
+        -x,
+    )
 
 
 def of_floats(x, y):
@@ -45,6 +55,15 @@ class Shortcut(unittest.TestCase):
             self.assert_as_eager(of_integers, torch.tensor(INTEGERS).to(dtype), divisors.to(dtype))
         for dtype in (torch.bfloat16, torch.float16, torch.float32, torch.float64):
             self.assert_as_eager(of_floats, torch.tensor(FLOATS).to(dtype), divisors.to(dtype))
+        self.full_compiles.assert_not_called()
+
+    def test_extremes_start_from_the_ends_of_each_dtype(self):
+        def extremes(low, high):
+            return low.amax(), low.argmax(), high.amin(), high.argmin()
+
+        for dtype in (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64):
+            ends = torch.iinfo(dtype).min, torch.iinfo(dtype).max
+            self.assert_as_eager(extremes, *(torch.full((20,), end, dtype=dtype) for end in ends))
         self.full_compiles.assert_not_called()
 
     def test_a_failed_check_raises(self):

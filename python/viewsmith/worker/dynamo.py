@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,12 @@ class NothingCompiledError(Exception):
 
     def __str__(self) -> str:
         return "torch.compile gave the backend no graph, and ran eagerly"
+
+
+def spare_guard_timing() -> None:
+    """After each compile, Dynamo flushes the processor's caches to time its guards for a log."""
+    guards = importlib.import_module("torch._dynamo.guards")
+    vars(guards)["profile_guard_manager"] = lambda *_: 0.0
 
 
 def requiring_a_graph(compiled: Callable[..., Any], function: object) -> Callable[..., Any]:

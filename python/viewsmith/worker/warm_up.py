@@ -12,6 +12,7 @@ from pathlib import Path
 import torch
 
 from viewsmith.worker import modules
+from viewsmith.worker.dynamo import spare_guard_timing
 from viewsmith.worker.errors import describe_plugin_error
 from viewsmith.worker.layers import Layer
 from viewsmith.worker.pack import run_pack
@@ -30,7 +31,7 @@ def warm_up_pytorch(layer: Layer) -> None:
 
     This uses Inductor's usual cache folder, where the probes and precompiled headers then stay.
     """
-    importlib.import_module("torch._dynamo")
+    spare_guard_timing()
     importlib.import_module("torch._inductor.codecache")  # settles where the headers are kept
     if _has_device():
         return

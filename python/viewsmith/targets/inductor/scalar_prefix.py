@@ -1,12 +1,31 @@
 """What Inductor's scalar kernels usually call, in a header that compiles in a few milliseconds.
 
-A kernel that needs more does not compile against it, and is then compiled as Inductor would.
+Even <limits> and <type_traits> would double that. A kernel that needs more does not compile against
+it, and is then compiled as Inductor would.
 """
 
 PREFIX = r"""
-#include <cstdint>
-#include <limits>
-#include <type_traits>
+#include <stdint.h>
+
+namespace std {
+template <class A, class B> constexpr bool is_same_v = __is_same(A, B);
+template <class T> constexpr bool is_floating_point_v = T(0.5) != 0 && !is_same_v<T, bool>;
+template <class A, class B> using common_type_t = decltype(true ? A() : B());
+template <class T> struct Unsigned;
+template <> struct Unsigned<int8_t> { using type = uint8_t; };
+template <> struct Unsigned<int16_t> { using type = uint16_t; };
+template <> struct Unsigned<int32_t> { using type = uint32_t; };
+template <> struct Unsigned<int64_t> { using type = uint64_t; };
+template <class T> using make_unsigned_t = typename Unsigned<T>::type;
+template <class T> struct numeric_limits {
+  static T infinity() requires is_floating_point_v<T> { return __builtin_inf(); }
+  static T quiet_NaN() requires is_floating_point_v<T> { return __builtin_nan(""); }
+  static T min() requires (!is_floating_point_v<T>) { return T(-1) < 0 ? ~max() : 0; }
+  static T max() requires (!is_floating_point_v<T>) {
+    return ~uint64_t{0} >> (64 - 8 * sizeof(T) + (T(-1) < 0));
+  }
+};
+}
 
 static void* escape[5];
 [[noreturn]] static void give_up() { __builtin_longjmp(escape, 1); }
@@ -21,6 +40,7 @@ struct Half {
   Half() = default;
   Half(float x) : stored(x) {}
   operator float() const { return stored; }
+  void operator+=(Half x) { *this = *this + x; }
 };
 #endif
 struct BFloat16 {
@@ -31,6 +51,7 @@ struct BFloat16 {
     stored = x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
   }
   operator float() const { return __builtin_bit_cast(float, uint32_t{stored} << 16); }
+  void operator+=(BFloat16 x) { *this = *this + x; }
 };
 template <class To, class From> To bit_cast(From x) { return __builtin_bit_cast(To, x); }
 template <class To, class From> To convert(From x) {
