@@ -6,6 +6,7 @@ import contextlib
 import os
 import resource
 import runpy
+import statistics
 import tempfile
 import warnings
 from pathlib import Path
@@ -17,7 +18,7 @@ from comparisons.campaigns import ROOT, run_campaign
 from comparisons.harness import Setup, Table, give_up
 
 TARGET = 3
-RUNS = 600
+RUNS = 1500
 SAMPLE = 60
 
 
@@ -46,9 +47,12 @@ def plain_seconds(paths: list[Path], caches: str) -> float:
         with mock.patch.dict(os.environ, TORCHINDUCTOR_CACHE_DIR=caches):
             for path in paths[SAMPLE : SAMPLE + 4]:
                 compile_plainly(path)
-            start = spent()
-            results = sum(map(compile_plainly, paths[:SAMPLE]))
-            return (spent() - start) / results
+            times = []
+            for path in paths[:SAMPLE]:
+                start = spent()
+                if compile_plainly(path):
+                    times.append(spent() - start)
+            return statistics.mean(times)
 
 
 def compare(setup: Setup) -> list[Table]:
@@ -60,7 +64,7 @@ def compare(setup: Setup) -> list[Table]:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as caches:
         target = "--target", "python:stand_ins:recorder", "--backend-option", f"folder={folder}"
         alike = "--candidates", ours.summary["candidates"], "--min-passed", 0
-        same = run_campaign(setup, "recorded", *target, *choice, *alike)
+        same = run_campaign(setup, "recorded", *target, *choice[:3], 4 * SAMPLE, *alike)
         if any(same.summary[key] != ours.summary[key] for key in ("ops", "gradients", "calls")):
             give_up("the recorder was not given Inductor's programs")
         theirs = plain_seconds(sorted(Path(folder).iterdir()), caches)  # the names are random

@@ -239,17 +239,4 @@ Program with_gradients_given(const Program& program, std::span<const ObservedTen
   return given;
 }
 
-Program with_main(Program program) {
-  Function& main = program.inputs();
-  main.name = kMain;
-  const Handles<ValueId> arguments(main.returns.begin(), main.returns.end());
-  const ValueId results =
-      main.add_call(BoundCall<ValueId>(forward_operator(), arguments), "results");
-  main.returns.clear();
-  for (int64_t i = 0; i < std::ssize(program.forward().returns); ++i) {
-    main.returns.push_back(main.add_item(results, i));
-  }
-  return program;
-}
-
 }  // namespace viewsmith

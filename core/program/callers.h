@@ -32,7 +32,4 @@ Program with_calls_written_out(const Program& program, std::span<const Function>
 // The program with literals in the place of what `autograd.grad` gives: see Observation::gradients.
 Program with_gradients_given(const Program& program, std::span<const ObservedTensor> gradients);
 
-// The same program with a `main` that returns what one call gives.
-Program with_main(Program program);
-
 }  // namespace viewsmith

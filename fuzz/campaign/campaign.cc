@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <limits>
 #include <list>
 #include <map>
 #include <set>
@@ -12,6 +11,7 @@
 #include <utility>
 
 #include "core/spelling.h"
+#include "fuzz/campaign/clock.h"
 #include "fuzz/campaign/coverage.h"
 #include "fuzz/campaign/known_entries.h"
 #include "fuzz/campaign/left_over.h"
@@ -29,10 +29,8 @@ namespace viewsmith {
 namespace campaign {
 namespace {
 
-constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr double kSecondsBetweenSaves = 5;
 constexpr double kSecondsToLearn = 60;
-constexpr double kSecondsToStart = 120;
 constexpr int kPollMilliseconds = 50;
 
 std::string_view activity_of(const Task& task) {
@@ -78,9 +76,9 @@ class Supervisor {
       if (!earlier) {
         output_.begin(summary_);
         recheck_known();
-        started_ = monotonic_seconds();
+        clock_.start();
       }
-      while (!is_interrupted() && monotonic_seconds() < last_moment() && hand_out_work()) {
+      while (!is_interrupted() && !clock_.is_over() && hand_out_work()) {
         wait_for_news();
       }
       end(is_interrupted() ? Summary::Ending::Interrupted : Summary::Ending::Finished);
@@ -106,23 +104,6 @@ class Supervisor {
       options_.on_news(line);
     }
   }
-
-  // A worker may take longer to start than a short budget lasts. So until the first answer, the
-  // budget counts from its greeting, or if the user set none, not at all.
-  double deadline() const {
-    if (!options_.seconds || options_.only_minimizes) {
-      return kNever;
-    }
-    const double patience =
-        options_.awaits_first_answer
-            ? kNever
-            : std::min(first_greeting_ + *options_.seconds, started_ + kSecondsToStart);
-    return std::max(started_ + *options_.seconds, std::min(first_answer_, patience));
-  }
-
-  // Past the deadline, what is under way gets a moment to end.
-  double grace() const { return std::max(3.0, 0.05 * options_.seconds.value_or(0)); }
-  double last_moment() const { return deadline() + grace(); }
 
   // An entry whose program no longer fails must not hide anything.
   void recheck_known() {
@@ -156,8 +137,7 @@ class Supervisor {
     if (answers.size() != unsorted.size()) {
       return false;
     }
-    started_ = monotonic_seconds() - earlier.seconds;
-    first_answer_ = earlier.tally.programs() > 0 ? monotonic_seconds() : kNever;
+    clock_.start(earlier.seconds, earlier.tally.programs() > 0);
     add_totals(summary_, earlier);
     scheduler_.resume(earlier.bookmark);
     output_.take_over(earlier);
@@ -228,36 +208,19 @@ class Supervisor {
     return answers;
   }
 
-  // Fuzzing stops in time to minimize what waits, and minimizing in time to diagnose it.
-  TimeLeft plan_ending(double now) {
-    if (options_.only_minimizes) {
-      return {.fuzz = false, .minimize_until = kNever};
-    }
-    const double budget = options_.seconds.value_or(0);
-    const double minimize_until =
-        deadline() + grace() / 2 - std::min(scheduler_.seconds_to_diagnose(), budget / 8);
-    has_given_up_ = has_given_up_ || now >= minimize_until;
-    if (has_given_up_) {
-      triage_.give_up();
-      return {.fuzz = false};
-    }
-    const double left = std::max(deadline() - now, 0.0);
-    return {.fuzz = now < deadline() - std::min(scheduler_.seconds_to_settle(left), budget / 3),
-            .minimize_until = minimize_until,
-            .seconds = left};
-  }
-
   // False if all jobs are idle, and will stay so.
   bool hand_out_work() {
-    const double now = monotonic_seconds();
-    const TimeLeft time_left = plan_ending(now);
+    const TimeLeft time_left = clock_.time_left(scheduler_);
+    if (clock_.has_given_up()) {
+      triage_.give_up();
+    }
     for (JobState& state : jobs_) {
       if (state.assignment) {
         continue;
       }
       state.assignment = scheduler_.next(time_left);
       if (state.assignment) {
-        state.assignment->started = now;
+        state.assignment->started = monotonic_seconds();
         state.job.start(state.assignment->task);
       }
     }
@@ -279,7 +242,7 @@ class Supervisor {
     bool findings_changed = false;
     for (JobState& state : jobs_) {
       if (state.job.was_greeted()) {
-        first_greeting_ = std::min(first_greeting_, monotonic_seconds());
+        clock_.note_greeting();
       }
       auto news = state.job.poll();
       if (std::holds_alternative<std::monostate>(news) || !state.assignment) {
@@ -288,7 +251,7 @@ class Supervisor {
       Assignment done = std::move(*state.assignment);
       state.assignment.reset();
       scheduler_.note_done(done);
-      first_answer_ = std::min(first_answer_, monotonic_seconds());
+      clock_.note_answer();
       if (Result* result = std::get_if<Result>(&news)) {
         std::visit([&](auto& each) { take(done, std::move(each)); }, *result);
       } else {
@@ -335,6 +298,7 @@ class Supervisor {
       } else {
         const Program& program = std::get<CheckTask>(done.task).programs[i];
         note_sent(program, tried[i].seen.verdict);
+        scheduler_.note_verdict(done.checked[i], tried[i].seen.verdict);
         count(done.checked[i].index, std::move(tried[i]), &program);
       }
     }
@@ -344,7 +308,7 @@ class Supervisor {
     using enum Verdict::Kind;
     learner_.note(program, verdict);
     summary_.callers.count(program, verdict.kind);
-    if (monotonic_seconds() >= started_ + kSecondsToLearn) {
+    if (clock_.seconds_spent() >= kSecondsToLearn) {
       ++summary_.learning.late.sent;
       const bool was_compared =
           verdict.kind == Pass || verdict.kind == Mismatch || verdict.kind == Inherited;
@@ -372,7 +336,7 @@ class Supervisor {
 
   void take(const Assignment& done, Diagnosis diagnosis) {
     if (triage_.causes().resolve(done.cause) == done.cause) {
-      Diagnosis& kept = triage_.causes()[done.cause].diagnosis;
+      Diagnosis& kept = triage_.causes().edit(done.cause).diagnosis;
       diagnosis.flaky = diagnosis.flaky || kept.flaky;
       kept = std::move(diagnosis);
     }
@@ -410,7 +374,7 @@ class Supervisor {
     if (tried.packing != BreaksAlike) {
       triage_.add({.index = index,
                    .seed = options_.seed,
-                   .seconds = monotonic_seconds() - started_,
+                   .seconds = clock_.seconds_spent(),
                    .original = std::move(original),
                    .from_pack = tried.packing == Breaks,
                    .verdict = std::move(tried.seen.verdict),
@@ -439,7 +403,7 @@ class Supervisor {
 
   void save() {
     saved_ = monotonic_seconds();
-    summary_.seconds = saved_ - started_;
+    summary_.seconds = clock_.seconds_spent();
     summary_.findings = triage_.causes().findings();
     summary_.bookmark = scheduler_.bookmark();
     summary_.bookmark.generator = generator_fingerprint(summary_);
@@ -471,7 +435,7 @@ class Supervisor {
   }
 
   void show_progress() {
-    summary_.seconds = monotonic_seconds() - started_;
+    summary_.seconds = clock_.seconds_spent();
     std::optional<double> left;
     if (options_.seconds && !options_.only_minimizes) {
       left = *options_.seconds - summary_.seconds;
@@ -520,11 +484,8 @@ class Supervisor {
   std::list<JobState> jobs_;
   std::set<std::string> announced_;
   std::vector<uint64_t> no_longer_failing_;  // their files go once the bookmark is without them
-  double started_ = monotonic_seconds();
-  double first_greeting_ = kNever;
-  double first_answer_ = kNever;
+  Clock clock_{options_};
   double saved_ = 0;
-  bool has_given_up_ = false;
 };
 
 }  // namespace

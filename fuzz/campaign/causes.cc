@@ -28,9 +28,15 @@ size_t Causes::resolve(size_t cause) const {
   return cause;
 }
 
-Finding& Causes::operator[](size_t cause) {
-  cause_index_.add_everywhere(resolve(cause));  // the caller may change its symptom
-  return findings_[resolve(cause)];
+void Causes::swap_ids(size_t one, size_t other) {
+  std::swap(findings_[one].id, findings_[other].id);
+  holders_[findings_[one].id] = one;
+  holders_[findings_[other].id] = other;
+}
+
+void Causes::set_signature(size_t cause, Signature signature) {
+  cause_index_.add_everywhere(resolve(cause));
+  edit(cause).signatures = {std::move(signature)};
 }
 
 size_t Causes::add(Finding finding) {
@@ -208,9 +214,7 @@ size_t Causes::adopt(Finding finding, bool keeps_known) {
   // It may have lost its name only to a cause that has now joined it.
   const auto holder = holders_.find(id);
   if (holder != holders_.end() && resolve(holder->second) == cause) {
-    std::swap(findings_[holder->second].id, findings_[cause].id);
-    holders_[findings_[holder->second].id] = holder->second;
-    holders_[findings_[cause].id] = cause;
+    swap_ids(holder->second, cause);
   }
   return resolve(cause);
 }
@@ -246,15 +250,25 @@ std::vector<Signature> Causes::avoided() const {
   return signatures;
 }
 
-std::vector<Symptom> Causes::named_bugs(bool only_known) const {
+std::vector<Symptom> Causes::known_bugs() const {
   std::vector<Symptom> bugs;
   for (const Form& form : forms_) {
     const Cause& cause = form.signature.symptom.cause;
-    if ((form.signature.is_known || !only_known) && cause.names_a_bug()) {
+    if (form.signature.is_known && cause.names_a_bug()) {
       bugs.push_back({.cause = {.layer = cause.layer, .pass = cause.pass, .defect = cause.defect}});
     }
   }
   return bugs;
+}
+
+std::vector<Symptom> Causes::identified() const {
+  std::vector<Symptom> symptoms;
+  for (const Form& form : forms_) {
+    if (form.signature.symptom.identifies_cause()) {
+      symptoms.push_back(form.signature.symptom);
+    }
+  }
+  return symptoms;
 }
 
 std::string Causes::free_id(const std::string& wanted) const {

@@ -35,7 +35,12 @@ class Causes {
 
   // Follows joins. A finding with a count of 0 is only known so far, and has not been seen.
   size_t resolve(size_t cause) const;
-  Finding& operator[](size_t cause);
+  const Finding& operator[](size_t cause) const { return findings_[resolve(cause)]; }
+
+  // Its id and its first symptom must stay as they are; the next two change those.
+  Finding& edit(size_t cause) { return findings_[resolve(cause)]; }
+  void swap_ids(size_t one, size_t other);
+  void set_signature(size_t cause, Signature signature);
 
   // A cause that has no form yet.
   size_t add(Finding finding);
@@ -64,10 +69,10 @@ class Causes {
   std::vector<Signature> avoided() const;
 
   // Of the known entries whose cause names a bug.
-  std::vector<Symptom> known_bugs() const { return named_bugs(/*only_known=*/true); }
+  std::vector<Symptom> known_bugs() const;
 
-  // The same, with the findings of this campaign.
-  std::vector<Symptom> named_bugs(bool only_known = false) const;
+  // Of all forms, known or found, whose symptom is enough to tell their cause.
+  std::vector<Symptom> identified() const;
 
   // A name for a folder, which no other cause has.
   std::string free_id(const std::string& wanted) const;

@@ -71,8 +71,7 @@ void transfer(Wire& wire, ScanResult& result) {
 }
 
 void transfer(Wire& wire, CheckTask& task) {
-  wire(task.programs, task.alone, task.audits, task.takes_shortcut, task.known_bugs,
-       task.named_bugs);
+  wire(task.programs, task.alone, task.audits, task.takes_shortcut, task.known_bugs, task.repeats);
 }
 
 void transfer(Wire& wire, CheckResult& tried) {
@@ -240,7 +239,7 @@ class Job::Child {
                                   .strict = options_.strict,
                                   .search = search,
                                   .takes_shortcut = task.takes_shortcut,
-                                  .is_repeat = is_one_of(task.named_bugs)}),
+                                  .is_repeat = is_one_of(task.repeats)}),
                       std::back_inserter(all));
     for (size_t i = 0; options_.prove && i < all.size(); ++i) {
       Examined& seen = all[i].seen;

@@ -46,7 +46,7 @@ struct CheckTask {
   size_t audits = 0;                // see try_packed()
   bool takes_shortcut = false;      // likewise
   std::vector<Symptom> known_bugs;  // for Search::is_known
-  std::vector<Symptom> named_bugs;  // for PackOptions::is_repeat
+  std::vector<Symptom> repeats;     // for PackOptions::is_repeat
 };
 
 // Gives an EntryStatus for this position in CampaignOptions::known.

@@ -56,18 +56,22 @@ class Batch {
     return tried_[member].seen.verdict;
   }
 
-  // Takes a wrong result of the shortcut, if the baseline or an earlier bug accounts for it. The
-  // search for its cause runs the program alone.
+  // Takes a failure on the shortcut, if the baseline or an earlier bug accounts for it. The search
+  // for its cause runs the program alone.
   bool is_nothing_new(size_t member) {
     const auto& [verdict, pack, outcome] = packed_[member];
-    if (shortcut_ == nullptr || !fails(verdict) || outcome.kind != Outcome::Kind::Finished) {
+    const bool has_raised = outcome.kind == Outcome::Kind::Raised;
+    if (shortcut_ == nullptr || !fails(verdict) ||
+        (outcome.kind != Outcome::Kind::Finished && !has_raised)) {
       return false;
     }
     const auto& [program, expected] = candidates_[member];
+    // A pack's exception may be a screen's, or the pack's own.
+    const Outcome own = has_raised && !pack.empty() ? shortcut_->run(program) : outcome;
     Search search = options_.search;
-    search.outcome = &outcome;
+    search.outcome = &own;
     Examined seen = examine(*shortcut_, program, expected,
-                            check(*shortcut_, program, expected, outcome, options_.strict), search);
+                            check(*shortcut_, program, expected, own, options_.strict), search);
     const bool is_accounted_for = seen.verdict.kind == Verdict::Kind::Inherited ||
                                   (options_.is_repeat && options_.is_repeat(seen.symptom));
     if (is_accounted_for) {

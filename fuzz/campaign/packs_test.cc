@@ -157,7 +157,7 @@ class Shortcuts : public Packs {
 TEST_F(Shortcuts, TakeMostProgramsAndTheSummarySaysHowMany) {
   const Tally tally = fuzz(FakeBackend::flawless(), FakeBackend::flawless()).tally;
   EXPECT_EQ(tally.passed, 160);
-  EXPECT_EQ(tally.by_shortcut, 160 - (3 * 8));
+  EXPECT_EQ(tally.by_shortcut, 160 - (2 * 8));
   EXPECT_EQ(load_campaign(options_.folder).tally.by_shortcut, tally.by_shortcut);
 
   options_.pack = 1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 
 #include "fuzz/campaign/coverage.h"
@@ -25,7 +26,7 @@ constexpr size_t kFirstPacks = 4;
 constexpr size_t kAuditsOfFirstPacks = 4;
 
 // Of so many packs, the first goes the full way and the others take the target's shortcut.
-constexpr size_t kPacksPerFullOne = 8;
+constexpr size_t kPacksPerFullOne = 16;
 
 // Of the jobs' time, while there is fuzzing to do.
 constexpr double kShareForFindings = 1.0 / 3;
@@ -165,17 +166,21 @@ Failure* Scheduler::most_urgent(bool takes_minor_kinds) {
                       failure.program.forward().body.size());
   };
   Failure* best = nullptr;
+  std::invoke_result_t<decltype(urgency), const Failure&> best_urgency;
   for (Failure& failure : triage_.failures()) {
     const auto is_its_twin = [&](const Failure& other) {
       const bool in_packs = other.from_pack && failure.from_pack;
       return other.in_flight && (are_twins(other.symptom, failure.symptom) ||
                                  (in_packs && other.symptom == failure.symptom));
     };
-    if (is_waiting(failure, Failure::State::Unexplained) &&
-        (takes_minor_kinds || !is_minor(failure.symptom.kind) || failure.known_cause) &&
-        (best == nullptr || urgency(failure) < urgency(*best)) &&
-        std::ranges::none_of(triage_.failures(), is_its_twin)) {
+    if (!is_waiting(failure, Failure::State::Unexplained) ||
+        (!takes_minor_kinds && is_minor(failure.symptom.kind) && !failure.known_cause)) {
+      continue;
+    }
+    if (const auto own = urgency(failure); (best == nullptr || own < best_urgency) &&
+                                           std::ranges::none_of(triage_.failures(), is_its_twin)) {
       best = &failure;
+      best_urgency = own;
     }
   }
   return best;
@@ -219,7 +224,7 @@ std::optional<Assignment> Scheduler::check(size_t count, bool may_fuzz) {
       count > 1 && checks_ % kPacksPerFullOne != 0 && options_.max_elements <= kUsualMaxElements;
   Assignment assignment{.task = CheckTask{.takes_shortcut = takes_shortcut,
                                           .known_bugs = triage_.causes().known_bugs(),
-                                          .named_bugs = triage_.causes().named_bugs()}};
+                                          .repeats = triage_.causes().identified()}};
   for (Failure& failure : triage_.failures()) {
     if (assignment.checked.size() < count && is_waiting(failure, Failure::State::Suspect)) {
       failure.in_flight = true;
@@ -264,7 +269,7 @@ void Scheduler::add_new_program(Assignment& assignment) {
   Pick pick = pick_in_scope();
   if (!waiting_scans_.empty()) {
     const ScanTask left = std::move(waiting_scans_.extract(waiting_scans_.begin()).mapped());
-    hand_out(assignment, left.first, std::move(pick.generated.program));
+    hand_out(assignment, std::move(pick));
     scan_again({left.first + left.step, left.end, left.step});
     return;
   }
@@ -290,13 +295,13 @@ void Scheduler::add_new_program(Assignment& assignment) {
     options_.statistics->add(program, traits);
   }
   cover(summary_.coverage, traits);
-  hand_out(assignment, pick.index, std::move(pick.generated.program));
+  hand_out(assignment, std::move(pick));
 }
 
-void Scheduler::hand_out(Assignment& assignment, uint64_t index, Program program) {
-  running_[index] = index + 1;
-  assignment.checked.push_back({.index = index});
-  std::get<CheckTask>(assignment.task).programs.push_back(std::move(program));
+void Scheduler::hand_out(Assignment& assignment, Pick pick) {
+  running_[pick.index] = pick.index + 1;
+  assignment.checked.push_back({.index = pick.index, .features = std::move(pick.features)});
+  std::get<CheckTask>(assignment.task).programs.push_back(std::move(pick.generated.program));
 }
 
 std::optional<Assignment> Scheduler::scan() {

@@ -16,6 +16,7 @@ namespace viewsmith::campaign {
 struct Checked {
   Failure* suspect = nullptr;
   uint64_t index = 0;
+  WasteRates::Features features;
 };
 
 // A task, and what it is for.
@@ -56,6 +57,10 @@ class Scheduler {
   double seconds_to_settle(double seconds_left) const;
   double seconds_to_diagnose() const;
 
+  void note_verdict(const Checked& checked, const Verdict& verdict) {
+    picker_.note(checked.features, verdict);
+  }
+
   // Counts a program that neither passed nor failed.
   void count_uncompared(const Verdict& verdict);
 
@@ -66,7 +71,7 @@ class Scheduler {
   std::optional<Assignment> check(size_t count, bool may_fuzz);
   void add_new_program(Assignment& assignment);
   Pick pick_in_scope();
-  void hand_out(Assignment& assignment, uint64_t index, Program program);
+  void hand_out(Assignment& assignment, Pick pick);
   std::optional<Assignment> scan();
   bool has_runs_left() const;
   Failure* most_urgent(bool takes_minor_kinds);

@@ -9,6 +9,9 @@
 namespace viewsmith::campaign {
 namespace {
 
+// One pick in so many pays no heed to failures, as new bugs may lie among the old ones.
+constexpr uint64_t kPicksPerBoldOne = 7;
+
 std::tuple<bool, bool, size_t> caller_kind_of(const Program& program) {
   return {makes_leaves(program), differentiates(program), forward_calls(program).size()};
 }
@@ -28,6 +31,7 @@ Pick Picker::pick(uint64_t run, const Scope& scope) {
   GeneratorOptions options = options_.generator();
   options.records = true;
   options.scope = scope;
+  const bool is_bold = ++picks_ % kPicksPerBoldOne == 0;
   std::vector<Pick> picks;
   std::vector<NoveltyCandidate> candidates;
   for (uint64_t i = 0; i < count; ++i) {
@@ -38,11 +42,21 @@ Pick Picker::pick(uint64_t run, const Scope& scope) {
       continue;
     }
     if (count > 1) {
+      next.features = WasteRates::features_of(next.generated);
+      const double chance = is_bold ? 1 : 1 - waste_.risk(next.features);
       candidates.push_back(novelty_candidate(next.generated));
+      candidates.back().promise = chance * chance;
     }
     picks.push_back(std::move(next));
   }
   return std::move(picks[count > 1 ? novelty_.pick(candidates) : 0]);
+}
+
+// What a backend hands back says nothing either, but steering round it would flatter the backend.
+void Picker::note(const WasteRates::Features& features, const Verdict& verdict) {
+  if (!features.empty() && verdict.kind != Verdict::Kind::Unsupported) {
+    waste_.note(features, verdict.kind != Verdict::Kind::Pass);
+  }
 }
 
 }  // namespace viewsmith::campaign

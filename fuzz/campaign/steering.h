@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fuzz/campaign/campaign.h"
+#include "fuzz/campaign/waste.h"
 #include "fuzz/generator/generator.h"
 #include "fuzz/generator/novelty.h"
 
@@ -18,18 +19,23 @@ bool should_skip(const std::vector<Signature>& avoided, const TraitSet& traits, 
 struct Pick {
   uint64_t index = 0;
   Generated generated;
+  WasteRates::Features features;
 };
 
-// For a slow target: run number n is the most novel of the programs from n * candidates on.
+// For a slow target: run number n is the most novel of the programs from n * candidates on, as
+// weighed by its chance to pass.
 class Picker {
  public:
   explicit Picker(const CampaignOptions& options) : options_(options) {}
 
   Pick pick(uint64_t run, const Scope& scope);
+  void note(const WasteRates::Features& features, const Verdict& verdict);
 
  private:
   const CampaignOptions& options_;
   NoveltyPicker novelty_;
+  WasteRates waste_;
+  uint64_t picks_ = 0;
 };
 
 }  // namespace viewsmith::campaign

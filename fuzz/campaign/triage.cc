@@ -180,7 +180,7 @@ void Triage::take_probe(Failure& failure, Examined seen) {
 
 void Triage::settle(Failure& failure, size_t cause) {
   failure.state = Failure::State::Settled;
-  Finding& finding = causes_[cause];
+  Finding& finding = causes_.edit(cause);
   // A kill can come after a finding is written, and before the summary that counts its program.
   const bool is_counted = finding.count > 0 && finding.index == failure.index;
   if (failure.known_cause || is_counted) {
@@ -241,8 +241,8 @@ void Triage::take_reduction(Failure& failure, std::optional<Reduction> reduction
 // A graver form of a cause is added as a cause, for the milder one to join.
 size_t Triage::cause_of(const Failure& failure, Reduction& reduction, std::vector<size_t>& joins) {
   if (failure.known_cause) {
-    Finding& known = causes_[*failure.known_cause];
-    known.signatures = {reduction.signature};
+    causes_.set_signature(*failure.known_cause, reduction.signature);
+    Finding& known = causes_.edit(*failure.known_cause);
     known.program = std::move(reduction.program);
     known.verdict = std::move(reduction.verdict);
     known.minimized = true;
@@ -284,7 +284,7 @@ size_t Triage::cause_of(const Failure& failure, Reduction& reduction, std::vecto
   undiagnosed_.push_back(added);
   if (cause && (reduction.signature.symptom.cause.names_a_bug() ||
                 name_of(reduction.signature) == causes_[*cause].id)) {
-    std::swap(causes_[added].id, causes_[*cause].id);  // the name is the same, and is to stay
+    causes_.swap_ids(added, causes_.resolve(*cause));  // the name is the same, and is to stay
   }
   if (reduction.origin) {
     causes_.add_form(added, *reduction.origin);
@@ -308,7 +308,7 @@ void Triage::keep_unminimized(Failure& failure, bool flaky) {
               .from_pack = failure.from_pack,
               .diagnosis = {.flaky = flaky}};
   for (const size_t cause : unminimized_) {
-    Finding& finding = causes_[cause];
+    Finding& finding = causes_.edit(cause);
     if (stand_together(finding, own)) {
       if (!flaky && !(has_name && finding.signature().symptom == failure.symptom)) {
         finding.others.push_back(failure.program);

@@ -64,7 +64,8 @@ uint64_t NoveltyPicker::score(const NoveltyCandidate& candidate) const {
     for_each_combination(candidate.traits, [&](size_t pair) { novelty += rarity(pair); });
     counted = candidate.traits.size();
   }
-  return novelty / (counted + 1) / (candidate.statements + 2);
+  const uint64_t per_statement = novelty / (counted + 1) / (candidate.statements + 2);
+  return static_cast<uint64_t>(static_cast<double>(per_statement) * candidate.promise);
 }
 
 size_t NoveltyPicker::pick(std::span<const NoveltyCandidate> candidates) {

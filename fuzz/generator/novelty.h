@@ -14,6 +14,7 @@ namespace viewsmith {
 struct NoveltyCandidate {
   std::vector<Trait> traits;  // the counted ones, in the order of the table
   size_t statements = 0;
+  double promise = 1;  // scales its score
 };
 
 NoveltyCandidate novelty_candidate(const Generated& generated);

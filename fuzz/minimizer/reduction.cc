@@ -246,14 +246,15 @@ class Reducer {
     // The packed ways see only the worst mismatch, which may be a lower layer's.
     const bool may_pack = quarry_.symptom == symptom_of(first_.verdict);
     const bool names_a_bug = quarry_.symptom.cause.names_a_bug();
-    Target& packer = cheapest_route(guilty, pack);
+    Target& packer = may_pack || !names_a_bug ? cheapest_route(guilty) : guilty;
     Target& examiner = &guilty == judge_.get() ? packer : *judge_;
+    const bool needs_the_pass = names_a_bug || quarry_.is_known;
     const std::array ways{
         std::tuple(&packer, Care::Quick, may_pack),
         std::tuple(&packer, Care::Guided, may_pack && names_a_bug),
         std::tuple(&examiner, Care::Layered, !names_a_bug),
-        std::tuple(judge_.get(), names_a_bug || quarry_.is_known ? Care::Full : Care::Layered,
-                   names_a_bug || quarry_.is_known || &examiner != judge_.get())};
+        std::tuple(judge_.get(), Care::Layered, !needs_the_pass && &examiner != judge_.get()),
+        std::tuple(judge_.get(), Care::Full, needs_the_pass)};
     for (const auto& [target, care, applies] : ways) {
       Tester tester(*target, quarry_, pack, care);
       if (std::optional<Reduction> reduction = applies ? reduce_with(tester) : std::nullopt) {
@@ -269,8 +270,8 @@ class Reducer {
   }
 
  private:
-  Target& cheapest_route(Target& target, size_t pack) const {
-    Target* shortcut = pack > 1 ? target.shortcut() : nullptr;
+  Target& cheapest_route(Target& target) const {
+    Target* shortcut = target.shortcut();
     const bool serves =
         shortcut != nullptr &&
         std::ranges::count(check(*shortcut, program_, subject_.strict).mismatches, quarry_.symptom,

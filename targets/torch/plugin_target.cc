@@ -25,9 +25,7 @@ class Shortcut final : public Target {
   Target* lower_layer() override { return full_.lower_layer(); }
 
   Outcome run(const Program& program) override {
-    const Program* const alone = &program;
-    Session::PackResult result = session_.run_pack({&alone, 1}, name(), Session::Route::Shortcut);
-    return std::move(result.outcomes.empty() ? result.failure : result.outcomes.front());
+    return session_.run(program, name(), Session::Calls::Both, "", Session::Route::Shortcut);
   }
 
   std::vector<Outcome> run_batch(std::span<const Program* const> programs) override {

@@ -108,9 +108,9 @@ double Session::timeout_seconds() {
 }
 
 Outcome Session::run(const Program& program, const std::string& layer, Calls calls,
-                     const std::string& spelling) {
+                     const std::string& spelling, Route route) {
   const Program* const alone = &program;
-  PackResult result = run_pack({&alone, 1}, layer, Route::Full, calls, spelling);
+  PackResult result = run_pack({&alone, 1}, layer, route, calls, spelling);
   return std::move(result.outcomes.empty() ? result.failure : result.outcomes.front());
 }
 

@@ -53,7 +53,7 @@ class Session {
 
   // A `spelling` is run in place of the printed text, and with one call. A `main` makes its own.
   Outcome run(const Program& program, const std::string& layer, Calls calls = Calls::Both,
-              const std::string& spelling = "");
+              const std::string& spelling = "", Route route = Route::Full);
 
   // The outcome of each program, or of the one function that they were packed into.
   struct PackResult {

@@ -263,7 +263,17 @@ TEST(TorchSecondCall, IsTheOnlyMainThatATargetWithoutCallersTakes) {
   const Program twice = second_call_in_main(program);
   EXPECT_TRUE(takes({.calls_twice = true}, twice));
   EXPECT_FALSE(takes({}, twice));
-  EXPECT_FALSE(takes({.calls_twice = true}, with_main(program)));
+  EXPECT_FALSE(takes({.calls_twice = true}, parse_program(R"(import torch
+aten = torch.ops.aten
+def forward(x):
+    z = aten.neg(x)
+    return (z,)
+def main(forward):
+    x = torch.tensor([1.0, 2.0])
+    results = forward(x)
+    z = results[0]
+    return (z,)
+)")));
 
   Program same_memory = twice;
   std::vector<Statement>& body = same_memory.inputs().body;

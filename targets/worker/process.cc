@@ -58,17 +58,10 @@ std::pair<Descriptor, Descriptor> make_output_pipe() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-// All that this process has open. Without /proc, each number below the limit is tried.
 std::vector<int> open_descriptors() {
   std::vector<int> numbers;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", error)) {
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
     numbers.push_back(std::stoi(entry.path().filename()));
-  }
-  for (int number = 0; error && number < getdtablesize(); ++number) {
-    if (fcntl(number, F_GETFD) >= 0) {
-      numbers.push_back(number);
-    }
   }
   return numbers;
 }
