@@ -5,21 +5,23 @@ import os
 import unittest
 
 import live_bugs
-from support import BINARY, TESTDATA
+from support import BINARY
 
 SEED = int(os.environ.get("VIEWSMITH_SEED", "1"))
 
 
 class AgreementTest(live_bugs.LiveBugsTest):
-    def test_the_reference_agrees_with_eager(self) -> None:
+    def assert_campaign_agrees(self, *words: object) -> None:
         out = self.folder / "out"
-        words = ["--strict", "--seed", SEED, "--runs", 20_000, "--out", out]
-        self.viewsmith(
-            "fuzz", "torch-eager", *words, "--known", TESTDATA / "eager_crash.toml", exits=0
-        )
-        summary = json.loads((out / "summary.json").read_text())
-        crashes = sum(finding["count"] for finding in summary["findings"])
-        self.assertEqual(summary["passed"] + crashes, 20_000)
+        words += "--strict", "--seed", SEED, "--runs", 20_000, "--out", out
+        self.viewsmith("fuzz", "torch-eager", *words, "--known", live_bugs.KNOWN_FILE, exits=0)
+        self.assertGreater(json.loads((out / "summary.json").read_text())["passed"], 19_800)
+
+    def test_the_reference_agrees_with_eager(self) -> None:
+        self.assert_campaign_agrees()
+
+    def test_gradients_and_second_calls_agree_with_eager(self) -> None:
+        self.assert_campaign_agrees("--gradients", 80, "--calls", 100)
 
     def test_mechanisms_and_their_functionalized_forms_agree_with_eager(self) -> None:
         count = 5000

@@ -54,6 +54,11 @@ def identity(cause: dict[str, Any]) -> tuple[str, ...]:
     return (cause["layer"], cause["frame"]) if "frame" in cause else ()
 
 
+def _is_successor(other: dict[str, Any], entry: dict[str, Any], version: str) -> bool:
+    programs = [each["program"].replace("bfloat16", "float16") for each in (other, entry)]
+    return version in other["versions"] and programs[0] == programs[1]
+
+
 def installed_version() -> str:
     ask = "from importlib.metadata import version; print(version('torch'))"
     return subprocess.check_output([PYTHON, "-c", ask], text=True).strip().partition("+")[0]
@@ -101,7 +106,10 @@ class LiveBugsTest(CommandTest):
         for entry, line in zip(entries, map(json.loads, lines), strict=True):
             with self.subTest(entry["id"], version=version):
                 if version not in entry["versions"]:
-                    self.assertIn(line["verdict"], ("pass", "refused"))
+                    # Unless another entry has it that this call fails in a new way.
+                    if not any(_is_successor(other, entry, version) for other in ENTRIES):
+                        self.assertIn(line["verdict"], ("pass", "refused"))
+                    self.assertNotIn(entry["kind"], line.get("kinds", ()))
                     continue
                 self.assertIn(entry["kind"], line["kinds"])
                 # An exception's frame need not be stored, as it may move between releases.

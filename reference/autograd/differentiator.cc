@@ -35,10 +35,13 @@ Obstacle obstacle_in_writing(const Tensor& tensor) {
       (has_broadcast_dim(tensor.layout) || variable.history->is_expanded)) {
     return {Status::Error, "eager cannot differentiate a write through an expanded view"};
   }
-  if (!overlaps_itself(tensor.layout)) {
-    return {};
+  if (overlaps_itself(tensor.layout)) {
+    return {Status::Undefined, "a gradient passes through a write to elements that overlap"};
   }
-  return {Status::Undefined, "a gradient passes through a write to elements that overlap"};
+  if (variable.kind != Variable::Kind::Base && variable.history->overlaps_itself) {
+    return {Status::Ok, "a gradient is shared out among elements of a base that overlap"};
+  }
+  return {};
 }
 
 }  // namespace
@@ -315,6 +318,7 @@ void Differentiator::give_variable(const Call& call, Slot result) {
   }
   if (variable.kind == Variable::Kind::Base) {
     variable.history->is_expanded = has_broadcast_dim(tensor.layout);
+    variable.history->overlaps_itself = overlaps_itself(tensor.layout);
   }
   tensor.variable = std::make_shared<Variable>(std::move(variable));
 }

@@ -34,6 +34,7 @@ struct History {
   NodeId node = kNoNode;          // it requires grad if it has one
   bool is_leaf = false;
   bool is_expanded = false;  // its base has a stride of 0, as a detached expansion does
+  bool overlaps_itself = false;
   Obstacle obstacle;
 
   // `detach_` or `set_` has parted a base from its views here, and eager still ties them together.
