@@ -1,6 +1,7 @@
 #include "fuzz/campaign/steering.h"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 #include <utility>
 
@@ -11,6 +12,9 @@ namespace {
 
 // One pick in so many pays no heed to failures, as new bugs may lie among the old ones.
 constexpr uint64_t kPicksPerBoldOne = 7;
+
+// Novelty favours what is seldom picked, so it takes a high power of the chance to outweigh that.
+constexpr double kCaution = 5;
 
 std::tuple<bool, bool, size_t> caller_kind_of(const Program& program) {
   return {makes_leaves(program), differentiates(program), forward_calls(program).size()};
@@ -45,7 +49,7 @@ Pick Picker::pick(uint64_t run, const Scope& scope) {
       next.features = WasteRates::features_of(next.generated);
       const double chance = is_bold ? 1 : 1 - waste_.risk(next.features);
       candidates.push_back(novelty_candidate(next.generated));
-      candidates.back().promise = chance * chance;
+      candidates.back().promise = std::pow(chance, kCaution);
     }
     picks.push_back(std::move(next));
   }

@@ -73,10 +73,25 @@ void write_back(Builder& b, Variable* tensor) {
   look_again(b, tensor, 12);
 }
 
+// As a state is kept for the next step: whole, in a tensor that the caller sees if there is one.
+void keep_elsewhere(Builder& b, Variable* source, Variable* result) {
+  Variable* keeper = b.pick([&](const Variable& each) {
+    const bool fits = each.size() == result->size() && each.dtype() == result->dtype() &&
+                      each.storage() != source->storage() && each.storage() != result->storage();
+    return fits && !each.object->overlaps_itself ? appeal(each) : 0;
+  });
+  if (keeper != nullptr) {
+    b.call(aten<"copy_.default">(), keeper, result);
+  }
+}
+
 // A result and its operand must stay apart, whichever of them is written.
 void write_either_side(Builder& b, Variable* source, Variable* result) {
   if (result == nullptr) {
     return;
+  }
+  if (b.room() > 1 && b.dice.chance(25)) {
+    keep_elsewhere(b, source, result);
   }
   const int64_t side = b.dice.below(100);
   if (side < 58 || side >= 88) {
@@ -155,8 +170,8 @@ void take_view(Builder& b, Variable* tensor) { view_of(b, any_alias(b, tensor));
 // After the change, both the tensor and the aliases that it had before are written or read.
 void change_metadata(Builder& b, Variable* tensor) {
   const bool forbidden = tensor->object->is_input && !b.allows(Trait::ChangesInputMetadata);
-  if (forbidden || b.dice.chance(35)) {
-    tensor = b.dice.chance(50) ? apply_pure_op(b, tensor) : view_of(b, tensor);
+  if (forbidden || b.dice.chance(50)) {
+    tensor = b.dice.chance(60) ? apply_pure_op(b, tensor) : view_of(b, tensor);
   }
   if (tensor == nullptr) {
     return;
@@ -182,11 +197,12 @@ void reinterpret(Builder& b, Variable* tensor) {
                             {&aten<"view.dtype">(), odds(Trait::DtypeView, 4)},
                             {&aten<"unfold.default">(), odds(Trait::Unfold, 1)},
                             {&aten<"expand.default">(), odds(Trait::Expand, 1)}});
-  Variable* base = b.dice.chance(30) ? apply_pure_op(b, tensor) : tensor;
+  Variable* base = b.dice.chance(50) ? apply_pure_op(b, tensor) : tensor;
   if (b.dice.chance(20)) {
     write(b, nearby(b, base));
   }
-  Variable* view = apply(b, &op, {.subject = nearby(b, base)});
+  Variable* part = b.dice.chance(40) ? view_of(b, base) : nearby(b, base);
+  Variable* view = apply(b, &op, {.subject = part});
   if (b.dice.chance(30)) {
     write(b, base);
   } else if (!b.dice.chance(15)) {

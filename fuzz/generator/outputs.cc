@@ -18,6 +18,7 @@ class Outputs {
     }
     show_unread_writes();
     show_other_aliases();
+    show_bases();
     // Returning an intermediate stops a compiler from removing it, so few are.
     while (extras_left_-- > 0 && b_.dice.chance(22)) {
       b_.pick([](const Variable& each) { return each.scaffold ? 0 : 1; })->used = false;
@@ -65,6 +66,17 @@ class Outputs {
         alias->used = alias->used && !b_.dice.chance(odds);
         odds = 25;
         --extras_left_;
+      }
+    }
+  }
+
+  // A compiler chooses the memory of an intermediate, and must still return its views as views.
+  void show_bases() {
+    for (const Variable& view : b_.variables()) {
+      Variable* base = view.root;
+      if (!view.used && base->used && !base->scaffold && !base->object->is_input &&
+          b_.dice.chance(50)) {
+        base->used = false;
       }
     }
   }

@@ -101,9 +101,9 @@ void draw_index(Builder& b, Draft& draft, const Request& request) {
 void draw_index_put(Builder& b, Draft& draft, const Request& request) {
   const bool accumulate = !request.neutral && b.dice.chance(22);
   const bool update = draws_update(b, request);
-  const bool single = !update && b.dice.chance(request.origin == nullptr ? 30 : 8);
+  const bool single = !update && b.dice.chance(request.origin == nullptr ? 40 : 15);
   draft.set("accumulate", accumulate);
-  if (single ? b.dice.chance(40) : b.takes(Trait::MaskIndex, 35)) {
+  if (single ? b.dice.chance(65) : b.takes(Trait::MaskIndex, 35)) {
     draw_mask_index(b, draft, request);
   } else {
     draw_indices(b, draft, request, accumulate || update || single);
