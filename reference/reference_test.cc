@@ -397,7 +397,7 @@ TEST_F(SessionTest, TellsOfObjectsAndTheirBytes) {
   EXPECT_FALSE(session_.is_initialised(column));
   EXPECT_EQ(call("fill_.Scalar", column, 7).at(0), column);
   EXPECT_TRUE(session_.is_initialised(column));
-  EXPECT_FALSE(session_.is_storage_initialised(column));
+  EXPECT_FALSE(session_.is_initialised(blank));
   EXPECT_EQ(session_.storage(column), session_.storage(blank));
   EXPECT_EQ(session_.value(blank, 3), Scalar(7.0));
 }

@@ -172,11 +172,6 @@ int64_t Session::storage_bytes(TensorId tensor) const { return (*state_)[tensor]
 
 bool Session::is_initialised(TensorId tensor) const { return (*state_)[tensor]->is_initialised(); }
 
-bool Session::is_storage_initialised(TensorId tensor) const {
-  const Storage& storage = *(*state_)[tensor]->storage;
-  return !storage.find_uninitialised(storage.size());
-}
-
 Scalar Session::value(TensorId tensor, int64_t position) const {
   const Tensor& found = *(*state_)[tensor];
   Dims at = found.layout.size;

@@ -46,9 +46,8 @@ class Session {
   bool requires_grad(TensorId tensor) const;
   bool is_leaf(TensorId tensor) const;
 
-  // Whether every element of the tensor, or every byte of its storage, may be observed.
+  // Whether every element of the tensor may be observed.
   bool is_initialised(TensorId tensor) const;
-  bool is_storage_initialised(TensorId tensor) const;
 
   // An initialised element, by row-major position.
   Scalar value(TensorId tensor, int64_t position) const;

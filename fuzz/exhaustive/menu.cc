@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <string_view>
 #include <utility>
 
 #include "core/program/parser.h"
@@ -10,6 +11,7 @@
 namespace viewsmith::exhaustive {
 namespace {
 
+// Each of `a` and `b` stands for any tensor that the program has so far.
 constexpr std::array<std::string_view, 23> kStatementMenu{
     "aten.slice.Tensor(a, 0, 1)",
     "aten.slice.Tensor(a, -1, 0, None, 2)",
@@ -36,6 +38,7 @@ constexpr std::array<std::string_view, 23> kStatementMenu{
     "aten.set_.source_Tensor(a, b)",
 };
 
+// Each is the body of an `inputs()` on `pool`, which holds 12 float32 values.
 constexpr std::array<std::string_view, 8> kInputMenu{
     "x = aten.view.default(pool, [3, 4])\n    return (x,)",
     "x = aten.as_strided.default(pool, [4, 3], [1, 4])\n    return (x,)",
@@ -128,10 +131,6 @@ class Extender {
 };
 
 }  // namespace
-
-std::span<const std::string_view> statement_menu() { return kStatementMenu; }
-
-std::span<const std::string_view> input_menu() { return kInputMenu; }
 
 std::vector<Program> empty_programs() {
   std::vector<Program> programs;

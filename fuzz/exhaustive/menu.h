@@ -1,8 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <span>
-#include <string_view>
 #include <vector>
 
 #include "core/observation.h"
@@ -10,12 +8,6 @@
 
 // All programs of a few statements over a fixed menu. docs/proving.md lists it.
 namespace viewsmith::exhaustive {
-
-// The statements. Each of `a` and `b` stands for any tensor that the program has so far.
-std::span<const std::string_view> statement_menu();
-
-// The inputs, each as the body of an `inputs()` on `pool`, which holds 12 float32 values.
-std::span<const std::string_view> input_menu();
 
 // The programs with an empty `forward`, one for each choice of inputs.
 std::vector<Program> empty_programs();
