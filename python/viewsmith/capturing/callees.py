@@ -18,7 +18,7 @@ from viewsmith.capturing.errors import CaptureError
 from viewsmith.capturing.givens import by_memory, parameters_of
 from viewsmith.capturing.schemas import by_name
 from viewsmith.capturing.writing import Parts, spell_function
-from viewsmith.state.tensors import contents_of
+from viewsmith.state.tensors import contents_of, tensors_in
 
 # Runs a function on named values, and gives its statements, the last a `return`, and its result.
 # Other tensors that it reads are added to the dict, by name; with None, there may be none.
@@ -93,7 +93,7 @@ class Callees:
                 name = self._names.like(schema.name.partition("::")[2])
                 text = _definition(func, name, parameters, body, fake)
                 spelled = f"torch.ops.{func.namespace}.{name}.default"
-                wanted = contents_of(_tensors((result, copies)))
+                wanted = contents_of(tensors_in((result, copies)))
                 if self._replay(text, spelled, arguments) != wanted:
                     return None
                 self.definitions.append(text)
@@ -116,7 +116,7 @@ class Callees:
         call = Parts([*self.definitions, definition], [], [], [operator])
         with call.loaded() as module:
             copies = _copies(arguments)
-            return contents_of(_tensors((module.forward()[0](*copies), copies)))
+            return contents_of(tensors_in((module.forward()[0](*copies), copies)))
 
 
 def _definition(
@@ -145,13 +145,9 @@ def _returns(schema: Any) -> str:
     raise CaptureError("a definition returns only tensors")
 
 
-def _tensors(tree: object) -> list[torch.Tensor]:
-    return [leaf for leaf in pytree.tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
-
-
 def _copies(tree: Any) -> Any:
     """With the layouts and the aliasing of the originals."""
-    tensors = _tensors(tree)
+    tensors = tensors_in(tree)
     parameters = parameters_of(("", each) for each in tensors)
     made = {it: it.on(memory.data) for memory, on in by_memory(parameters).items() for it in on}
     copies = {id(each): made[given] for each, (_, given) in zip(tensors, parameters, strict=True)}

@@ -17,7 +17,7 @@ from viewsmith.capturing.input_text import literal
 from viewsmith.capturing.inputs import Inputs, require_input, require_plain
 from viewsmith.capturing.schemas import written_arguments
 from viewsmith.capturing.writing import spell_tuple
-from viewsmith.state.tensors import layout_of, storage_key
+from viewsmith.state.tensors import layout_of, only_tensors, storage_key
 
 # Every tensor is on the CPU and dense, so these say nothing.
 _IDLE_KEYWORDS = {"device", "layout", "pin_memory"}
@@ -229,7 +229,7 @@ class Recorder(TorchDispatchMode):
             functions = {"if_true": if_true, "if_false": if_false}
             if defined := self.callees.define_functions(functions, operands):
                 names, closure = defined
-                given = self.spell([*_only_tensors(operands), *closure])
+                given = self.spell([*only_tensors(operands), *closure])
                 words = f"{self.spell(predicate)}, {names}, {given}"
                 result = (if_true if predicate else if_false)(*operands)
                 self._bind("cond", f"torch.cond({words})", result)
@@ -241,14 +241,14 @@ class Recorder(TorchDispatchMode):
         self, func: Any, test: Any, body: Any, carried: Sequence[Any], fixed: Sequence[Any]
     ) -> Any:
         functions = {"loop_test": test, "loop_body": body}
-        carries_tensors = len(_only_tensors(carried)) == len(carried)
+        carries_tensors = len(only_tensors(carried)) == len(carried)
         if carries_tensors and (
             defined := self.callees.define_functions(functions, [*carried, *fixed])
         ):
             names, closure = defined
             words = f"{names}, {spell_tuple(map(self.spell, carried))}"
             call = f"torch.while_loop({words})"
-            if others := [self.spell(each) for each in (*_only_tensors(fixed), *closure)]:
+            if others := [self.spell(each) for each in (*only_tensors(fixed), *closure)]:
                 call = f"torch.ops.higher_order.while_loop({words}, {spell_tuple(others)})"
             result = func(test, body, carried, fixed)
             self._bind("while_loop", call, result)
@@ -276,7 +276,7 @@ class Recorder(TorchDispatchMode):
             "prim",
             "prims",
         ):
-            read = ", ".join(map(self.spell, _only_tensors(args)))
+            read = ", ".join(map(self.spell, only_tensors(args)))
             self._add(f"# Python read {result!r} from {read}; what follows assumes that value.")
             self.reads.append(self._locate() or str(func))
         return result
@@ -329,10 +329,6 @@ def _call_without_drawing(func: Any, args: Sequence[Any], kwargs: Mapping[str, A
             f"`{func}` is random; draw the numbers in inputs(), or call eval() on the module"
         )
     return result
-
-
-def _only_tensors(values: Sequence[Any]) -> list[torch.Tensor]:
-    return [each for each in values if isinstance(each, torch.Tensor)]
 
 
 def _items(name: str, value: object) -> list[tuple[str, torch.Tensor]]:

@@ -20,7 +20,7 @@ from viewsmith.in_process.observation import Memory, Observation, see, see_gradi
 from viewsmith.in_process.precision import Precision
 from viewsmith.in_process.replicas import Replicator
 from viewsmith.in_process.writes import WriteLog
-from viewsmith.state.tensors import is_plain, same_bytes, storage_key
+from viewsmith.state.tensors import is_plain, only_tensors, same_bytes, storage_key
 from viewsmith.unchecked import some_of
 
 Function = Callable[..., Any]
@@ -51,7 +51,7 @@ def named_results(args: Sequence[Any], returned: object) -> dict[str, Any]:
 
 
 def storages_of(args: Sequence[Any]) -> dict[int, torch.UntypedStorage]:
-    return {storage_key(each): each.untyped_storage() for each in _tensors(args)}
+    return {storage_key(each): each.untyped_storage() for each in only_tensors(args)}
 
 
 class Observer:
@@ -86,7 +86,7 @@ class EagerRun:
         self._has_gradients = False
         replicator = Replicator()
         copies = replicator.copy_all(args)
-        tensors = _tensors(copies)
+        tensors = only_tensors(copies)
         versions = [None if each.is_inference() else each._version for each in tensors]
         with self.undisturbed():
             expected = self._run_first(copies, gradients)
@@ -96,7 +96,7 @@ class EagerRun:
                 keeper.storages[key] = replicator.storages[key]
         unwritten = set(keeper.storages) - {
             storage_key(original)
-            for original, copy, version in zip(_tensors(args), tensors, versions, strict=True)
+            for original, copy, version in zip(only_tensors(args), tensors, versions, strict=True)
             if copy.is_inference() or copy._version != version
         }
         self.arguments = keeper.copy_all(args)  # as they were before the call
@@ -153,7 +153,7 @@ class EagerRun:
         returned = self._eager(*copies)
         self.is_random = self._random.torch_has_drawn()
         results, observation = _outputs(returned), observer.observe(returned)
-        if odd := [name for name, it in results.items() if _tensors([it]) and not is_plain(it)]:
+        if odd := [name for name, it in results.items() if only_tensors([it]) and not is_plain(it)]:
             self.omissions.append(f"{some_of(odd)}: no plain tensor, so its memory is not seen")
         ends = backward.ends(results | observer.arguments)
         self.differentiable = list(ends)
@@ -191,10 +191,6 @@ class EagerRun:
         ):
             warnings.simplefilter("ignore")
             yield
-
-
-def _tensors(values: Sequence[Any]) -> list[torch.Tensor]:
-    return [each for each in values if isinstance(each, torch.Tensor)]
 
 
 def _outputs(returned: object) -> dict[str, Any]:

@@ -7,10 +7,9 @@ from typing import Any
 
 import torch
 import torch._dynamo  # else PyTorch imports it under the mode, and that calls operators
-from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from viewsmith.state.tensors import has_memory, storage_key
+from viewsmith.state.tensors import has_memory, storage_key, tensors_in
 
 
 class Probe(TorchDispatchMode):
@@ -35,18 +34,14 @@ class Probe(TorchDispatchMode):
         kwargs: Mapping[str, Any] | None = None,
     ) -> Any:
         if func is not torch.ops.aten.lift_fresh.default:  # which shows a new constant
-            for tensor in _tensors_in((args, kwargs)):
+            for tensor in tensors_in((args, kwargs)):
                 self.used.add(id(tensor))
                 if _memory_key(tensor) not in self._accounted:
                     self._accounted.add(_memory_key(tensor))
                     self._found(str(func), tensor)
         result = func(*args, **(kwargs or {}))
-        self._accounted.update(map(_memory_key, _tensors_in(result)))
+        self._accounted.update(map(_memory_key, tensors_in(result)))
         return result
-
-
-def _tensors_in(tree: object) -> list[torch.Tensor]:
-    return [leaf for leaf in pytree.tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
 
 
 def _memory_key(tensor: torch.Tensor) -> int:

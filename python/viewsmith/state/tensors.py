@@ -6,10 +6,19 @@ import ctypes
 from collections.abc import Iterable, Mapping
 
 import torch
+from torch.utils import _pytree as pytree
 
 from viewsmith.unchecked import some_of
 
 Layout = tuple[list[int], list[int], int]  # size, stride and offset
+
+
+def only_tensors(values: Iterable[object]) -> list[torch.Tensor]:
+    return [each for each in values if isinstance(each, torch.Tensor)]
+
+
+def tensors_in(tree: object) -> list[torch.Tensor]:
+    return only_tensors(pytree.tree_leaves(tree))
 
 
 def layout_of(tensor: torch.Tensor) -> Layout:
