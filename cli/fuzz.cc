@@ -21,7 +21,7 @@ class FuzzCommand : public Command {
  public:
   CommandHelp help() const override {
     return {"fuzz",
-            "Check random programs on a target; minimize what fails, and group it by root cause",
+            "Check random programs on a target; minimize what fails, and group it by cause",
             {"viewsmith fuzz --runs 200000",
              "viewsmith fuzz --target torch-aot-eager --python .venv/bin/python --time 10m",
              "viewsmith fuzz --target torch-compile:my_backend:compile --baseline torch-aot-eager",

@@ -11,7 +11,7 @@ class MergeCommand : public Command {
  public:
   CommandHelp help() const override {
     return {"merge",
-            "Join the shards of a campaign, or campaigns on several seeds, by root cause",
+            "Join the shards of a campaign, or campaigns on several seeds, by cause",
             {"viewsmith merge shard-0 shard-1 shard-2 --require-all --out merged"}};
   }
 

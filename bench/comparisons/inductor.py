@@ -1,4 +1,7 @@
-"""A whole campaign on Inductor with the known file, against plain torch.compile on its programs."""
+"""A whole campaign on Inductor with the known file, against plain torch.compile.
+
+That gets a sample of the same seed's first programs, as they are picked if none fails.
+"""
 
 from __future__ import annotations
 
@@ -58,13 +61,15 @@ def plain_seconds(paths: list[Path], caches: str) -> float:
 def compare(setup: Setup) -> list[Table]:
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")
-    choice = "--seed", setup.seed, "--runs", RUNS
+    seed = "--seed", setup.seed
     known = "--known", ROOT / "known/pytorch.toml"
-    ours = run_campaign(setup, "inductor", "--target", "torch-inductor", *known, *choice)
+    ours = run_campaign(
+        setup, "inductor", "--target", "torch-inductor", *known, *seed, "--runs", RUNS
+    )
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as caches:
         target = "--target", "python:stand_ins:recorder", "--backend-option", f"folder={folder}"
         alike = "--candidates", ours.summary["candidates"], "--min-passed", 0
-        same = run_campaign(setup, "recorded", *target, *choice[:3], 4 * SAMPLE, *alike)
+        same = run_campaign(setup, "recorded", *target, *seed, "--runs", 2 * SAMPLE, *alike)
         if any(same.summary[key] != ours.summary[key] for key in ("ops", "gradients", "calls")):
             give_up("the recorder was not given Inductor's programs")
         theirs = plain_seconds(sorted(Path(folder).iterdir()), caches)  # the names are random

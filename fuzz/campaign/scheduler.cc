@@ -423,6 +423,13 @@ double Scheduler::count_open_cases() const {
   return static_cast<double>(open.size());
 }
 
+// What an open profile's target refuses is the learner's to leave out, and to report.
+void Scheduler::note_verdict(const Checked& checked, const Verdict& verdict) {
+  if (verdict.kind != Verdict::Kind::Refused || !learner_.is_learning()) {
+    picker_.note(checked.features, verdict);
+  }
+}
+
 void Scheduler::count_uncompared(const Verdict& verdict) {
   constexpr size_t kMaxReasons = 200;
   constexpr size_t kLongestReason = 300;

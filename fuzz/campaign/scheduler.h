@@ -57,9 +57,7 @@ class Scheduler {
   double seconds_to_settle(double seconds_left) const;
   double seconds_to_diagnose() const;
 
-  void note_verdict(const Checked& checked, const Verdict& verdict) {
-    picker_.note(checked.features, verdict);
-  }
+  void note_verdict(const Checked& checked, const Verdict& verdict);
 
   // Counts a program that neither passed nor failed.
   void count_uncompared(const Verdict& verdict);

@@ -11,17 +11,22 @@ SEED = int(os.environ.get("VIEWSMITH_SEED", "1"))
 
 
 class AgreementTest(live_bugs.LiveBugsTest):
-    def assert_campaign_agrees(self, *words: object) -> None:
+    def failed_entries(self, *words: object) -> set[str]:
         out = self.folder / "out"
         words += "--strict", "--seed", SEED, "--runs", 20_000, "--out", out
         self.viewsmith("fuzz", "torch-eager", *words, "--known", live_bugs.KNOWN_FILE, exits=0)
-        self.assertGreater(json.loads((out / "summary.json").read_text())["passed"], 19_800)
+        summary = json.loads((out / "summary.json").read_text())
+        self.assertEqual(summary["passed"] + summary["failed"] + summary["skipped"], 20_000)
+        self.assertGreater(summary["passed"], 19_800)
+        return {finding["id"] for finding in summary["findings"]}
 
     def test_the_reference_agrees_with_eager(self) -> None:
-        self.assert_campaign_agrees()
+        for entry in self.failed_entries("--gradients", 0, "--calls", 0):
+            self.assertRegex(entry, "^index-reduce-")
 
     def test_gradients_and_second_calls_agree_with_eager(self) -> None:
-        self.assert_campaign_agrees("--gradients", 80, "--calls", 100)
+        for entry in self.failed_entries("--gradients", 80, "--calls", 100):
+            self.assertRegex(entry, "^(index-reduce|foreach|scatter)-")
 
     def test_mechanisms_and_their_functionalized_forms_agree_with_eager(self) -> None:
         count = 5000

@@ -50,7 +50,7 @@ def fuzz(
     plain_inputs: bool = False,
     learning: bool = True,
 ) -> Campaign:
-    """Checks random programs, minimizes those that fail, and groups them by root cause.
+    """Checks random programs, minimizes those that fail, and groups them by cause.
 
     `time` is in seconds, or text such as "10m". `out` defaults to a new folder in viewsmith-out/.
     A campaign that compares no program raises InputError. One in which under `min_passed` percent

@@ -44,6 +44,16 @@ Obstacle obstacle_in_writing(const Tensor& tensor) {
   return {};
 }
 
+void hide_alias(VersionCounter& result, VersionCounter& source, const Variable* sibling) {
+  if (!source.all_writes) {
+    source.all_writes = std::make_shared<int64_t>();
+    source.siblings_writes = std::make_shared<int64_t>();
+  }
+  result.all_writes = source.all_writes;
+  result.siblings_writes =
+      sibling != nullptr ? sibling->counter->siblings_writes : std::make_shared<int64_t>();
+}
+
 }  // namespace
 
 bool Differentiator::has_gradients_enabled() const {
@@ -241,8 +251,9 @@ void Differentiator::accept_call(const Call& call, Tensors tensors) {
   for (const Slot slot : written_slots(call)) {
     VersionCounter& counter = *tensors[slot]->variable->counter;
     counter.version += bumps_ ? 1 : 0;
-    if (counter.unsafe_base) {
-      ++counter.unsafe_base->unsafe_writes;
+    if (counter.all_writes) {
+      ++*counter.all_writes;
+      ++*counter.siblings_writes;
     }
     follow_metadata(call, *tensors[slot]);
   }
@@ -303,7 +314,8 @@ void Differentiator::give_variable(const Call& call, Slot result) {
         variable.obstacle = obstacle_in_reach(source.layout, tensor.layout);
       }
     } else {
-      variable.counter->unsafe_base = parent.counter;
+      const Variable* first = frame_[frame_.plan.results.front()].tensor->variable.get();
+      hide_alias(*variable.counter, *parent.counter, first);
       if (records_ && !parent.is_severed && variable.history->places.empty()) {
         variable.history->places = parent.history->places;  // autograd takes it for a copy
       }

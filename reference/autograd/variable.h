@@ -45,10 +45,12 @@ struct History {
 struct VersionCounter {
   int64_t version = 0;
 
-  // Writes to the same memory that eager does not count, as `unsafe_split` has hidden the alias.
-  int64_t unseen_writes() const { return unsafe_writes + (unsafe_base ? unsafe_base->version : 0); }
-  std::shared_ptr<VersionCounter> unsafe_base;
-  int64_t unsafe_writes = 0;  // by those whose base this is
+  // Null until `unsafe_split` or `_unsafe_view` hides an alias from eager. Then they count the
+  // writes through all counters of that memory, and through the results of one call, which are
+  // apart.
+  std::shared_ptr<int64_t> all_writes;
+  std::shared_ptr<int64_t> siblings_writes;
+  int64_t unseen_writes() const { return all_writes ? *all_writes - *siblings_writes : 0; }
 
   bool is_saved = false;
 

@@ -29,6 +29,8 @@ class Learner {
   std::optional<LearnTask> next(double deadline);
   void take(const LearnResult& result);
 
+  bool is_learning() const { return is_learning_; }
+
   // Whether new programs should wait for the inquiry, since most would be refused.
   bool holds_programs_back() const { return is_asking_ && (is_surveying_ || refusal_lead_ > 1); }
 

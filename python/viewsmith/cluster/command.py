@@ -28,7 +28,7 @@ def count(word: str) -> int:
 def parse_arguments(words: list[str] | None) -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser(
         prog="python -m viewsmith.cluster",
-        description="Run a campaign's shards on Dask, and merge them by root cause. Options that "
+        description="Run a campaign's shards on Dask, and merge them by cause. Options that "
         "are not listed here go to `viewsmith fuzz`; its --time is for each shard.",
         epilog="Example: python -m viewsmith.cluster --workers 4 --runs 1000000 --out results",
         allow_abbrev=False,
