@@ -86,17 +86,7 @@ plugin = Plugin(
     Profile(
         skip_operators=REFUSED.split(),
         # On purpose, IREE computes float64 as float32, and returns uint8 as int8.
-        dtypes=[
-            "float32",
-            "float16",
-            "bfloat16",
-            "int64",
-            "int32",
-            "int16",
-            "int8",
-            "uint8",
-            "bool",
-        ],
+        dtypes=["float32", "float16", "bfloat16", "int64", "int32", "int16", "int8", "bool"],
         unsupported={
             "write through as_strided": "as_strided_scatter has no lowering",
             "write through diagonal": "diagonal_scatter has no lowering",
