@@ -67,6 +67,7 @@ TEST_F(TimeShares, AFailureGetsItsTurnIfTheLastProgramsAreSkipped) {
   triage_.causes().add_form(triage_.causes().add({.id = "hang", .signatures = {hang}}), hang);
   add_failure(4, {.layer = "fake", .pass = "fusion", .defect = "fuses too much"});
   options_.runs = 3;
+  options_.ops = 40;  // so that each program writes
   summary_.effort = {.checking = 1, .minimizing = 100, .reductions = 1};
   EXPECT_EQ(next(), 4);
   EXPECT_EQ(summary_.tally.skipped, 3);
