@@ -52,6 +52,20 @@ VIEWSMITH_VECTORIZED void element_blocks(std::byte* out, const OperandRows& oper
   }
 }
 
+template <Element kElement, class T>
+VIEWSMITH_VECTORIZED void constant_blocks(std::byte* out, const OperandRows& operands,
+                                          int64_t blocks) {
+  const std::byte* first = operands[0].data;
+  const T second = load<T>(operands[1].data);
+  for (; blocks > 0; --blocks, out += kLanes * sizeof(T), first += kLanes * sizeof(T)) {
+    VIEWSMITH_INDEPENDENT
+    for (int64_t i = 0; i < kLanes; ++i) {
+      store<T>(out + (i * sizeof(T)),
+               apply_element<kElement, T>(load<T>(first + (i * sizeof(T))), second));
+    }
+  }
+}
+
 template <class Bits>
 void where_row(OutRow out, const OperandRows& operands, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
@@ -105,9 +119,9 @@ template <class T>
 constexpr auto kElementRows = element_rows<T>(std::make_index_sequence<kElementCount>());
 
 template <Element kElement, class T>
-constexpr ElementRows kUnscaledRows{element_row<kElement, T, 0, 1>,
-                                    element_blocks<kElement, T, 1, 0, 1>,
-                                    element_blocks<kElement, T, 2, 0, 1>};
+constexpr ElementRows kUnscaledRows{
+    element_row<kElement, T, 0, 1>, element_blocks<kElement, T, 1, 0, 1>,
+    element_blocks<kElement, T, 2, 0, 1>, constant_blocks<kElement, T>};
 
 }  // namespace
 

@@ -23,6 +23,9 @@ struct ElementRows {
 
   // The same where all rows take every other element, as the halves of interleaved data do.
   void (*alternate_blocks)(std::byte* out, const OperandRows& operands, int64_t blocks) = nullptr;
+
+  // The same for a dense first operand, and a second that has step 0 and holds one element.
+  void (*constant_blocks)(std::byte* out, const OperandRows& operands, int64_t blocks) = nullptr;
 };
 
 // `step` is as in PointwisePlan.

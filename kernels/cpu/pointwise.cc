@@ -111,6 +111,10 @@ class PointwiseRun {
 
   [[gnu::noinline]] void compute_blocks(std::byte* out, OperandRows operands,
                                         int64_t blocks) const {
+    if (rows_.constant_blocks != nullptr && operands[0].step != 0 && operands[1].step == 0) {
+      rows_.constant_blocks(out, operands, blocks);
+      return;
+    }
     alignas(kLanes) std::array<std::array<std::byte, kLanes * sizeof(Cell)>, kMaxOperands> spread;
     for (int i = 0; i < arity_; ++i) {
       if (operands[i].step == 0) {

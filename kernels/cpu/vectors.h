@@ -16,7 +16,8 @@
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define VIEWSMITH_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
-#define VIEWSMITH_INDEPENDENT _Pragma("GCC ivdep")
+// A block of float32 is four vectors, which -O2 would leave as a loop.
+#define VIEWSMITH_INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 4")
 #endif
 
 namespace viewsmith::kernels::cpu {
