@@ -110,6 +110,29 @@ TEST(JudgingCallers, AnotherConventionIsNeitherAPassNorAFinding) {
       Verdict::Kind::Mismatch);
 }
 
+TEST(JudgingCallers, ALoopBesideLeavesIsBeyondATargetWithoutAutograd) {
+  const Program program = parse_program(R"(import torch
+aten = torch.ops.aten
+def loop_cond(x):
+    goes_on = aten.lt(x, 3)
+    return goes_on
+def loop_body(x):
+    more = aten.add(x, 1)
+    return (more,)
+def forward(x):
+    carried = torch.while_loop(loop_cond, loop_body, [x])
+    last = carried[0]
+    return (last,)
+def main(forward):
+    x = torch.tensor(1.0, requires_grad=True)
+    results = forward(x)
+    last = results[0]
+    return (last,)
+)");
+  EXPECT_EQ(reference::run(program).outputs[0].layout.offset, 1);
+  EXPECT_EQ(check(*make_target({.name = "cpu"}), program, false).kind, Verdict::Kind::Unsupported);
+}
+
 TEST(JudgingCallers, TermsThatCancelLeaveRoomForTheirRounding) {
   const Program program = training(
       "    big = aten.mul(x, 1000.1)\n    other = aten.mul(x, 1000)\n    return aten.sub(big, "

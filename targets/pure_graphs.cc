@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/ops/higher_order.h"
 #include "core/program/callers.h"
 #include "core/program/printer.h"
 #include "functional/calls.h"
@@ -29,6 +30,14 @@ bool writes_after_backward(const Program& program) {
                        return calls_forward(each) ||
                               (each.call() != nullptr && each.call()->op->form != Form::Pure);
                      });
+}
+
+bool has_a_loop(const Program& program) {
+  return std::ranges::any_of(program.functions, [](const Function& function) {
+    return std::ranges::any_of(function.body, [](const Statement& each) {
+      return each.call() != nullptr && each.call()->op == &while_operator();
+    });
+  });
 }
 
 void copy_needs(const std::vector<ObservedTensor>& from, std::vector<ObservedTensor>& to) {
@@ -136,6 +145,10 @@ Observation run_with_gradients(Observation (*run)(const Program&), const Program
                                bool is_from_pass) {
   if (!makes_leaves(program)) {
     return run(program);
+  }
+  if (!is_from_pass && has_a_loop(program)) {
+    fail<LimitError>(
+        "this target has no autograd, which decides where the results of a `while_loop` lie");
   }
   const Observation derived = differentiated(program);
   Observation seen = run(with_gradients_given(program, derived.gradients));

@@ -69,13 +69,17 @@ bool EmulatedMemory::exchange(std::byte* address, void* expected, const void* de
   for (size_t i = 0; i < bytes; ++i) {
     ensure(!is_rival(writers[i]) || writers[i] == first_thread_,
            "CUDA emulation: an atomic access races with a plain write");
-    writers[i] = first_thread_;
   }
   if (std::memcmp(address, expected, bytes) != 0) {
     std::memcpy(expected, address, bytes);
     return false;
   }
-  std::memcpy(address, desired, bytes);
+  // A narrow element's neighbours in the word stay as they are, so others may read them.
+  for (size_t i = 0; i < bytes; ++i) {
+    const std::byte value = static_cast<const std::byte*>(desired)[i];
+    writers[i] = address[i] == value ? writers[i] : first_thread_;
+    address[i] = value;
+  }
   return true;
 }
 

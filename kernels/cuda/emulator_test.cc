@@ -57,6 +57,21 @@ TEST_F(EmulatorTest, CatchesRaces) {
               testing::HasSubstr("reads what another writes"));
 }
 
+TEST(EmulatedMemory, AnAtomicRacesOnlyWithReadsOfTheBytesThatItChanges) {
+  EmulatedMemory memory;
+  std::byte* word = memory.allocate(4);
+  memory.begin_launch(2);
+  memory.enter_thread(0);
+  std::array<uint16_t, 2> expected{0, 0};
+  const std::array<uint16_t, 2> desired{0, 7};
+  ASSERT_TRUE(memory.exchange(word, expected.data(), desired.data(), 4));
+  memory.enter_thread(1);
+  uint16_t value = 1;
+  memory.read(&value, word, 2);
+  EXPECT_EQ(value, 0);
+  EXPECT_THROW(memory.read(&value, word + 2, 2), InternalError);
+}
+
 TEST(Emulator, OrdersThreadsByItsSeed) {
   // Of 1,000 bad indices, the one reported is that of the thread which ran first.
   const auto first_to_run = [](uint64_t seed) {
