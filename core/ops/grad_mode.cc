@@ -6,7 +6,8 @@
 namespace viewsmith {
 
 Inference inference_of_view(const Operator& op, GradMode mode, Inference base) {
-  if (op.has(Tag::Retypes)) {
+  // These make a new object, and only then give it another's memory.
+  if (op.has(Tag::Retypes) || op.stem == "set") {
     return inference_of_new(mode);
   }
   if (base == Inference::Normal) {
