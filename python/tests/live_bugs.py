@@ -78,7 +78,7 @@ class LiveBugsTest(CommandTest):
         for line in map(json.loads, lines):
             source = Path(line["file"]).read_text(encoding="utf-8")
             with self.subTest(line["file"], source=source):
-                if line.get("known") == "floor-division-in-branch":
+                if line.get("known") in ("floor-division-in-branch", "unit-dimension-in-branch"):
                     # Only the fake tensors may disagree.
                     for first, second in strides_of_branches(source):
                         self.assertEqual(first, second)

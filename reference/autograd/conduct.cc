@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/ops/rules/rules.h"
+#include "core/overlap.h"
 #include "reference/positions.h"
 
 namespace viewsmith::reference {
@@ -105,6 +106,11 @@ bool has_unsound_formula(const Call& call, std::span<const TensorPtr> tensors) {
   if (has_stem(op, {"addcmul", "addcdiv"})) {  // it scales a factor in that one's own dtype
     const auto is_real = [](const TensorPtr& each) { return is_float(each->layout.dtype); };
     return !std::ranges::all_of(tensors, is_real);
+  }
+  if (op.family ==
+      Family::ViewScatter) {  // the result keeps an overlap, and its formula ignores it
+    const Layout& self = tensor_for(call, tensors, "self")->layout;
+    return overlaps_itself(self) && !has_broadcast_dim(self);
   }
   if (op.stem == "narrow_copy") {
     return call.integer("start") < 0;
