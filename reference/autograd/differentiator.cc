@@ -44,6 +44,13 @@ Obstacle obstacle_in_writing(const Tensor& tensor) {
   return {};
 }
 
+void note_layout_of_base(const Tensor& tensor) {
+  if (const Variable& variable = *tensor.variable; variable.kind == Variable::Kind::Base) {
+    variable.history->is_expanded = has_broadcast_dim(tensor.layout);
+    variable.history->overlaps_itself = overlaps_itself(tensor.layout);
+  }
+}
+
 void hide_alias(VersionCounter& result, VersionCounter& source, const Variable* sibling) {
   if (!source.all_writes) {
     source.all_writes = std::make_shared<int64_t>();
@@ -256,6 +263,7 @@ void Differentiator::accept_call(const Call& call, Tensors tensors) {
       ++*counter.siblings_writes;
     }
     follow_metadata(call, *tensors[slot]);
+    note_layout_of_base(*tensors[slot]);
   }
   if (call.op->stem == "lift_fresh" && tensors.front()->variable->history->is_leaf) {
     graph_.obstruct(tensors.front()->variable->history->node,
@@ -328,11 +336,8 @@ void Differentiator::give_variable(const Call& call, Slot result) {
       widen(variable.counter->widest, operand.widest);
     }
   }
-  if (variable.kind == Variable::Kind::Base) {
-    variable.history->is_expanded = has_broadcast_dim(tensor.layout);
-    variable.history->overlaps_itself = overlaps_itself(tensor.layout);
-  }
   tensor.variable = std::make_shared<Variable>(std::move(variable));
+  note_layout_of_base(tensor);
 }
 
 // A history goes by the offsets in a storage, and eager's by the elements of a base.
