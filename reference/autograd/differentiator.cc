@@ -324,6 +324,7 @@ void Differentiator::give_variable(const Call& call, Slot result) {
     } else {
       const Variable* first = frame_[frame_.plan.results.front()].tensor->variable.get();
       hide_alias(*variable.counter, *parent.counter, first);
+      variable.history = std::make_shared<History>(*variable.history);  // each piece has its own
       if (records_ && !parent.is_severed && variable.history->places.empty()) {
         variable.history->places = parent.history->places;  // autograd takes it for a copy
       }
