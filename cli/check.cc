@@ -68,8 +68,7 @@ class CheckCommand : public Command {
     const std::vector<std::string> paths = expand_folders(paths_);
     for (const std::string& path : paths) {
       attempt(path, [&] {
-        check_file(capture_ ? capture_program(
-                                  path, {.python = target_options_.python, .gradients = !proves_})
+        check_file(capture_ ? capture_program(path, target_options_.python, proves_)
                             : open_program(path, read_));
       });
     }

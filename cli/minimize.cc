@@ -88,9 +88,8 @@ class MinimizeCommand : public Command {
       }
       return minimize_call({path_, output_path_, out_, seconds_}, target_);
     }
-    const ProgramFile file =
-        capture_ ? capture_program(path_, {.python = target_.python, .gradients = true})
-                 : open_program(path_, read_);
+    const ProgramFile file = capture_ ? capture_program(path_, target_.python, /*for_proof=*/false)
+                                      : open_program(path_, read_);
     if (const std::optional<ForeignProgram> foreign = find_foreign(file, read_)) {
       const std::optional<std::string> obstacle =
           command_ ? std::nullopt : why_no_foreign_calls(target_);

@@ -145,9 +145,13 @@ std::string capture_text(const std::string& path, const pytorch::CaptureOptions&
   return std::move(capture.program);
 }
 
-ProgramFile capture_program(const std::string& path, pytorch::CaptureOptions options) {
+ProgramFile capture_program(const std::string& path, const std::string& python, bool for_proof) {
   const auto folder = std::make_shared<const TemporaryFolder>();
-  options.tensors_path = folder->path() + "/program.py.tensors";
+  // The prover takes neither a `main` nor a file of tensors.
+  const pytorch::CaptureOptions options{
+      .python = python,
+      .tensors_path = for_proof ? "" : folder->path() + "/program.py.tensors",
+      .gradients = !for_proof};
   ProgramFile file = open_with(path, [&] {
     const std::string program = capture_text(path, options);
     write_whole_file(folder->path() + "/program.py", program);

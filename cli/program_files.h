@@ -30,7 +30,7 @@ ProgramFile open_program(const std::string& path, const ReadOptions& options = {
 std::string capture_text(const std::string& path, const pytorch::CaptureOptions& options);
 
 // open_program() for ordinary PyTorch code, which is run.
-ProgramFile capture_program(const std::string& path, pytorch::CaptureOptions options);
+ProgramFile capture_program(const std::string& path, const std::string& python, bool for_proof);
 
 // Replaces each folder by the *.py files in and below it, in order of their paths, following
 // links. A finding's repro.py is left out, and so is any other repro.py or hidden file that does

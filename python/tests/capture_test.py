@@ -211,6 +211,14 @@ class CaptureCommand(CommandTest):
             self.command(BINARY, *words, exits=0).stderr,
         )
 
+    def test_large_tensors_and_an_opaque_operator_do_not_keep_captured_code_from_the_prover(self):
+        (self.folder / "model.py").write_text(
+            "import torch\ndef forward(x):\n    return x[:2].add_(1).exp()\n"
+            "def inputs():\n    return torch.ones(200_001)\n"
+        )
+        words = ("check", "--capture", "--prove", "--python", PYTHON, "model.py")
+        self.assertIn("model.py: proved", self.command(BINARY, *words, exits=0).stdout)
+
     def test_shows_where_the_file_raises(self):
         source = "def inputs():\n    return torch.ones(2)\ndef forward(x):\n    return x[5]\n"
         self.assertRegex(
