@@ -216,8 +216,10 @@ class CaptureCommand(CommandTest):
             "import torch\ndef forward(x):\n    return x[:2].add_(1).exp()\n"
             "def inputs():\n    return torch.ones(200_001)\n"
         )
-        words = ("check", "--capture", "--prove", "--python", PYTHON, "model.py")
-        self.assertIn("model.py: proved", self.command(BINARY, *words, exits=0).stdout)
+        done = self.viewsmith(
+            "check", "torch-functionalize", "--capture", "--prove", "model.py", exits=0
+        )
+        self.assertIn("model.py: proved", done.stdout)
 
     def test_shows_where_the_file_raises(self):
         source = "def inputs():\n    return torch.ones(2)\ndef forward(x):\n    return x[5]\n"
