@@ -55,8 +55,8 @@ class Gradients(unittest.TestCase):
         for (title, state, answer, source), got, passed in zip(cases, ours, pure, strict=True):
             with self.subTest(title):
                 want = in_eager(source)
-                if state != "undefined":
-                    self.assertEqual(want["status"], "error" if state == "error" else "ok")
+                raises = state == "error" or title.endswith(", and eager raises")
+                self.assertEqual(want["status"], "error" if raises else "ok")
                 if state == "convention":
                     self.assertIn(answer, got["convention"])
                     self.assertNotEqual(gradients_text(want), gradients_text(got))
