@@ -220,6 +220,9 @@ class CaptureCommand(CommandTest):
             "check", "torch-functionalize", "--capture", "--prove", "model.py", exits=0
         )
         self.assertIn("model.py: proved", done.stdout)
+        self.command(BINARY, "capture", "--python", PYTHON, "model.py", "-o", "kept.py", exits=0)
+        self.assertEqual(list(self.folder.glob("*.tensors")), [])
+        self.assertIn("proved", self.command(BINARY, "prove", "kept.py", "kept.py", exits=0).stdout)
 
     def test_shows_where_the_file_raises(self):
         source = "def inputs():\n    return torch.ones(2)\ndef forward(x):\n    return x[5]\n"

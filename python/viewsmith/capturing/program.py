@@ -41,10 +41,14 @@ class Captured:
     is_foreign: bool  # it has an operator or a dtype that the binary does not know
     calls_opaque: bool
 
-    def write(self, tensors_path: Path | None = None) -> str:
-        """The program. Its tensors go to `tensors_path` if the text is no place for them."""
+    def write(self, tensors_path: Path | None = None, *, only_to_run: bool = False) -> str:
+        """The program. Its tensors go to `tensors_path` if the text is no place for them.
+
+        Only Python reads such a file. It is Python that runs an opaque operator, but the prover
+        and the graphs take one too, and need the numbers in the text.
+        """
         elements = count_elements(self.parts.parameters)
-        for_python = self.is_foreign or self.calls_opaque
+        for_python = self.is_foreign or (only_to_run and self.calls_opaque)
         if tensors_path and elements > (_MOST_LISTED_FOR_PYTHON if for_python else _MOST_LISTED):
             return FOREIGN_MARK + self.parts.write(tensors_path)
         if elements > _MOST_LISTED:
