@@ -1,5 +1,6 @@
 """The checks that CI relies on must be able to fail."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -42,6 +43,43 @@ class CheckIncludesTest(unittest.TestCase):
                 result = run_on("check_includes.py", name, source)
                 self.assertEqual(result.returncode, 1)
                 self.assertIn(message, result.stdout)
+
+
+class NightlyTest(unittest.TestCase):
+    def run_jobs(self, *jobs, **scripts):
+        with tempfile.TemporaryDirectory() as root:
+            ci = Path(root, "ci")
+            ci.mkdir()
+            shutil.copy(HERE / "nightly", ci)
+            (ci / "common.sh").write_text((HERE / "common.sh").read_text() + "build() { :; }\n")
+            for name, body in scripts.items():
+                (ci / name).write_text(f"#!/bin/sh\n{body}\n")
+                (ci / name).chmod(0o755)
+            command = [ci / "nightly", "1", *jobs]
+            return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    def test_passes_if_all_jobs_do(self):
+        done = self.run_jobs("hub", "cluster", "browser", hub=":", cluster=":", browser=":")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertIn(": hub cluster browser\n", done.stderr)
+
+    def test_a_failing_job_fails_it_and_stops_no_other(self):
+        for body in "echo broken; exit 1", "echo broken; kill -9 $$", "echo broken; kill -9 $PPID":
+            with self.subTest(body):
+                done = self.run_jobs(
+                    "hub", "cluster", "browser", hub=body, cluster=":", browser=":"
+                )
+                self.assertEqual(done.returncode, 1)
+                self.assertIn("browser passed", done.stderr)
+                self.assertRegex(done.stderr, r"broken\n(.*\n)*.*ci/nightly 1 hub\n")
+
+    def test_a_campaign_that_cannot_run_fails_it(self):
+        done = self.run_jobs("campaigns", "proofs")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("ci/nightly 1 campaigns proofs\n", done.stderr)
+
+    def test_refuses_an_unknown_job(self):
+        self.assertIn("no job 'hup'", self.run_jobs("hup").stderr)
 
 
 class RunUnittestTest(unittest.TestCase):

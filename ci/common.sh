@@ -26,6 +26,15 @@ nproc() { env -u OMP_NUM_THREADS nproc; }
 
 have() { command -v "$1" >/dev/null; }
 
+# in_turn NAME COMMAND...: the nightly jobs run side by side, and share what is built or installed.
+in_turn() {
+  mkdir -p "$root/build"
+  {
+    flock 9
+    "${@:2}" 9>&-
+  } 9>"$root/build/$1.lock"
+}
+
 is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
 apt_get() {
@@ -34,7 +43,7 @@ apt_get() {
     have sudo || die "cannot run 'apt-get $*': this is not root, and there is no sudo"
     as_root=(sudo)
   fi
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q "$@" >&2
+  in_turn apt "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q "$@" >&2
 }
 
 refresh_package_lists() {
@@ -83,7 +92,7 @@ configure() {
     install_packages g++-12
     options=(-DCMAKE_CXX_COMPILER=g++-12)
   fi
-  cmake -S "$root" --preset "$1" --log-level=WARNING "${options[@]}" >&2
+  in_turn "$1" cmake -S "$root" --preset "$1" --log-level=WARNING "${options[@]}" >&2
 }
 
 # build PRESET [TARGET...]
@@ -92,8 +101,8 @@ build() {
   shift
   say "Building ${*:-everything} in build/$preset"
   configure "$preset"
-  cmake --build "$root/build/$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
-    --target "${@:-all}" >&2
+  in_turn "$preset" cmake --build "$root/build/$preset" \
+    --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${@:-all}" >&2
 }
 
 # Prints the name of a program that makes conda environments, or fails.
@@ -132,7 +141,7 @@ provide_torch() {
     VIEWSMITH_PYTHON=$(command -v python3)
   else
     VIEWSMITH_PYTHON=$own/bin/python
-    has_torch "$VIEWSMITH_PYTHON" || install_torch "$own" "$torch_version"
+    in_turn "torch-$torch_version" install_torch "$own" "$torch_version"
   fi
   export VIEWSMITH_PYTHON
 }
@@ -149,20 +158,22 @@ provide_torch_release() {
     has_torch "${!name}" || die "$name is ${!name}, which cannot import torch and numpy"
     candidates+=("${!name}")
   done
-  for python in "${candidates[@]}" python3 "$own/bin/python"; do
+  for python in "${candidates[@]}" python3; do
     if [[ $(torch_release "$python") == "$1" ]]; then
       VIEWSMITH_PYTHON=$(command -v "$python")
       export VIEWSMITH_PYTHON
       return
     fi
   done
-  install_torch "$own" "$1"
+  in_turn "torch-$1" install_torch "$own" "$1"
   export VIEWSMITH_PYTHON=$own/bin/python
 }
 
-# install_torch DIR RELEASE
+# install_torch DIR RELEASE, unless it is there.
 install_torch() {
-  if [[ $2 == "$torch_version" ]] && conda_tool >/dev/null; then
+  if [[ $(torch_release "$1/bin/python") == "$2" ]]; then
+    return
+  elif [[ $2 == "$torch_version" ]] && conda_tool >/dev/null; then
     conda_install "$1" "pytorch=$2=cpu*" numpy
   else
     install_packages python3-dev # Inductor compiles against Python.h
