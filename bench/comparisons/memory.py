@@ -23,7 +23,7 @@ def compare(setup: Setup) -> list[Table]:
             while campaign.poll() is None:
                 samples.append(resident_megabytes(campaign.pid))
                 time.sleep(0.25)
-        if campaign.returncode not in (0, 1):
+        if campaign.returncode != 0:
             log.seek(0)
             give_up(f"the campaign exited with {campaign.returncode}:\n{log.read()}")
     if len(samples) < 8:

@@ -25,6 +25,12 @@ _CALLS_THAT_EAGER_FAILS = {
     "scatter-gradient-lacks-offset": r"\.as_strided_scatter\.",
     "foreach-over-aliases-scales-gradient-once": r"\._foreach_\w+_\.",
 }
+# Where these do not fail as recorded, they fail as another entry does.
+_KINDS_ON_OTHER_RELEASES = {
+    "index-reduce-of-half-crashes": "exception",
+    "index-reduce-of-bfloat16-crashes": "exception",
+    "index-reduce-of-half-asserts": "crash",
+}
 
 
 def strides_of_branches(source: str) -> list[tuple[object, object]]:
@@ -52,11 +58,6 @@ def identity(cause: dict[str, Any]) -> tuple[str, ...]:
     if cause.get("pass", "unknown") != "unknown":
         return cause["layer"], cause["pass"], cause.get("defect", "")
     return (cause["layer"], cause["frame"]) if "frame" in cause else ()
-
-
-def _is_successor(other: dict[str, Any], entry: dict[str, Any], version: str) -> bool:
-    programs = [each["program"].replace("bfloat16", "float16") for each in (other, entry)]
-    return version in other["versions"] and programs[0] == programs[1]
 
 
 def installed_version() -> str:
@@ -106,8 +107,9 @@ class LiveBugsTest(CommandTest):
         for entry, line in zip(entries, map(json.loads, lines), strict=True):
             with self.subTest(entry["id"], version=version):
                 if version not in entry["versions"]:
-                    # Unless another entry has it that this call fails in a new way.
-                    if not any(_is_successor(other, entry, version) for other in ENTRIES):
+                    if other_kind := _KINDS_ON_OTHER_RELEASES.get(entry["id"]):
+                        self.assertIn(other_kind, line["kinds"])
+                    else:
                         self.assertIn(line["verdict"], ("pass", "refused"))
                     self.assertNotIn(entry["kind"], line.get("kinds", ()))
                     continue
