@@ -41,7 +41,7 @@ struct CallerShares {
   int gradients = 0;
   int calls = 0;
 };
-inline constexpr CallerShares kUsualCallers{.gradients = 2, .calls = 1};
+inline constexpr CallerShares kUsualCallers{.gradients = 2, .calls = 3};
 inline constexpr CallerShares kExternalCallers{.gradients = 10, .calls = 5};
 
 // Whether a program in the scope can have a backward pass, and a second call.
