@@ -1,11 +1,6 @@
 #include "fuzz/campaign/campaign.h"
 
-#include <poll.h>
-
 #include <algorithm>
-#include <functional>
-#include <list>
-#include <map>
 #include <set>
 #include <system_error>
 #include <utility>
@@ -13,6 +8,7 @@
 #include "core/spelling.h"
 #include "fuzz/campaign/clock.h"
 #include "fuzz/campaign/coverage.h"
+#include "fuzz/campaign/job_pool.h"
 #include "fuzz/campaign/known_entries.h"
 #include "fuzz/campaign/left_over.h"
 #include "fuzz/campaign/merge.h"
@@ -23,7 +19,6 @@
 #include "reports/campaign_json.h"
 #include "reports/campaign_report.h"
 #include "reports/wording.h"
-#include "targets/worker/temporary_folder.h"
 
 namespace viewsmith {
 namespace campaign {
@@ -31,17 +26,6 @@ namespace {
 
 constexpr double kSecondsBetweenSaves = 5;
 constexpr double kSecondsToLearn = 60;
-constexpr int kPollMilliseconds = 50;
-
-std::string_view activity_of(const Task& task) {
-  if (std::holds_alternative<MinimizeTask>(task)) {
-    return "minimizing";
-  }
-  if (std::holds_alternative<DiagnoseTask>(task)) {
-    return "writing a report";
-  }
-  return std::holds_alternative<LearnTask>(task) ? "learning" : "checking";
-}
 
 // Keeps the jobs busy, and takes in what they find.
 class Supervisor {
@@ -54,9 +38,6 @@ class Supervisor {
         triage_(target.is_external()),
         learner_(options, target, summary_),
         scheduler_(options, target, triage_, learner_, summary_) {
-    for (int i = 0; i < options.jobs; ++i) {
-      jobs_.emplace_back(options, scratch_.path());
-    }
     if (!output_.moved_to().empty()) {
       tell(text("The last campaign's results are now in {}", output_.moved_to()));
     }
@@ -90,13 +71,6 @@ class Supervisor {
   }
 
  private:
-  struct JobState {
-    JobState(const CampaignOptions& options, const std::string& scratch) : job(options, scratch) {}
-
-    Job job;
-    std::optional<Assignment> assignment;
-  };
-
   bool is_interrupted() const { return options_.is_interrupted && options_.is_interrupted(); }
 
   void tell(const std::string& line) const {
@@ -113,14 +87,15 @@ class Supervisor {
         entries.push_back(i);
       }
     }
-    const std::vector<EntryStatus> statuses =
-        answer_each<EntryStatus>(entries.size(), [&](size_t i) { return RecheckTask{entries[i]}; });
-    for (size_t i = 0; i < statuses.size(); ++i) {
+    const std::vector<Result> answers =
+        jobs_.answer_each(entries.size(), [&](size_t i) { return RecheckTask{entries[i]}; });
+    for (size_t i = 0; i < answers.size(); ++i) {
+      const auto& status = std::get<EntryStatus>(answers[i]);
       KnownEntry entry = options_.known[entries[i]];
-      if (statuses[i].kind == EntryStatus::Kind::InForce) {
-        entry.id = triage_.add_known(entry, statuses[i]);
+      if (status.kind == EntryStatus::Kind::InForce) {
+        entry.id = triage_.add_known(entry, status);
         summary_.known.push_back(std::move(entry));
-      } else if (statuses[i].kind == EntryStatus::Kind::Stale) {
+      } else if (status.kind == EntryStatus::Kind::Stale) {
         summary_.stale.push_back(std::move(entry));
       }
     }
@@ -129,7 +104,7 @@ class Supervisor {
   // The failures that were not sorted yet are checked again. False if that is interrupted.
   bool take_over(const Summary& earlier) {
     std::vector<LeftOver> unsorted = left_over_from(earlier, options_, target_, output_);
-    auto answers = answer_each<std::vector<CheckResult>>(unsorted.size(), [&](size_t i) {
+    std::vector<Result> answers = jobs_.answer_each(unsorted.size(), [&](size_t i) {
       return CheckTask{.programs = {unsorted[i].program},
                        .alone = 1,
                        .known_bugs = triage_.causes().known_bugs()};
@@ -156,7 +131,7 @@ class Supervisor {
     summary_.lost += std::ssize(earlier.bookmark.unsorted) - std::ssize(unsorted);
     for (size_t i = 0; i < unsorted.size(); ++i) {
       LeftOver& each = unsorted[i];
-      CheckResult& tried = answers[i].front();
+      CheckResult& tried = std::get<std::vector<CheckResult>>(answers[i]).front();
       tried.packing = each.is_pack ? CheckResult::Packing::Breaks : tried.packing;
       if (tried.seen.verdict.kind == Verdict::Kind::Mismatch) {
         count_failure(each.index, std::move(tried), std::move(each.program), each.is_on_disk);
@@ -181,40 +156,13 @@ class Supervisor {
     return generate(options_.seed, index, options_.generator()).program;
   }
 
-  // Shares `count` tasks of one answer each among the jobs. None if the campaign is interrupted.
-  template <class Answer>
-  std::vector<Answer> answer_each(size_t count, const std::function<Task(size_t)>& make_task) {
-    std::vector<Answer> answers(count);
-    std::map<Job*, size_t> running;
-    for (size_t next = 0; next < count || !running.empty();) {
-      for (JobState& state : jobs_) {
-        if (next < count && running.try_emplace(&state.job, next).second) {
-          state.job.start(make_task(next++));
-        }
-      }
-      if (is_interrupted()) {
-        return {};
-      }
-      sleep_until_news();
-      std::erase_if(running, [&](const auto& each) {
-        auto news = each.first->poll();
-        Result* result = std::get_if<Result>(&news);
-        if (result != nullptr) {
-          answers[each.second] = std::move(std::get<Answer>(*result));
-        }
-        return result != nullptr;
-      });
-    }
-    return answers;
-  }
-
   // False if all jobs are idle, and will stay so.
   bool hand_out_work() {
     const TimeLeft time_left = clock_.time_left(scheduler_);
     if (clock_.has_given_up()) {
       triage_.give_up();
     }
-    for (JobState& state : jobs_) {
+    for (JobPool::Member& state : jobs_.members()) {
       if (state.assignment) {
         continue;
       }
@@ -224,23 +172,14 @@ class Supervisor {
         state.job.start(state.assignment->task);
       }
     }
-    summary_.activity = activity();
-    return std::ranges::any_of(jobs_,
-                               [](const JobState& state) { return state.assignment.has_value(); });
-  }
-
-  void sleep_until_news() const {
-    std::vector<pollfd> descriptors;
-    for (const JobState& state : jobs_) {
-      descriptors.push_back({state.job.descriptor(), POLLIN, 0});
-    }
-    poll(descriptors.data(), descriptors.size(), kPollMilliseconds);
+    summary_.activity = jobs_.activity();
+    return jobs_.is_busy();
   }
 
   void wait_for_news() {
-    sleep_until_news();
+    jobs_.sleep_until_news();
     bool findings_changed = false;
-    for (JobState& state : jobs_) {
+    for (JobPool::Member& state : jobs_.members()) {
       if (state.job.was_greeted()) {
         clock_.note_greeting();
       }
@@ -295,6 +234,8 @@ class Supervisor {
     for (size_t i = 0; i < tried.size(); ++i) {
       if (Failure* suspect = done.checked[i].suspect) {
         triage_.take_probe(*suspect, std::move(tried[i].seen));
+      } else if (tried[i].is_put_off) {
+        scheduler_.put_off(done.checked[i]);
       } else {
         const Program& program = std::get<CheckTask>(done.task).programs[i];
         note_sent(program, tried[i].seen.verdict);
@@ -420,20 +361,6 @@ class Supervisor {
     }
   }
 
-  std::string activity() const {
-    std::set<std::string_view> doings;
-    for (const JobState& state : jobs_) {
-      if (state.assignment) {
-        doings.insert(activity_of(state.assignment->task));
-      }
-    }
-    std::string words;
-    for (const std::string_view each : doings) {
-      words += text("{}{}", words.empty() ? "" : " and ", each);
-    }
-    return words;
-  }
-
   void show_progress() {
     summary_.seconds = clock_.seconds_spent();
     std::optional<double> left;
@@ -476,12 +403,11 @@ class Supervisor {
   const CampaignOptions& options_;
   const Target& target_;
   Output& output_;
-  TemporaryFolder scratch_;
   Summary summary_;
   Triage triage_;
   Learner learner_;
   Scheduler scheduler_;
-  std::list<JobState> jobs_;
+  JobPool jobs_{options_};
   std::set<std::string> announced_;
   std::vector<uint64_t> no_longer_failing_;  // their files go once the bookmark is without them
   Clock clock_{options_};

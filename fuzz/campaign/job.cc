@@ -71,11 +71,12 @@ void transfer(Wire& wire, ScanResult& result) {
 }
 
 void transfer(Wire& wire, CheckTask& task) {
-  wire(task.programs, task.alone, task.audits, task.takes_shortcut, task.known_bugs, task.repeats);
+  wire(task.programs, task.alone, task.audits, task.takes_shortcut, task.enough_failures,
+       task.known_bugs, task.repeats);
 }
 
 void transfer(Wire& wire, CheckResult& tried) {
-  wire(tried.seen, tried.packing, tried.pack, tried.by_shortcut);
+  wire(tried.seen, tried.packing, tried.pack, tried.by_shortcut, tried.is_put_off);
 }
 
 void transfer(Wire& wire, RecheckTask& task) { wire(task.entry); }
@@ -239,9 +240,13 @@ class Job::Child {
                                   .strict = options_.strict,
                                   .search = search,
                                   .takes_shortcut = task.takes_shortcut,
-                                  .is_repeat = is_one_of(task.repeats)}),
+                                  .is_repeat = is_one_of(task.repeats),
+                                  .enough_failures = task.enough_failures}),
                       std::back_inserter(all));
     for (size_t i = 0; options_.prove && i < all.size(); ++i) {
+      if (all[i].is_put_off) {
+        continue;
+      }
       Examined& seen = all[i].seen;
       if (const std::optional<Program> refuted =
               try_other_values(*isolated_, candidates[i].program, candidates[i].expected,

@@ -45,6 +45,7 @@ struct CheckTask {
   size_t alone = 0;                 // so many, from the first, are kept out of the pack
   size_t audits = 0;                // see try_packed()
   bool takes_shortcut = false;      // likewise
+  size_t enough_failures = 0;       // likewise
   std::vector<Symptom> known_bugs;  // for Search::is_known
   std::vector<Symptom> repeats;     // for PackOptions::is_repeat
 };

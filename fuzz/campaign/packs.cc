@@ -1,5 +1,6 @@
 #include "fuzz/campaign/packs.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -37,6 +38,8 @@ class Batch {
         tried_[i].seen = {verdict, {}};
       } else if (is_final && target_.baseline() == nullptr) {
         take(i, verdict);
+      } else if (has_enough_failures()) {
+        tried_[i].is_put_off = true;
       } else if (!is_nothing_new(i) && !fails(run_alone(i)) && fails(verdict)) {
         failing_only_in[pack].push_back(i);
       }
@@ -44,11 +47,25 @@ class Batch {
     for (const auto& [pack, members] : failing_only_in) {
       blame_pack(pack, members);
     }
-    audit(passes, options_.audits);
+    if (std::ranges::any_of(tried_, &CheckResult::is_put_off)) {
+      for (const size_t member : passes) {
+        tried_[member].is_put_off = true;
+      }
+    } else {
+      audit(passes, options_.audits);
+    }
     return std::move(tried_);
   }
 
  private:
+  bool has_enough_failures() const {
+    const auto failures = std::ranges::count_if(tried_, [](const CheckResult& tried) {
+      return tried.seen.verdict.kind == Verdict::Kind::Mismatch;
+    });
+    return options_.enough_failures > 0 &&
+           std::cmp_greater_equal(failures, options_.enough_failures);
+  }
+
   const Verdict& take(size_t member, Verdict verdict) {
     const Candidate& candidate = candidates_[member];
     tried_[member].seen = examine(target_, candidate.program, candidate.expected,
@@ -67,7 +84,9 @@ class Batch {
     }
     const auto& [program, expected] = candidates_[member];
     // A pack's exception may be a screen's, or the pack's own.
-    const Outcome own = has_raised && !pack.empty() ? shortcut_->run(program) : outcome;
+    const std::optional<Outcome> alone =
+        has_raised && !pack.empty() ? std::optional(shortcut_->run(program)) : std::nullopt;
+    const Outcome& own = alone ? *alone : outcome;
     Search search = options_.search;
     search.outcome = &own;
     Examined seen = examine(*shortcut_, program, expected,
@@ -134,6 +153,9 @@ class Batch {
   // A program that is only declined alone was still compared in the pack.
   bool hid_failure(size_t member) {
     const auto& [program, expected] = candidates_[member];
+    if (packed_[member].pack.empty()) {  // it ran alone, on the shortcut
+      return false;
+    }
     if (shortcut_ != nullptr && !fails(check(*shortcut_, program, expected, options_.strict))) {
       return false;
     }

@@ -25,6 +25,7 @@ struct CheckResult {
   Packing packing = Packing::Agrees;
   std::optional<Program> pack;
   bool by_shortcut = false;  // it passed there, and the target itself never ran it
+  bool is_put_off = false;   // it has no verdict yet, and the other fields say nothing
 };
 
 struct PackOptions {
@@ -34,6 +35,9 @@ struct PackOptions {
 
   bool takes_shortcut = false;  // if the target has one
   IsKnown is_repeat;            // such a failure on the shortcut needs no confirming
+
+  // Once so many have failed alone, all that would need another run are put off. 0 is no limit.
+  size_t enough_failures = 0;
 };
 
 // Runs the programs as a batch. All that do not pass there are run again alone, and so are `audits`

@@ -75,6 +75,18 @@ TEST_F(Packs, AnAuditFindsWhatTheyHideAndStopsThem) {
               testing::HasSubstr("Packing was stopped"));
 }
 
+TEST_F(Packs, TheFirstFindingDoesNotWaitForAWholeOneAndNoMemberIsLost) {
+  int64_t failed_before_it = 0;
+  options_.on_progress = [&](const Summary& summary, std::optional<double>) {
+    failed_before_it = summary.effort.reductions == 0 ? summary.tally.failed : failed_before_it;
+  };
+  const auto raises_always = FakeBackend::raises("return", "IndexError in a.py:f");
+  const Summary summary = fuzz(raises_always);
+  EXPECT_EQ(failed_before_it, 3);
+  EXPECT_EQ(summary.tally.passed, 0);
+  EXPECT_EQ(summary.tally.failed + summary.tally.skipped, 24);
+}
+
 TEST_F(Packs, OneThatIsHandedBackComparesNoMember) {
   const Summary summary = fuzz([](const Program& compiled, Outcome& outcome) {
     outcome.handed_back = is_large(compiled) || forward_has(compiled, "_.");
@@ -165,6 +177,22 @@ TEST_F(Shortcuts, TakeMostProgramsAndTheSummarySaysHowMany) {
   options_.pack = 0;
   options_.max_elements = 200;
   EXPECT_EQ(fuzz(FakeBackend::flawless(), FakeBackend::flawless()).tally.by_shortcut, 0);
+}
+
+TEST_F(Shortcuts, StillServeWhenPackingHasStopped) {
+  const auto wrong_alone = [](const Program& compiled, Outcome& outcome) {
+    if (forward_has(compiled, "_.")) {
+      wrong_when_small(compiled, outcome);
+    }
+  };
+  const Summary summary = fuzz(wrong_alone, wrong_alone);
+  ASSERT_TRUE(summary.packing_stopped_by);
+  EXPECT_GT(summary.tally.by_shortcut, summary.tally.passed / 2);
+}
+
+TEST_F(Shortcuts, DoNotGetAFailureThatWasPutOff) {
+  const auto raises_always = FakeBackend::raises("return", "IndexError in a.py:f");
+  EXPECT_GE(fuzz(raises_always, FakeBackend::flawless()).tally.failed, 8);
 }
 
 TEST_F(Shortcuts, TheirOwnFailuresAreNoFindings) {

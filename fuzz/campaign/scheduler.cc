@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "fuzz/campaign/coverage.h"
-#include "oracle/traits/traits.h"
 #include "reports/excerpt.h"
 #include "targets/check.h"
 
@@ -25,6 +24,9 @@ constexpr size_t kBacklogPerMinimizer = 6;
 constexpr size_t kFirstPacks = 4;
 constexpr size_t kAuditsOfFirstPacks = 4;
 
+// The first finding waits for so many of a pack's failures to be confirmed, and not for all.
+constexpr size_t kFailuresToStartWith = 3;
+
 // Of so many packs, the first goes the full way and the others take the target's shortcut.
 constexpr size_t kPacksPerFullOne = 16;
 
@@ -32,7 +34,7 @@ constexpr size_t kPacksPerFullOne = 16;
 constexpr double kShareForFindings = 1.0 / 3;
 constexpr double kShareForMinorKinds = 0.2;
 
-// Findings may borrow from the share of so much time that is yet to come. So the order of a short
+// Findings have their share of a campaign's first seconds in advance. So the order of a short
 // campaign's work does not depend on the clock.
 constexpr double kSecondsOfCredit = 180;
 
@@ -126,7 +128,7 @@ std::optional<Assignment> Scheduler::next_on_external(const TimeLeft& time_left)
   const double spent = effort.checking + effort.minimizing + effort.diagnosing;
   const bool minor_has_time = !may_fuzz || seconds_on_minor_kinds_ <= kShareForMinorKinds * spent;
   // The first finding waits for nothing.
-  const double ahead = std::min(time_left.seconds * options_.jobs, kSecondsOfCredit);
+  const double ahead = std::clamp(kSecondsOfCredit - spent, 0.0, time_left.seconds * options_.jobs);
   const bool has_time =
       !may_fuzz ||
       (effort.reductions == 0
@@ -219,12 +221,18 @@ std::optional<Assignment> Scheduler::minimize(Failure& failure, const TimeLeft& 
 // Probes run alone, since one that only passed in a pack would put a failure down to the wrong
 // cause.
 std::optional<Assignment> Scheduler::check(size_t count, bool may_fuzz) {
-  // Large tensors are asked for in order to reach the very loops that a shortcut skips.
-  const bool takes_shortcut =
-      count > 1 && checks_ % kPacksPerFullOne != 0 && options_.max_elements <= kUsualMaxElements;
-  Assignment assignment{.task = CheckTask{.takes_shortcut = takes_shortcut,
-                                          .known_bugs = triage_.causes().known_bugs(),
-                                          .repeats = triage_.causes().identified()}};
+  // Large tensors are asked for in order to reach the very loops that a shortcut skips, and a
+  // program that was put off may have failed in them.
+  const bool takes_shortcut = (count > 1 || (summary_.packing_stopped_by && options_.pack > 1)) &&
+                              checks_ % kPacksPerFullOne != 0 &&
+                              options_.max_elements <= kUsualMaxElements && waiting_scans_.empty();
+  // With known entries, those first failures need not make the campaign fail.
+  const bool awaits_first_finding = summary_.tally.failed == 0 && summary_.known.empty();
+  Assignment assignment{
+      .task = CheckTask{.takes_shortcut = takes_shortcut,
+                        .enough_failures = awaits_first_finding ? kFailuresToStartWith : 0,
+                        .known_bugs = triage_.causes().known_bugs(),
+                        .repeats = triage_.causes().identified()}};
   for (Failure& failure : triage_.failures()) {
     if (assignment.checked.size() < count && is_waiting(failure, Failure::State::Suspect)) {
       failure.in_flight = true;
@@ -282,10 +290,7 @@ void Scheduler::add_new_program(Assignment& assignment) {
     return;
   }
   Causes& causes = triage_.causes();
-  const TraitSet traits =
-      find_traits(program, pick.generated.expected,
-                  traits_tagged(TraitTag::Essential) | traits_tagged(TraitTag::Counted))
-          .traits;
+  const TraitSet& traits = pick.traits;
   if (should_skip(causes.avoided(), traits, pick.index)) {
     ++summary_.tally.skipped;
     return;
@@ -398,7 +403,9 @@ double Scheduler::seconds_to_settle(double seconds_left) const {
   }
   const double each = effort.minimizing / static_cast<double>(effort.reductions);
   const double needed = each * (1 + count_open_cases() / options_.jobs) + seconds_to_diagnose();
-  const double allowed = std::max(share_left(seconds_left * options_.jobs), 0.0) / options_.jobs;
+  // The last finding runs on past the time limit.
+  const double share = share_left(seconds_left * options_.jobs) - seconds_for_one_finding();
+  const double allowed = std::max(share, 0.0) / options_.jobs;
   return for_probes + std::min(needed, allowed);
 }
 
@@ -423,11 +430,12 @@ double Scheduler::count_open_cases() const {
   return static_cast<double>(open.size());
 }
 
-// What an open profile's target refuses is the learner's to leave out, and to report.
 void Scheduler::note_verdict(const Checked& checked, const Verdict& verdict) {
-  if (verdict.kind != Verdict::Kind::Refused || !learner_.is_learning()) {
-    picker_.note(checked.features, verdict);
-  }
+  picker_.note(checked.features, verdict, learner_.is_learning());
+}
+
+void Scheduler::put_off(const Checked& checked) {
+  scan_again({checked.index, checked.index + 1, options_.shards});
 }
 
 void Scheduler::count_uncompared(const Verdict& verdict) {

@@ -59,6 +59,9 @@ class Scheduler {
 
   void note_verdict(const Checked& checked, const Verdict& verdict);
 
+  // The program came back without a verdict, and is to be handed out again.
+  void put_off(const Checked& checked);
+
   // Counts a program that neither passed nor failed.
   void count_uncompared(const Verdict& verdict);
 

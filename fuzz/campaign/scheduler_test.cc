@@ -55,6 +55,14 @@ TEST_F(TimeShares, FindingsBorrowOnlyFromTimeThatIsLeft) {
   EXPECT_EQ(next({.seconds = 41}), 4);
 }
 
+TEST_F(TimeShares, ALongCampaignHasPaidBackWhatItBorrowed) {
+  add_failure(4, {});
+  summary_.effort = {.checking = 200, .minimizing = 100, .reductions = 10};
+  EXPECT_EQ(next({.seconds = 1000}), 0);
+  summary_.effort.checking = 231;
+  EXPECT_EQ(next({.seconds = 1000}), 4);
+}
+
 TEST_F(TimeShares, NoShareHoldsOnceAllProgramsAreChecked) {
   add_failure(4, {});
   summary_.effort = {.checking = 1, .minimizing = 100, .reductions = 1};

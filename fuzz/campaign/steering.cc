@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/program/callers.h"
+#include "oracle/traits/traits.h"
 
 namespace viewsmith::campaign {
 namespace {
@@ -35,7 +36,8 @@ Pick Picker::pick(uint64_t run, const Scope& scope) {
   GeneratorOptions options = options_.generator();
   options.records = true;
   options.scope = scope;
-  const bool is_bold = ++picks_ % kPicksPerBoldOne == 0;
+  const bool is_bold = novelty_.picks() % kPicksPerBoldOne == kPicksPerBoldOne - 1;
+  const TraitSet counted = traits_tagged(TraitTag::Counted);
   std::vector<Pick> picks;
   std::vector<NoveltyCandidate> candidates;
   for (uint64_t i = 0; i < count; ++i) {
@@ -45,11 +47,14 @@ Pick Picker::pick(uint64_t run, const Scope& scope) {
         caller_kind_of(next.generated.program) != caller_kind_of(picks[0].generated.program)) {
       continue;
     }
+    const auto& [program, expected] = next.generated;
+    next.traits =
+        find_traits(program, expected, traits_tagged(TraitTag::Essential) | counted).traits;
     if (count > 1) {
-      next.features = WasteRates::features_of(next.generated);
+      next.features = WasteRates::features_of(program, next.traits);
       const double chance = is_bold ? 1 : 1 - waste_.risk(next.features);
-      candidates.push_back(novelty_candidate(next.generated));
-      candidates.back().promise = std::pow(chance, kCaution);
+      candidates.push_back({(next.traits & counted).in_table_order(), program.forward().body.size(),
+                            std::pow(chance, kCaution)});
     }
     picks.push_back(std::move(next));
   }
@@ -57,9 +62,11 @@ Pick Picker::pick(uint64_t run, const Scope& scope) {
 }
 
 // What a backend hands back says nothing either, but steering round it would flatter the backend.
-void Picker::note(const WasteRates::Features& features, const Verdict& verdict) {
-  if (!features.empty() && verdict.kind != Verdict::Kind::Unsupported) {
-    waste_.note(features, verdict.kind != Verdict::Kind::Pass);
+void Picker::note(const WasteRates::Features& features, const Verdict& verdict, bool is_learning) {
+  using enum Verdict::Kind;
+  if (!features.empty() && verdict.kind != Unsupported &&
+      !(is_learning && verdict.kind == Refused)) {
+    waste_.note(features, verdict.kind != Pass);
   }
 }
 

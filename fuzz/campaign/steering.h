@@ -19,7 +19,8 @@ bool should_skip(const std::vector<Signature>& avoided, const TraitSet& traits, 
 struct Pick {
   uint64_t index = 0;
   Generated generated;
-  WasteRates::Features features;
+  TraitSet traits;                // the essential and the counted ones
+  WasteRates::Features features;  // empty if there was no choice
 };
 
 // For a slow target: run number n is the most novel of the programs from n * candidates on, as
@@ -29,13 +30,14 @@ class Picker {
   explicit Picker(const CampaignOptions& options) : options_(options) {}
 
   Pick pick(uint64_t run, const Scope& scope);
-  void note(const WasteRates::Features& features, const Verdict& verdict);
+
+  // While `is_learning`, what the target refuses is the learner's to leave out, and to report.
+  void note(const WasteRates::Features& features, const Verdict& verdict, bool is_learning);
 
  private:
   const CampaignOptions& options_;
   NoveltyPicker novelty_;
   WasteRates waste_;
-  uint64_t picks_ = 0;
 };
 
 }  // namespace viewsmith::campaign

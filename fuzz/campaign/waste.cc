@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "oracle/traits/traits.h"
-
 namespace viewsmith::campaign {
 namespace {
 
@@ -14,14 +12,12 @@ constexpr double kPriorPrograms = 8;
 
 }  // namespace
 
-WasteRates::Features WasteRates::features_of(const Generated& generated) {
-  const TraitSet wanted = traits_tagged(TraitTag::Essential) | traits_tagged(TraitTag::Counted);
+WasteRates::Features WasteRates::features_of(const Program& program, const TraitSet& traits) {
   Features features;
-  for (const Trait trait :
-       find_traits(generated.program, generated.expected, wanted).traits.in_table_order()) {
+  for (const Trait trait : traits.in_table_order()) {
     features.push_back(static_cast<uint32_t>(index_of(trait)));
   }
-  for (const Statement& statement : generated.program.forward().body) {
+  for (const Statement& statement : program.forward().body) {
     if (const Call* call = statement.call(); call != nullptr && call->op->in_table()) {
       features.push_back(static_cast<uint32_t>(kMaxTraits + call->op->id));
     }

@@ -3,19 +3,19 @@
 #include <cstdint>
 #include <vector>
 
-#include "fuzz/generator/generator.h"
+#include "core/program/program.h"
+#include "oracle/traits/table.h"
 
 namespace viewsmith::campaign {
 
-// Learns which programs a slow target is likely to refuse, or to fail as it has failed before.
-// Those cost several times what a pass does, and hide whatever else they would have shown.
+// Learns which programs a slow target is likely to refuse or to fail. Those cost several times what
+// a pass does, mostly repeat a finding, and hide whatever else they would have shown.
 class WasteRates {
  public:
   // A program's traits and overloads, each as a number.
   using Features = std::vector<uint32_t>;
 
-  // The program must have been generated with its record.
-  static Features features_of(const Generated& generated);
+  static Features features_of(const Program& program, const TraitSet& traits);
 
   void note(const Features& features, bool was_wasted);
 

@@ -9,7 +9,7 @@ namespace viewsmith::campaign {
 namespace {
 
 // Of 400 picks after the first 200, those that call `copy_`, if such programs get this verdict.
-int picks_with_copy(Verdict::Kind kind) {
+int picks_with_copy(Verdict::Kind kind, bool is_learning = false) {
   CampaignOptions options;
   options.ops = 8;
   options.candidates = 16;
@@ -19,7 +19,7 @@ int picks_with_copy(Verdict::Kind kind) {
     const Pick pick = picker.pick(run, {});
     const bool copies =
         print_program(pick.generated.program).find("aten.copy_.") != std::string::npos;
-    picker.note(pick.features, {.kind = copies ? kind : Verdict::Kind::Pass});
+    picker.note(pick.features, {.kind = copies ? kind : Verdict::Kind::Pass}, is_learning);
     count += copies && run >= 200 ? 1 : 0;
   }
   return count;
@@ -31,6 +31,7 @@ TEST(Waste, MakesProgramsThatFailRareButNeverAbsent) {
   EXPECT_LT(steered, usual / 3);
   EXPECT_GT(steered, usual / 20);
   EXPECT_EQ(picks_with_copy(Verdict::Kind::Unsupported), usual);
+  EXPECT_EQ(picks_with_copy(Verdict::Kind::Refused, /*is_learning=*/true), usual);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "oracle/traits/traits.h"
+#include "core/errors.h"
 
 namespace viewsmith {
 namespace {
@@ -36,12 +36,6 @@ void for_each_combination(const std::vector<Trait>& ascending, Visit visit) {
 }
 
 }  // namespace
-
-NoveltyCandidate novelty_candidate(const Generated& generated) {
-  const FoundTraits found =
-      find_traits(generated.program, generated.expected, traits_tagged(TraitTag::Counted));
-  return {found.traits.in_table_order(), generated.program.forward().body.size()};
-}
 
 NoveltyPicker::NoveltyPicker() {
   const Trait last = traits_tagged(TraitTag::Counted).in_table_order().back();

@@ -5,7 +5,6 @@
 #include <span>
 #include <vector>
 
-#include "fuzz/generator/generator.h"
 #include "oracle/traits/table.h"
 
 namespace viewsmith {
@@ -17,8 +16,6 @@ struct NoveltyCandidate {
   double promise = 1;  // scales its score
 };
 
-NoveltyCandidate novelty_candidate(const Generated& generated);
-
 // Spends a slow target's time on small programs whose traits, alone and in pairs, it has
 // seldom picked before. Its picks depend only on the candidates that it has been shown.
 class NoveltyPicker {
@@ -27,6 +24,7 @@ class NoveltyPicker {
 
   // The position of the best of one or more candidates, whose traits then count as seen.
   size_t pick(std::span<const NoveltyCandidate> candidates);
+  uint64_t picks() const { return picks_; }
 
  private:
   uint64_t score(const NoveltyCandidate& candidate) const;
