@@ -38,7 +38,7 @@ PURE = "neg.default,t,maximum.default"
 BUGS = {
     "abs-is-no-op": Bug(INDUCTOR, "remove_noop_ops", f"abs.default,{PURE}", 96, "int32,int64"),
     "reinplaces-inputs": Bug(
-        INDUCTOR, "reinplace_inplaceable_ops", f"index_put.default,{PURE}", 16
+        INDUCTOR, "reinplace_inplaceable_ops", f"index_put.default,{PURE}", 48
     ),
     "folds-cumsum": Bug(
         INDUCTOR, "constant_fold_uniform_value", "cumsum.default,full_like.default,neg.default", 64
