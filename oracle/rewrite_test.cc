@@ -190,6 +190,10 @@ TEST(Rewrite, OtherChangesHaveTheirDefects) {
   const std::string negates = "a = aten.neg_(x); t = aten.t(x); ";
   EXPECT_EQ(defect_of(negates + "b = aten.neg_(t); return []", negates + "return []"),
             "drops a write");
+  const std::string fills_part = "s = aten.select(x, 0, 0); f = aten.fill_(s, 9); return []";
+  EXPECT_EQ(defect_of("a = aten.neg_(x); " + fills_part, fills_part), "drops a write");
+  EXPECT_NE(defect_of("a = aten.neg_(x); " + fills_part, "b = aten.zero_(x); " + fills_part),
+            "drops a write");
   const std::string read = "a = aten.neg(x); ";
   const std::string write = "w = aten.copy_(x, y); ";
   EXPECT_EQ(defect_of(read + write + "return [a]", write + read + "return [a]"),

@@ -157,6 +157,17 @@ std::optional<Rewrite> explain_moved_storage(const Edits& edits, const Step& ste
   return std::nullopt;
 }
 
+// Whether a write to the use is gone, with nothing in its place.
+bool only_lacks(const Edits& edits, const Use& use, const Step* write) {
+  return write != nullptr && edits.twin(*write) == nullptr &&
+         edits.home(use.is->storage) == use.was->storage &&
+         edits.last_moved_in(use.is->storage, use.reader) == nullptr;
+}
+
+Rewrite drops_write(const Use& use, const Step& write) {
+  return defect("drops a write", "dropped {}, which writes {}", shown(write), shown(*use.was));
+}
+
 // `write` gave the use its value before the pass, and does not now.
 std::optional<Rewrite> explain_missed(const Edits& edits, const Use& use, const Step& write) {
   const Step* kept = edits.twin(write);
@@ -166,7 +177,7 @@ std::optional<Rewrite> explain_missed(const Edits& edits, const Use& use, const 
                     "{} and dropped {}, though that leaves other values in {}",
                     made_in_place(edits, *moved, *use.is), shown(write), shown(*use.is));
     }
-    return defect("drops a write", "dropped {}, which writes {}", shown(write), shown(*use.was));
+    return drops_write(use, write);
   }
   if (use.reader != nullptr && kept > use.reader) {
     return defect("reorders dependent accesses", "put {} before {}, whose write it should see",
@@ -211,10 +222,8 @@ Rewrite explain_values(const Edits& edits, Place place) {
   const Step* old_reader = use.reader != nullptr ? edits.twin(*use.reader) : nullptr;
   const Step* write = is_outcome ? nullptr : last_write(edits.before, *use.was, old_reader);
   // A dropped write that undid an earlier one would make that one look like the spoiler.
-  const bool only_lacks_write = write != nullptr && edits.twin(*write) == nullptr &&
-                                edits.home(use.is->storage) == use.was->storage &&
-                                edits.last_moved_in(use.is->storage, use.reader) == nullptr;
-  if (const Step* spoiler = is_outcome || only_lacks_write ? nullptr : edits.spoiler(use)) {
+  if (const Step* spoiler =
+          is_outcome || only_lacks(edits, use, write) ? nullptr : edits.spoiler(use)) {
     const int32_t view = spoiler->written.front().step;  // it may be meant for other elements
     const std::optional<Rewrite> moved =
         view != kNoStep ? explain_moved_storage(edits, edits.after.steps[view]) : std::nullopt;
@@ -241,6 +250,12 @@ Rewrite explain_values(const Edits& edits, Place place) {
     }
     if (std::optional<Rewrite> missed = explain_missed(edits, use, *write)) {
       return *missed;
+    }
+  }
+  // Later writes may have gone to other elements than the one that was dropped.
+  for (; write != nullptr; write = last_write(edits.before, *use.was, write)) {
+    if (only_lacks(edits, use, write)) {
+      return drops_write(use, *write);
     }
   }
   return explain_miscomputed(edits, use);
