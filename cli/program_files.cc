@@ -151,7 +151,8 @@ ProgramFile capture_program(const std::string& path, const std::string& python, 
   const pytorch::CaptureOptions options{
       .python = python,
       .tensors_path = for_proof ? "" : folder->path() + "/program.py.tensors",
-      .only_to_run = !for_proof};
+      .gradients = !for_proof,
+      .only_to_run = true};
   ProgramFile file = open_with(path, [&] {
     const std::string program = capture_text(path, options);
     write_whole_file(folder->path() + "/program.py", program);

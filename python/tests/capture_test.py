@@ -210,6 +210,8 @@ class CaptureCommand(CommandTest):
             "model.py: warning: gradients are not checked",
             self.command(BINARY, *words, exits=0).stderr,
         )
+        kept = self.command(BINARY, "capture", "--python", PYTHON, "model.py", exits=0).stdout
+        self.assertIn("requires_grad=True", kept.partition("def main(")[2])
 
     def test_large_tensors_and_an_opaque_operator_do_not_keep_captured_code_from_the_prover(self):
         (self.folder / "model.py").write_text(

@@ -37,6 +37,7 @@ Capture capture_file(const std::string& path, const CaptureOptions& options) {
                                     scratch,
                                     path,
                                     options.tensors_path,
+                                    options.gradients ? "gradients" : "values",
                                     options.only_to_run ? "run" : "keep"};
   });
   const double seconds = options.timeout_seconds > 0 ? options.timeout_seconds : kCaptureSeconds;

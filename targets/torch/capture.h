@@ -14,9 +14,8 @@ struct CaptureOptions {
   std::string python;
   double timeout_seconds = 0;  // 0: ten minutes
   std::string tensors_path;    // for tensors that are too large for the text; may be empty
-
-  // PyTorch alone will get the program, so it may have what the prover does not take.
-  bool only_to_run = false;
+  bool gradients = true;       // whether arguments keep `requires_grad`
+  bool only_to_run = false;    // no prover or graph will need the numbers in its text
 };
 
 // Runs a Python file that defines `inputs()` and `forward`, and gives the text of a program that

@@ -14,18 +14,17 @@ _ANSWER = 3  # the descriptor on which viewsmith waits for one line
 
 
 def main() -> None:
-    """Takes FOLDER, FILE, where large tensors may go, and "run" or "keep".
+    """Takes FOLDER, FILE, where large tensors may go, "gradients" or "values", and "run" or "keep".
 
-    A program that is only to be run has a `main` if the call has gradients.
 
     Writes FOLDER/result: a program, or why there is none.
     FOLDER/omissions gets a line for each thing that the program leaves out.
     """
-    folder, (path, tensors, purpose) = Path(sys.argv[1]), sys.argv[2:]
+    folder, (path, tensors, wanted, purpose) = Path(sys.argv[1]), sys.argv[2:]
     os.set_inheritable(_ANSWER, False)
     sys.argv = [path]
     try:
-        captured = _capture_file(path, gradients=purpose == "run")
+        captured = _capture_file(path, wanted == "gradients")
         result = _write(captured, Path(tensors) if tensors else None, purpose == "run")
         lines = "".join(" ".join(each.splitlines()) + "\n" for each in captured.omissions)
         (folder / "omissions").write_text(lines, encoding="utf-8", errors="backslashreplace")
