@@ -51,6 +51,8 @@ class NightlyTest(unittest.TestCase):
             ci = Path(root, "ci")
             ci.mkdir()
             shutil.copy(HERE / "nightly", ci)
+            Path(root, "build/release").mkdir(parents=True)
+            shutil.copy("/bin/false", Path(root, "build/release/viewsmith"))
             (ci / "common.sh").write_text((HERE / "common.sh").read_text() + "build() { :; }\n")
             for name, body in scripts.items():
                 (ci / name).write_text(f"#!/bin/sh\n{body}\n")
@@ -64,7 +66,11 @@ class NightlyTest(unittest.TestCase):
         self.assertIn(": hub cluster browser\n", done.stderr)
 
     def test_a_failing_job_fails_it_and_stops_no_other(self):
-        for body in "echo broken; exit 1", "echo broken; kill -9 $$", "echo broken; kill -9 $PPID":
+        for body in (
+            "echo broken; exit 1",
+            "echo broken; kill -INT $$",
+            "echo broken; kill -9 $PPID",
+        ):
             with self.subTest(body):
                 done = self.run_jobs(
                     "hub", "cluster", "browser", hub=body, cluster=":", browser=":"
@@ -73,7 +79,7 @@ class NightlyTest(unittest.TestCase):
                 self.assertIn("browser passed", done.stderr)
                 self.assertRegex(done.stderr, r"broken\n(.*\n)*.*ci/nightly 1 hub\n")
 
-    def test_a_campaign_that_cannot_run_fails_it(self):
+    def test_a_campaign_with_a_finding_fails_it(self):
         done = self.run_jobs("campaigns", "proofs")
         self.assertEqual(done.returncode, 1)
         self.assertIn("ci/nightly 1 campaigns proofs\n", done.stderr)

@@ -105,6 +105,14 @@ build() {
     --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${@:-all}" >&2
 }
 
+# Exports VIEWSMITH_BINARY: the one that was given, or else a fresh build.
+provide_binary() {
+  if [[ -z ${VIEWSMITH_BINARY:-} ]]; then
+    build release viewsmith
+    export VIEWSMITH_BINARY=$root/build/release/viewsmith
+  fi
+}
+
 # Prints the name of a program that makes conda environments, or fails.
 conda_tool() {
   local tool
