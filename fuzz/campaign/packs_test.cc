@@ -85,6 +85,10 @@ TEST_F(Packs, TheFirstFindingDoesNotWaitForAWholeOneAndNoMemberIsLost) {
   EXPECT_EQ(failed_before_it, 3);
   EXPECT_EQ(summary.tally.passed, 0);
   EXPECT_EQ(summary.tally.failed + summary.tally.skipped, 24);
+
+  options_.seconds = 170;  // too short to be sure that the rest gets its turn
+  fuzz(raises_always);
+  EXPECT_EQ(failed_before_it, 8);
 }
 
 TEST_F(Packs, OneThatIsHandedBackComparesNoMember) {

@@ -142,6 +142,11 @@ std::optional<Assignment> Scheduler::next_on_external(const TimeLeft& time_left)
   }
   std::optional<Assignment> checks =
       check(pack_size(), may_fuzz && !learner_.holds_programs_back());
+  // What is put off needs time for its turn, and known failures would not make the campaign fail.
+  if (checks && summary_.tally.failed == 0 && summary_.known.empty() &&
+      time_left.seconds >= kSecondsOfCredit) {
+    std::get<CheckTask>(checks->task).enough_failures = kFailuresToStartWith;
+  }
   // If the last programs needed no run, it is now the turn of the failures that were held back.
   return !checks && may_fuzz && !has_runs_left() ? next_on_external(time_left) : checks;
 }
@@ -226,13 +231,9 @@ std::optional<Assignment> Scheduler::check(size_t count, bool may_fuzz) {
   const bool takes_shortcut = (count > 1 || (summary_.packing_stopped_by && options_.pack > 1)) &&
                               checks_ % kPacksPerFullOne != 0 &&
                               options_.max_elements <= kUsualMaxElements && waiting_scans_.empty();
-  // With known entries, those first failures need not make the campaign fail.
-  const bool awaits_first_finding = summary_.tally.failed == 0 && summary_.known.empty();
-  Assignment assignment{
-      .task = CheckTask{.takes_shortcut = takes_shortcut,
-                        .enough_failures = awaits_first_finding ? kFailuresToStartWith : 0,
-                        .known_bugs = triage_.causes().known_bugs(),
-                        .repeats = triage_.causes().identified()}};
+  Assignment assignment{.task = CheckTask{.takes_shortcut = takes_shortcut,
+                                          .known_bugs = triage_.causes().known_bugs(),
+                                          .repeats = triage_.causes().identified()}};
   for (Failure& failure : triage_.failures()) {
     if (assignment.checked.size() < count && is_waiting(failure, Failure::State::Suspect)) {
       failure.in_flight = true;
