@@ -16,7 +16,6 @@ _ANSWER = 3  # the descriptor on which viewsmith waits for one line
 def main() -> None:
     """Takes FOLDER, FILE, where large tensors may go, "gradients" or "values", and "run" or "keep".
 
-
     Writes FOLDER/result: a program, or why there is none.
     FOLDER/omissions gets a line for each thing that the program leaves out.
     """
