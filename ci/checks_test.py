@@ -57,7 +57,8 @@ class NightlyTest(unittest.TestCase):
             for name, body in scripts.items():
                 (ci / name).write_text(f"#!/bin/sh\n{body}\n")
                 (ci / name).chmod(0o755)
-            command = [ci / "nightly", "1", *jobs]
+            # A suite that was started in the background inherits an ignored SIGINT.
+            command = ["env", "--default-signal=INT", ci / "nightly", "1", *jobs]
             return subprocess.run(command, capture_output=True, text=True, check=False)
 
     def test_passes_if_all_jobs_do(self):
